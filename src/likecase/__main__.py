@@ -1,0 +1,3 @@
+from likecase.cli.commands import main
+
+main()

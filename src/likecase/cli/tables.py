@@ -1,0 +1,105 @@
+"""Results as tables on a terminal."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from likecase import Evaluation, Hits
+
+CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """Users' text must not steer the terminal."""
+    return CONTROL.sub("�", str(text))
+
+
+def show_hits(hits: "Hits") -> None:
+    label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
+    rows = [
+        (hit.rank, f"{hit.score:.3f}", hit.label, hit.patient, hit.id, hit.region, _short(hit.path))
+        for hit in hits
+    ]
+    title = f"{_short(hits.query)}{label}" + (f", by {hits.method}" if hits else ": no hits")
+    _table(title, ("rank", "score", "label", "patient", "id", "lesion", "path"), rows)
+
+
+def show_info(folder: object, info: dict[str, Any]) -> None:
+    from likecase.progress import counted
+
+    title = f"{folder}: {counted(info['cases'], 'case')} of {counted(info['patients'], 'patient')}"
+    unlabelled = [("(none)", info["unlabelled"])] if info["unlabelled"] else []
+    _table(title, ("label", "cases"), [*info["labels"].items(), *unlabelled])
+    methods = [
+        (
+            name,
+            info["fitted_on"][name],
+            " ".join(f"{key}={value}" for key, value in settings.items()),
+        )
+        for name, settings in info["settings"].items()
+    ]
+    _table("", ("method", "fitted on", "settings"), methods)
+    if info["columns"]:
+        print(printable(f"\nColumns: {', '.join(info['columns'])}"))
+
+
+def show_evaluation(evaluation: "Evaluation") -> None:
+    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10")
+    first = next(iter(evaluation.values()))
+    rows = [
+        (
+            method,
+            *(f"{figures[metric]:.3f}" for metric in shown),
+            "{:.3f}–{:.3f}".format(*figures["intervals"]["map"]),
+            ", ".join(evaluation.beats(method, "map")),
+        )
+        for method, figures in evaluation.items()
+    ]
+    for name, figures in first["baselines"].items():
+        rows.append((name, *(f"{figures[metric]:.3f}" for metric in shown), "", ""))
+    _table(evaluation.heading, ("method", *shown, "95% of map", "beats (p<.05)"), rows)
+    by_label = [
+        (
+            label,
+            figures["queries"],
+            *(f"{m['per_label'][label]['map']:.3f}" for m in evaluation.values()),
+        )
+        for label, figures in first["per_label"].items()
+    ]
+    _table(
+        "", (evaluation.label, "queries", *(f"map, {method}" for method in evaluation)), by_label
+    )
+
+
+def _short(path: str | os.PathLike[str] | None) -> str:
+    return str(path or "").removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that are empty throughout are left out."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    cells = [
+        ["" if cell is None else printable(cell).replace("\n", " ") for cell in row] for row in rows
+    ]
+    used = [n for n in range(len(headings)) if any(row[n] for row in cells)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for n in used:
+        long = headings[n] in ("path", "settings")
+        table.add_column(
+            printable(headings[n]), overflow="fold", no_wrap=not long and headings[n] != "label"
+        )
+    for row in cells:
+        table.add_row(*(row[n] for n in used))
+    # Into a pipe, no line is folded.
+    console = Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000
+    )
+    console.print(printable(title), style="bold", soft_wrap=True)
+    if cells:
+        console.print(table)

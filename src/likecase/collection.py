@@ -1,0 +1,283 @@
+"""The one door to a collection, for Python and the command line."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from likecase.case import Case
+from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.hits import Hits
+from likecase.indexing.run import index
+from likecase.indexing.summary import Summary
+from likecase.methods import DEFAULT, PRESETS, Method, configured
+from likecase.progress import notify, progress
+from likecase.searching.filters import matching
+from likecase.searching.index import Index
+from likecase.searching.queries import find_case, resolve
+from likecase.searching.rules import Rules, SearchOptions
+from likecase.searching.search import search
+from likecase.settings import Settings
+from likecase.sources.entry import Entry
+from likecase.sources.gathering import gather, is_manifest
+from likecase.sources.label_tables import LabelTable
+from likecase.sources.manifests import Manifest
+from likecase.store.database import FORMAT
+from likecase.store.store import Store
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from likecase.sources.gathering import Input
+
+Named = str | os.PathLike[str] | Case
+"""A case: itself, its id, or an indexed path that holds no other."""
+
+
+class Collection:
+    """A folder of cases to search. It is made by the first `add`.
+
+    `methods` are your own, which a collection that holds them needs each time it is opened.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
+        self.folder = Path(folder)
+        self.store = Store(self.folder.absolute())
+        self._known = PRESETS | {method.name: method for method in methods}
+        self._indexes: dict[str, tuple[object, Index]] = {}
+
+    @property
+    def exists(self) -> bool:
+        return self.store.database.exists
+
+    def add(
+        self,
+        *sources: Input | Sequence[Input],
+        labels: str | os.PathLike[str] | DataFrame | Sequence[object] | None = None,
+        methods: Sequence[str | Method] = (),
+        settings: Settings | None = None,
+        folder_labels: bool = False,
+        prune: bool = False,
+        restore: bool = False,
+    ) -> Summary:
+        """Index folders, files, manifests, arrays and datasets, skipping what is unchanged.
+
+        `labels` is a table, or a list with one label an image. `methods` are added to those held.
+        `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
+        """
+        given: Any = labels
+        is_table = isinstance(labels, str | os.PathLike) or is_manifest(labels)
+        chosen = self._with_held(self.methods(methods, settings))
+        table = LabelTable(given) if is_table else None
+        gathered = gather(
+            _flat(sources),
+            labels=None if is_table or labels is None else list(given),
+            folder_labels=folder_labels,
+            without=str(self.store.database.folder),
+        )
+        if not gathered:
+            self.store.revision()  # There must be a collection to work on.
+        return index(self.store, gathered, chosen, labels=table, prune=prune, restore=restore)
+
+    def refit(
+        self, methods: Sequence[str | Method] = (), settings: Settings | None = None
+    ) -> Summary:
+        """Fit methods, by default all, to the cases as they now are."""
+        self.store.revision()
+        chosen = self.methods(methods, settings)
+        return index(self.store, [], self._with_held(chosen), refit=chosen)
+
+    def describe_for(self, methods: Sequence[Method]) -> Summary:
+        """Compute and keep the features of methods that are to be tried without being held."""
+        return index(self.store, [], self._with_held([]), describe_for=methods)
+
+    def search(
+        self,
+        query: Input | Case,
+        *,
+        box: Sequence[float | str] | None = None,
+        point: Sequence[float | str] | None = None,
+        slice: int | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Hits:
+        """The cases most like a case, a file, an array or a dataset."""
+        if is_manifest(query):
+            raise UsageError("A manifest is a batch of queries: pass it to search_many.")
+        entry = _entry(query)
+        if box is not None or point is not None:
+            entry = replace(entry, box=box, point=point)
+        if slice is not None:
+            entry = replace(entry, slice=slice)
+        return self._searcher(Rules(**options))(entry)
+
+    def search_many(
+        self,
+        queries: str | os.PathLike[str] | DataFrame | Iterable[Input | Case],
+        **options: Unpack[SearchOptions],
+    ) -> Iterator[Hits]:
+        """One search for each row of a manifest or item of a list, answered as it would be alone.
+
+        A query that cannot be read gets no hits and an `error`.
+        """
+        answer = self._searcher(Rules(**options))
+        given: Any = queries
+        if isinstance(queries, str | os.PathLike) or is_manifest(queries):
+            entries = Manifest(given).checked_entries()
+        else:
+            entries = list(map(_entry, given))
+        with progress("Searching", len(entries)) as advance:
+            for entry in entries:
+                try:
+                    yield answer(entry)
+                except UnreadableError as error:
+                    notify(str(error))
+                    yield Hits(entry.name, error=str(error))
+                advance(1)
+
+    def label(self, label: str | None, *cases: Named | Sequence[Named]) -> int:
+        """Set the label of cases, or clear it. No later indexing changes it."""
+        with self.store.database.transaction(write=True):
+            records = {r.id: r for r in (find_case(self.store, _name(c)) for c in _flat(cases))}
+            for record in records.values():
+                record.edited["label"] = (label or "").strip()
+                self.store.cases.save(record)
+        return len(records)
+
+    def remove(self, *cases: Named | Sequence[Named], patient: str | None = None) -> int:
+        """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
+        store = self.store
+        with store.database.transaction(write=True):
+            records = [find_case(store, _name(case)) for case in _flat(cases)]
+            if patient is not None:
+                key = store.cases.identities.patient(patient)
+                if not (numbers := store.cases.of_patient(key) if key else []):
+                    raise LikecaseError(f"No case in {self.folder} has that patient.")
+                records += store.cases.numbered(numbers)
+            unique = list({record.id: record for record in records}.values())
+            store.cases.delete(unique, for_good=True)
+        self._indexes.clear()
+        store.database.scrub()
+        return len(unique)
+
+    def info(self) -> dict[str, Any]:
+        """Counts of cases, patients and labels, and the methods with their settings."""
+        with self.store.database.transaction():
+            roster, held = self.store.cases.roster(), self.store.methods()
+            labels = Counter(roster.labels.tolist())
+            return {
+                "cases": len(roster),
+                "patients": len(set(roster.patients.tolist())),
+                "unlabelled": labels.pop(None, 0),
+                "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
+                "columns": self.store.cases.column_names(),
+                "methods": list(held),
+                "settings": {name: method.settings for name, method in held.items()},
+                "fitted_on": {name: method.fitted_on for name, method in held.items()},
+                "format": FORMAT,
+            }
+
+    def methods(
+        self, wanted: Sequence[str | Method] = (), settings: Settings | None = None
+    ) -> list[Method]:
+        """Methods with this collection's settings and then `settings`: by default, those held."""
+        held = self.store.methods() if self.exists else {}
+        if isinstance(wanted, str | Method):
+            wanted = [wanted]
+        self._known |= {method.name: method for method in wanted if isinstance(method, Method)}
+        chosen = {}
+        for method in (
+            wanted or [name for name in held if name in self._known] or list(held) or [DEFAULT]
+        ):
+            if isinstance(method, Method):
+                chosen[method.name] = method
+                continue
+            name = method if method in self._known else method.strip().lower()
+            if name not in self._known:
+                own = " To use one of your own, pass it to Collection(methods=…)." * (name in held)
+                raise UsageError(
+                    f"There is no method {method!r}, only {', '.join(self._known)}.{own}"
+                )
+            chosen[name] = self._known[name].with_settings(
+                held[name].settings if name in held else {}
+            )
+        return configured(chosen.values(), settings or {})
+
+    def __getitem__(self, case: Named) -> Case:
+        return find_case(self.store, _name(case)).public(Case)
+
+    def __iter__(self) -> Iterator[Case]:
+        return (record.public(Case) for record in (self.store.cases if len(self) else ()))
+
+    def __len__(self) -> int:
+        return len(self.store.cases) if self.exists else 0
+
+    def __repr__(self) -> str:
+        return f"Collection({str(self.folder)!r})"
+
+    def close(self) -> None:
+        self.store.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _with_held(self, chosen: list[Method]) -> list[Method]:
+        held = self.store.methods() if self.exists else {}
+        others = [
+            name for name in held if name in self._known and name not in {m.name for m in chosen}
+        ]
+        return chosen + (self.methods(others) if others else [])
+
+    def _searcher(self, rules: Rules) -> Callable[[Entry], Hits]:
+        held = self.store.methods()
+        chosen = self.methods([rules.method] if rules.method else [])[0]
+        if chosen.name not in held:
+            raise UsageError(
+                f"{self.folder} holds {', '.join(held)}, not {chosen.name}. "
+                f"Add it with: likecase index -c {self.folder} --method {chosen.name}"
+            )
+        allowed = lru_cache(1)(
+            lambda index: matching(self.store, index.cases.numbers, rules.where or {})
+        )
+
+        def answer(entry: Entry) -> Hits:
+            with self.store.database.transaction():
+                current = self._index(chosen.name)
+                return search(
+                    current, entry.name, resolve(self.store, entry), allowed(current), rules
+                )
+
+        return answer
+
+    def _index(self, method: str) -> Index:
+        revision = self.store.revision()
+        known, index = self._indexes.get(method, (None, None))
+        if index is None or known != revision:
+            index = Index(self.store, self.methods([method])[0])
+            self._indexes[method] = revision, index
+        return index
+
+
+def _flat(items: Iterable[Any]) -> list[Any]:
+    return [
+        one
+        for item in items
+        for one in (item if isinstance(item, list | tuple | Hits | Iterator) else [item])
+    ]
+
+
+def _name(case: Named) -> str | os.PathLike[str]:
+    return case.id if isinstance(case, Case) else case
+
+
+def _entry(query: Any) -> Entry:
+    return (
+        query if isinstance(query, Entry) else Entry(query.id if isinstance(query, Case) else query)
+    )

@@ -1,0 +1,75 @@
+"""Probabilistic latent semantic analysis (Hofmann 2001), fitted by EM."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+
+from likecase.arrays import FloatArray
+from likecase.encoding.kmeans import spread
+
+TOLERANCE = 1e-5
+MOST_ITERATIONS = 200
+
+# Probabilities shrink geometrically. This keeps them and their products out of the subnormal
+# range, where arithmetic is a hundred times slower.
+FLOOR = np.float32(1e-15)
+
+
+@dataclass(frozen=True)
+class LatentTopics:
+    words: FloatArray
+    """P(w|z), words × topics."""
+    cases: FloatArray
+    """P(z|d), cases × topics."""
+    log_likelihood: float
+
+
+def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
+    """Fit `topics` latent topics to word counts, cases × words.
+
+    There are never more topics than distinct cases, which one topic each would explain in full.
+    """
+    steps = em_steps(counts, topics, seed)
+    fit = next(steps)
+    for better in islice(steps, MOST_ITERATIONS):
+        gain, fit = better.log_likelihood - fit.log_likelihood, better
+        if gain <= TOLERANCE * abs(fit.log_likelihood):
+            break
+    return fit
+
+
+def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentTopics]:
+    """The start, and then the model after each step of EM, without end."""
+    n = sparse.csr_array(counts.astype(np.float32))
+    where = np.flatnonzero(counts)
+    words, cases = _start(counts, topics, seed)
+    ratio = n.copy()
+    while True:
+        predicted = (cases @ words.T).take(where)
+        yield LatentTopics(words, cases, float(n.data @ np.log(predicted, dtype=np.float64)))
+        # With r = n(d,w)/P(w|d), the E and M steps fold into one product each.
+        np.divide(n.data, predicted, out=ratio.data)
+        words, cases = (
+            _normalised(words * (ratio.T @ cases), axis=0),
+            _normalised(cases * (ratio @ words), axis=1),
+        )
+
+
+def _start(counts: FloatArray, topics: int, seed: int) -> tuple[FloatArray, FloatArray]:
+    """Grow each topic from one of a spread of cases. EM ends higher than from random topics."""
+    random = np.random.default_rng(seed)
+    roots = np.sqrt(_normalised(counts.astype(np.float32), axis=1))
+    seeds = spread(roots, topics, random).T
+    words = seeds + random.random(seeds.shape, np.float32) * np.float32(2 / len(seeds))
+    cases = np.ones((len(counts), words.shape[1]), np.float32)
+    return _normalised(np.ascontiguousarray(words), axis=0), _normalised(cases, axis=1)
+
+
+def _normalised(weights: FloatArray, axis: int) -> FloatArray:
+    weights *= 1 / np.maximum(weights.sum(axis, keepdims=True), FLOOR)
+    return np.maximum(weights, FLOOR, out=weights)

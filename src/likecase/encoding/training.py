@@ -1,0 +1,49 @@
+"""What an encoding is, and what it is fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, IntArray, Model
+
+Encoder = Callable[[Sequence[Array]], FloatArray]
+"""Some cases' descriptors → one row a case, which does not depend on the other cases."""
+
+
+class Encoding(Protocol):
+    """A hashable value, such as a frozen dataclass. Equal encodings share one fit."""
+
+    def fit(self, training: Training) -> Model: ...
+
+    def encoder(self, model: Model) -> Encoder: ...
+
+
+@dataclass(frozen=True)
+class Training:
+    """A sample of a collection's cases, without their labels."""
+
+    descriptors: Sequence[Array]
+    patients: IntArray
+    """Equal for cases of one patient."""
+    _models: dict[Encoding, Model] = field(default_factory=dict)
+
+    def fitted(self, encoding: Encoding) -> Model:
+        """The encoding's model on these cases, fitted once however many methods ask."""
+        if encoding not in self._models:
+            self._models[encoding] = encoding.fit(self)
+        return self._models[encoding]
+
+
+@dataclass(frozen=True)
+class AsIs:
+    """The descriptors are the vector."""
+
+    def fit(self, training: Training) -> Model:
+        return {}
+
+    def encoder(self, model: Model) -> Encoder:
+        return lambda cases: np.array([case.ravel() for case in cases], np.float32)

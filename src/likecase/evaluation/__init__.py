@@ -1,0 +1,1 @@
+"""How well methods rank: protocols, metrics, statistics and reports."""

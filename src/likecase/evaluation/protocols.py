@@ -1,0 +1,123 @@
+"""Who queries whom, and what the models may be fitted on."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from likecase.arrays import Array, IntArray
+from likecase.errors import LikecaseError
+from likecase.progress import counted, notify
+from likecase.store.cases import Roster, codes
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A labelled query."""
+
+    id: str
+    label: str
+    patient: int
+    barred: Sequence[int] | IntArray
+    """Cases left out of its ranking."""
+    number: int = 0
+    """The stored case that it is; a query from outside brings the two fields below instead."""
+    descriptors: Mapping[str, Array] = field(default_factory=dict)
+    thumbnail: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Round:
+    cases: Roster
+    """Models are fitted on all of these, and the labelled ones are ranked."""
+    probes: list[Probe]
+
+
+def patient_folds(cases: Roster, sameness: Sequence[tuple[object, ...]]) -> IntArray:
+    """Each case's fold. A patient stays whole, and each label is spread as evenly as that allows.
+
+    Cases that agree in any place of `sameness`, such as exact copies, also stay together.
+    """
+    groups = _linked(
+        [(patient, *same) for patient, same in zip(cases.patients, sameness, strict=True)]
+    )
+    members: dict[int, list[int]] = defaultdict(list)
+    for place, group in enumerate(groups.tolist()):
+        members[group].append(place)
+    labels = codes(cases.labels)
+    held = np.zeros((FOLDS, labels.max() + 1))
+    folds = np.empty(len(cases), int)
+    # The sort is stable, so groups of one size stay in the roster's order, which is random.
+    for places in sorted(members.values(), key=len, reverse=True):
+        fold = np.lexsort((held.sum(1), held[:, labels[places]].sum(1)))[0]
+        folds[places] = fold
+        np.add.at(held[fold], labels[places], 1)
+    if np.ptp(folds) == 0:
+        raise LikecaseError(
+            "Every case has the same patient id, as badly anonymised exports do, so there are no "
+            "other patients to query. Name the real patients in a manifest's patient column."
+        )
+    return folds
+
+
+def by_folds(
+    cases: Roster, ids: Mapping[int, str], folds: IntArray, *, bar_patient: bool
+) -> list[Round]:
+    """Each fold queries the others. A case in fold -1 is never a query."""
+    pairs = np.unique(np.stack([cases.patients, folds]), axis=1)
+    if split := int(np.count_nonzero(np.bincount(pairs[0]) > 1)):
+        notify(
+            f"The folds split {counted(split, 'patient')}. A query's own patient is "
+            + (
+                "left out of its ranking, but not out of the fitting."
+                if bar_patient
+                else "among its hits."
+            )
+        )
+    probes = _probes(cases, ids, bar_patient=bar_patient)
+    return [
+        Round(
+            cases[folds != fold], [probe for place, probe in probes.items() if folds[place] == fold]
+        )
+        for fold in np.unique(folds[folds >= 0])
+    ]
+
+
+def leave_one_out(cases: Roster, ids: Mapping[int, str]) -> list[Round]:
+    """The PD-LST paper's protocol: fitted on all, and each case against every other."""
+    return [Round(cases, list(_probes(cases, ids, bar_patient=False).values()))]
+
+
+def _probes(cases: Roster, ids: Mapping[int, str], *, bar_patient: bool) -> dict[int, Probe]:
+    rows = list(zip(cases.numbers.tolist(), cases.patients.tolist(), cases.labels, strict=True))
+    theirs = defaultdict(list)
+    for number, patient, _ in rows:
+        theirs[patient].append(number)
+    return {
+        place: Probe(
+            ids[number], label, patient, theirs[patient] if bar_patient else [number], number
+        )
+        for place, (number, patient, label) in enumerate(rows)
+        if label is not None
+    }
+
+
+def _linked(keys: Sequence[tuple[object, ...]]) -> IntArray:
+    """Group the rows that are joined by a chain of equal keys. None equals nothing."""
+    leaders = list(range(len(keys)))
+
+    def leader(row: int) -> int:
+        while leaders[row] != row:
+            leaders[row] = leaders[leaders[row]]
+            row = leaders[row]
+        return row
+
+    first: dict[tuple[int, object], int] = {}
+    for row, values in enumerate(keys):
+        for key in enumerate(values):
+            if key[1] is not None:
+                leaders[leader(row)] = leader(first.setdefault(key, row))
+    return np.array([leader(row) for row in range(len(keys))])

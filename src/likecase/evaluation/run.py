@@ -1,0 +1,200 @@
+"""Evaluate methods on a collection's labels."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from likecase.arrays import FloatArray
+from likecase.collection import Collection
+from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.evaluation import protocols
+from likecase.evaluation.protocols import Probe, Round
+from likecase.evaluation.results import Evaluation
+from likecase.evaluation.scoring import Gallery, Outcome
+from likecase.evaluation.trec import TrecFiles
+from likecase.fitting import Fitter
+from likecase.methods import Method, describe
+from likecase.progress import counted, notify, progress
+from likecase.searching.filters import column_values
+from likecase.searching.queries import resolve
+from likecase.settings import Settings
+from likecase.sources.columns import column_name
+from likecase.sources.manifests import Manifest
+from likecase.store.cases import Roster, codes
+from likecase.store.store import Store
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+PROTOCOLS = ("folds", "leave-one-out")
+
+
+def evaluate(
+    collection: Collection | str | os.PathLike[str],
+    methods: Sequence[str | Method] = (),
+    *,
+    settings: Settings | None = None,
+    label: str = "label",
+    protocol: Literal["folds", "leave-one-out"] | str = "folds",
+    folds: str | None = None,
+    queries: str | os.PathLike[str] | DataFrame | None = None,
+    include_same_patient: bool = False,
+    trec: str | os.PathLike[str] | None = None,
+) -> Evaluation:
+    """Score methods, by default those held. A hit is relevant if it has the query's `label`.
+
+    Five folds of patients each query the other four, on which everything is fitted. `folds` names
+    a column to take the folds from, and `queries` a manifest that queries the whole collection.
+    """
+    if protocol not in PROTOCOLS:
+        raise UsageError(f"The protocol is {' or '.join(PROTOCOLS)}, not {protocol!r}.")
+    if (folds is not None) + (queries is not None) + (protocol != "folds") > 1:
+        raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
+    if not isinstance(collection, Collection):
+        collection = Collection(collection)
+    store, chosen = collection.store, collection.methods(methods, settings)
+    if not column_values(store, label):
+        raise LikecaseError(
+            "No case has a label. Add labels with `likecase index --labels FILE`, "
+            "or name another column with --label."
+        )
+    manifest = None if queries is None else Manifest(queries)
+    unreadable: dict[str, str] = {}
+    if len(_described(store, chosen)) < len(store.cases):
+        unreadable |= collection.describe_for(chosen).unreadable
+
+    with store.database.transaction():
+        cases, ids = _described(store, chosen), store.cases.column("id")
+        if left_out := len(ids) - len(cases):
+            notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
+        labels = column_values(store, label)
+        cases = replace(
+            cases, labels=np.array([labels.get(n) for n in cases.numbers.tolist()], object)
+        )
+        if manifest:
+            probes = list(
+                _outside(store, manifest, chosen, label, include_same_patient, unreadable)
+            )
+            held_out = np.isin(cases.numbers, [probe.number for probe in probes])
+            rounds, name = [Round(cases[~held_out], probes)], "queries from a manifest"
+        elif protocol == "leave-one-out":
+            rounds = protocols.leave_one_out(cases, ids)
+            name = "leave one case out, fitted on all cases, own patient included"
+        else:
+            split = _folds(store, cases, folds)
+            rounds = protocols.by_folds(cases, ids, split, bar_patient=not include_same_patient)
+            name = f"{len(rounds)} folds by {column_name(folds or 'patient')}"
+        files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
+        probes, outcomes, baselines = _play(store, rounds, chosen, ids, files)
+    return Evaluation(
+        protocol=name,
+        label=column_name(label),
+        settings={method.name: method.settings for method in chosen},
+        probes=probes,
+        outcomes=outcomes,
+        baselines={name: np.mean(rows, 0) for name, rows in baselines.items()},
+        cases={number: (ids[number], label) for number, label in labels.items()},
+        thumbnail=store.thumbnail,
+        unreadable=unreadable,
+    )
+
+
+def _play(
+    store: Store,
+    rounds: Sequence[Round],
+    methods: Sequence[Method],
+    ids: dict[int, str],
+    files: TrecFiles | None,
+) -> tuple[list[Probe], dict[str, list[Outcome]], dict[str, list[FloatArray]]]:
+    galleries = [Gallery(round) for round in rounds]
+    probes = [probe for gallery in galleries for probe in gallery.probes]
+    if not probes:
+        raise LikecaseError(
+            "No query has a label that another patient's case has too: nothing to score."
+        )
+    if lonely := sum(len(round.probes) for round in rounds) - len(probes):
+        notify(f"Did not score {counted(lonely, 'case')} whose label no ranked case has.")
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    baselines: dict[str, list[FloatArray]] = defaultdict(list)
+    with progress("Evaluating", len(probes) * len(methods)) as advance:
+        for round, gallery in zip(rounds, galleries, strict=True):
+            fit = Fitter(store, round.cases)
+            names = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
+            for method in methods if gallery.probes else ():
+                for probe, order in gallery.rankings(store, method, fit(method)):
+                    outcomes[method.name].append(gallery.outcome(probe, order))
+                    if files:
+                        relevant = order[gallery.is_relevant(probe, order)]
+                        files.add(
+                            method.name, probe.id, names[order].tolist(), names[relevant].tolist()
+                        )
+                    advance(1)
+            for name, rows in gallery.baselines().items():
+                baselines[name] += rows
+    return probes, dict(outcomes), baselines
+
+
+def _described(store: Store, methods: Sequence[Method]) -> Roster:
+    cases = store.cases.roster()
+    for method in methods:
+        cases = cases[store.described(method.features_key, cases.numbers)]
+    return cases
+
+
+def _folds(store: Store, cases: Roster, column: str | None) -> np.ndarray:
+    if not len(cases):
+        raise LikecaseError("No case has the features of every method, and their files are gone.")
+    if column is None:
+        sameness = store.cases.sameness()
+        return protocols.patient_folds(cases, [sameness[n] for n in cases.numbers.tolist()])
+    values = column_values(store, column)
+    folds = codes(["", *(values.get(n, "").casefold() for n in cases.numbers.tolist())])[1:] - 1
+    if not 1 <= folds.max() < 20:
+        raise UsageError(
+            f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."
+        )
+    return folds
+
+
+def _outside(
+    store: Store,
+    manifest: Manifest,
+    methods: Sequence[Method],
+    column: str,
+    include_same_patient: bool,
+    unreadable: dict[str, str],
+) -> Iterator[Probe]:
+    column = column_name(column)
+    if column not in manifest.table.columns:
+        raise LikecaseError(f"{manifest.table.name} has no column {column!r} to score its rows by.")
+    features = {method.features_key: method.features for method in methods}
+    spellings = {value.casefold(): value for value in column_values(store, column).values()}
+    patients: dict[object, int] = {}
+    with progress("Reading queries", len(manifest)) as advance:
+        for place, entry in enumerate(manifest.checked_entries(), 1):
+            advance(1)
+            if not (label := entry.facts.get(column)):
+                continue
+            try:
+                query = resolve(store, entry)
+            except UnreadableError as error:
+                notify(unreadable.setdefault(entry.name, str(error)))
+                continue
+            picture = query.picture
+            yield Probe(
+                f"query-{place}",
+                spellings.get(label.casefold(), label),
+                patients.setdefault(query.patient or place, len(patients)),
+                query.itself + ([] if include_same_patient else query.relatives),
+                query.record.number if query.record else 0,
+                {key: describe(f, picture) for key, f in features.items()} if picture else {},
+                picture.thumbnail()
+                if picture
+                else store.thumbnail(query.record.id if query.record else ""),
+            )

@@ -1,0 +1,95 @@
+"""Run one round of a protocol for one method, and for the baselines."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from likecase.arrays import FloatArray, IntArray, Model
+from likecase.evaluation.metrics import (
+    measures,
+    precision_by_depth,
+    precision_by_recall,
+    random_measures,
+)
+from likecase.evaluation.protocols import Probe, Round
+from likecase.fitting import encoded
+from likecase.methods import Method
+from likecase.parallel import batched
+from likecase.store.cases import Roster
+from likecase.store.store import Store
+
+SHOWN = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What is kept of one query's ranking."""
+
+    measures: FloatArray
+    by_depth: FloatArray
+    by_recall: FloatArray
+    first: IntArray
+    """The first few cases."""
+
+
+class Gallery:
+    """The labelled cases of a round, and those of its queries that have something to find."""
+
+    def __init__(self, round: Round) -> None:
+        self.cases: Roster = round.cases[round.cases.labels.astype(bool)]
+        self._places = {number: place for place, number in enumerate(self.cases.numbers.tolist())}
+        self._sizes = Counter(self.cases.labels.tolist())
+        self._codes = {label: code for code, label in enumerate(self._sizes)}
+        self._labels = np.array([self._codes[label] for label in self.cases.labels], int)
+        self.probes = [probe for probe in round.probes if self._left(probe)[probe.label]]
+
+    def rankings(
+        self, store: Store, method: Method, model: Model
+    ) -> Iterator[tuple[Probe, IntArray]]:
+        """Each query's full ranking, as places in `cases`."""
+        pages = encoded(store, method, model, self.cases.numbers)
+        score = method.ranking(np.concatenate([vectors for _, vectors in pages], dtype=np.float32))
+        encode, key = method.encoding.encoder(model), method.features_key
+        for probes in batched(self.probes, min(512, max(1, 2**24 // len(self.cases)))):
+            stored = iter(store.descriptors(key, [p.number for p in probes if not p.descriptors]))
+            vectors = encode(
+                [p.descriptors[key] if p.descriptors else next(stored) for p in probes]
+            )
+            for probe, scores in zip(probes, score(vectors.astype(np.float32)), strict=True):
+                order = np.argsort(-scores, kind="stable")
+                barred = self._barred(probe)
+                yield probe, order[~np.isin(order, barred)] if barred else order
+
+    def is_relevant(self, probe: Probe, order: IntArray) -> np.ndarray:
+        return np.asarray(self._labels[order] == self._codes[probe.label])
+
+    def outcome(self, probe: Probe, order: IntArray) -> Outcome:
+        ranks = np.flatnonzero(self.is_relevant(probe, order)) + 1
+        first = self.cases.numbers[order[:SHOWN]]
+        return Outcome(
+            measures(ranks), precision_by_depth(ranks), precision_by_recall(ranks), first
+        )
+
+    def baselines(self) -> dict[str, list[FloatArray]]:
+        """Each query's expected measures in a random order, and with the commonest label first."""
+        commonest = min(self._sizes, key=lambda label: (-self._sizes[label], label), default="")
+        expected = cache(random_measures)
+        found: dict[str, list[FloatArray]] = {"chance": [], "majority": []}
+        for probe in self.probes:
+            sizes = self._left(probe)
+            relevant, total = sizes[probe.label], sizes.total()
+            behind = 0 if probe.label == commonest else sizes[commonest]
+            among = relevant if probe.label == commonest else total - behind
+            found["chance"].append(expected(relevant, total))
+            found["majority"].append(expected(relevant, among, behind))
+        return found
+
+    def _barred(self, probe: Probe) -> Sequence[int]:
+        return list({self._places[number] for number in probe.barred if number in self._places})
+
+    def _left(self, probe: Probe) -> Counter[str]:
+        barred = self._barred(probe)
+        return self._sizes - Counter(self.cases.labels[list(barred)]) if barred else self._sizes

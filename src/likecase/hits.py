@@ -1,0 +1,129 @@
+"""The answer to one query, and its forms: JSON, a table, a manifest, pictures."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, overload
+
+from likecase.case import Case
+from likecase.sheets import Tile, contact_sheet, save_sheet
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-=+@\t\r]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Case):
+    rank: int
+    score: float
+    """Higher is more similar."""
+
+    def to_json(self) -> dict[str, Any]:
+        region = self.region
+        where_they_apply = {
+            "slice": self.slice,
+            "point" if region and region.is_point else "box": region and list(region.numbers),
+            "study_uid": self.study_uid,
+            "series_uid": self.series_uid,
+            "columns": dict(self.columns) or None,
+        }
+        return {
+            "rank": self.rank,
+            "id": self.id,
+            "path": self.path and str(self.path),
+            "label": self.label,
+            "patient": self.patient,
+            "score": self.score,
+            **{key: value for key, value in where_they_apply.items() if value is not None},
+        }
+
+    def to_row(self) -> dict[str, Any]:
+        """Flat, under a manifest's column names."""
+        row = self.to_json()
+        numbers = row.pop("box", None) or row.pop("point", ())
+        row |= zip(("x", "y", "width", "height"), numbers, strict=False)
+        columns = row.pop("columns", {})
+        return row | {name: value for name, value in columns.items() if name not in row}
+
+
+@dataclass(frozen=True)
+class Hits(Sequence[Hit]):
+    query: str
+    """As it was named."""
+    hits: Sequence[Hit] = ()
+    method: str | None = None
+    error: str | None = None
+    """In a batch, why the query could not be read."""
+    case: Case | None = None
+    """The query, if it is in the collection."""
+    picture: bytes | None = field(default=None, repr=False, compare=False)
+    thumbnail: Callable[[str], bytes | None] = field(
+        default=lambda _: None, repr=False, compare=False
+    )
+
+    @overload
+    def __getitem__(self, place: int) -> Hit: ...
+    @overload
+    def __getitem__(self, place: slice) -> Sequence[Hit]: ...
+    def __getitem__(self, place: int | slice) -> Hit | Sequence[Hit]:
+        return self.hits[place]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def to_json(self) -> dict[str, Any]:
+        failure = {"error": self.error} if self.error else {}
+        return {"query": self.query, "hits": [hit.to_json() for hit in self], **failure}
+
+    def to_frame(self) -> DataFrame:
+        import pandas
+
+        empty = ["rank", "id", "path", "label", "patient", "score"]
+        return pandas.DataFrame([hit.to_row() for hit in self], columns=None if self else empty)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the hits as a manifest."""
+        write_csv([self], path)
+
+    def sheet(self, path: str | os.PathLike[str]) -> None:
+        """Draw the query and its hits, under their ids and never their paths."""
+        save_sheet([self.tiles()], path)
+
+    def tiles(self) -> list[Tile]:
+        """The query's, then the hits'."""
+        case = self.case or Case(id="")
+        query = Tile("Query", case.label, case.id, lambda: self.picture or self.thumbnail(case.id))
+        return [query] + [
+            Tile(
+                f"{hit.rank}  ·  {hit.score:.3f}",
+                hit.label,
+                hit.id,
+                partial(self.thumbnail, hit.id),
+            )
+            for hit in self
+        ]
+
+    def _repr_png_(self) -> bytes | None:
+        return contact_sheet([self.tiles()])._repr_png_()
+
+
+def write_csv(answers: Iterable[Hits], path: str | os.PathLike[str]) -> None:
+    rows = [{**hit.to_row(), "query": hits.query} for hits in answers for hit in hits]
+    usual = ("path", "label", "patient", "query", "rank", "score", "id")
+    columns = list(dict.fromkeys([*usual, *(name for row in rows for name in row)]))
+    with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that looks like a formula."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

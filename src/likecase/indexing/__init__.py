@@ -1,0 +1,1 @@
+"""Bring a collection up to date with its sources."""

@@ -1,0 +1,132 @@
+"""Read and describe pictures on all cores, and commit them as whole cases."""
+
+import base64
+import hashlib
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from likecase.arrays import Array, ByteArray
+from likecase.errors import UnreadableError, UsageError
+from likecase.indexing.planning import Task
+from likecase.indexing.summary import Summary
+from likecase.methods import Features, describe
+from likecase.parallel import batched, threaded
+from likecase.places import place_of
+from likecase.progress import progress
+from likecase.sources.reading import read
+from likecase.store.record import Record
+from likecase.store.store import Store
+
+# The most work that an interruption loses, and that waits in memory.
+COMMIT_SECONDS = 2
+COMMIT_CASES = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    content: bytes
+    header: dict[str, str]
+    fingerprint: ByteArray
+    thumbnail: bytes | None
+    descriptors: dict[str, Array]
+
+
+def carry_out(
+    store: Store,
+    tasks: Iterable[Task | None],
+    total: int,
+    features: Mapping[str, Features],
+    summary: Summary,
+) -> None:
+    def reading(task: Task) -> Reading | UnreadableError | None:
+        if not task.read:
+            return None
+        try:
+            picture = read(task.entry, as_case=True)
+        except UnreadableError as error:
+            return error.with_traceback(None)
+        except UsageError as error:  # The file has shrunk from under its lesion.
+            return UnreadableError(str(error).partition(".\n")[0])
+        descriptors = {key: describe(features[key], picture) for key in task.features}
+        return Reading(
+            picture.content(),
+            picture.header,
+            picture.fingerprint(),
+            picture.thumbnail(),
+            descriptors,
+        )
+
+    def work(
+        batch: list[Task | None],
+    ) -> tuple[int, list[tuple[Task, Reading | UnreadableError | None]]]:
+        return len(batch), [(task, reading(task)) for task in batch if task]
+
+    done: list[tuple[Task, Reading | UnreadableError | None]] = []
+
+    def commit() -> None:
+        if not done:
+            return
+        results, done[:] = done[:], []
+        with store.database.transaction(write=True):
+            for task, result in results:
+                if isinstance(result, UnreadableError):
+                    summary.failed(task.entry.name, result)
+                else:
+                    _save(store, task, result, summary)
+
+    due = time.monotonic() + COMMIT_SECONDS
+    with progress("Reading", total) as advance:
+        try:
+            for count, results in threaded(work, batched(tasks, 8)):
+                done += results
+                advance(count)
+                if len(done) >= COMMIT_CASES or time.monotonic() > due:
+                    commit()
+                    due = time.monotonic() + COMMIT_SECONDS
+        finally:
+            commit()
+
+
+def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -> None:
+    cases, place = store.cases, place_of(task.entry)
+    # Fetched again, since another program may have labelled, removed or added it meanwhile.
+    before = cases.with_id(task.id) if task.id else _fresh(store, task)
+    if before is None:
+        return
+    record = replace(before, stated=dict(before.stated), stamp=task.stamp, digest=task.digest)
+    record.path, record.region, record.slice = place
+    if task.listed is not None:
+        record.relist(task.listed, task.origin)
+    elif task.origin and (record.origin is None or record.path != before.path):
+        record.origin = task.origin
+    if reading:
+        record.content, record.header = reading.content, cases.identities.protected(reading.header)
+    number = cases.save(record)
+    if reading:
+        if (record.content, record.header) != (before.content, before.header):
+            store.save_picture(number, reading.fingerprint, reading.thumbnail)
+        store.save_descriptors(number, reading.descriptors)
+    if not before.number:
+        cases.forget_removal(place, task.digest)
+        summary.added += 1
+    elif (record.place, record.content, record.facts) != (
+        before.place,
+        before.content,
+        before.facts,
+    ):
+        summary.changed += 1
+    else:
+        summary.unchanged += 1
+
+
+def _fresh(store: Store, task: Task) -> Record:
+    """A record under an id that the same source gets in any collection, unless that is taken."""
+    place = place_of(task.entry)
+    seed = ascii((place.path or task.digest, *place[1:])).encode()
+    while True:
+        seed = hashlib.sha256(seed).digest()
+        id = base64.b32encode(seed).decode()[:12].lower()
+        holder = store.cases.with_id(id)
+        if holder is None or holder.place == place:
+            return holder or Record(id, *place)

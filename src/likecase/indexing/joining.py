@@ -1,0 +1,83 @@
+"""Apply a table of labels to the cases that its rows name."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from likecase.progress import counted, notify
+from likecase.sources.label_tables import LabelRow, LabelTable
+from likecase.sources.paths import parts_of
+from likecase.store.record import Record
+from likecase.store.store import Store
+
+
+def join(store: Store, labels: LabelTable) -> int:
+    """Label all matching cases, or none if rows conflict. Gives the number matched."""
+    used: set[int] = set()
+    matched = overruled = 0
+    with store.database.transaction(write=True):
+        for record, rows in _matches(store, labels):
+            stated = dict(record.stated)
+            for row in rows:
+                labels.refuse_conflict(rows[0], row)
+                stated |= store.cases.identities.protected(row.facts)
+                used.add(row.number)
+            matched += 1
+            overruled += record.edited.get("label", stated.get("label")) != stated.get("label")
+            if stated != record.stated:
+                record.stated = stated
+                store.cases.save(record)
+    name = labels.table.name
+    # Rows are named by number: their keys may be identifiers.
+    if unmatched := [str(row.number) for row in labels.rows if row.number not in used]:
+        shown = ", ".join(unmatched[:20]) + (", …" if len(unmatched) > 20 else "")
+        notify(
+            f"{name}: {counted(len(unmatched), 'row')} unmatched, naming no single case by "
+            f"{labels.key}: row {shown}."
+        )
+    if overruled:
+        notify(f"{name}: kept the edited label of {counted(overruled, 'case')}.")
+    return matched
+
+
+def _matches(store: Store, labels: LabelTable) -> Iterator[tuple[Record, list[LabelRow]]]:
+    identities, key = store.cases.identities, labels.key
+    by_value: dict[str | None, list[LabelRow]] = defaultdict(list)
+    files = _files(store, labels) if key == "path" else {}
+    for row in labels.rows:
+        if key == "path":
+            by_value[files.get(row.number)].append(row)
+        elif key.startswith("patient"):
+            by_value[identities.patient(row.value)].append(row)
+        elif row.value:
+            by_value[identities.hashed(key, row.value) if key == "accession" else row.value].append(
+                row
+            )
+    by_value.pop(None, None)
+    for record in store.cases:
+        facts = record.facts
+        if key == "path":
+            values = {record.path}
+        elif key.startswith("patient"):
+            values = {identities.patient(facts.get("patient")), facts.get("patient_id")}
+        else:
+            values = {facts.get(key, "").casefold()}
+        rows = [row for value in values for row in by_value.get(value, ())]
+        if rows := [row for row in rows if row.lesion in ("", record.region)]:
+            yield record, sorted(rows, key=lambda row: row.number)
+
+
+def _files(store: Store, labels: LabelTable) -> dict[int, str]:
+    """Each row's file: the one that its path leads to, or else the only one that ends that way."""
+    files = {row.number: row.value for row in labels.rows if store.cases.with_path(row.value)}
+    endings = {
+        row.number: tuple(parts_of(row.typed)) for row in labels.rows if row.number not in files
+    }
+    found: dict[tuple[str, ...], set[str]] = {ending: set() for ending in endings.values()}
+    for record in store.cases if found else ():
+        parts = parts_of(record.path or "")
+        for start in range(len(parts)):
+            if (paths := found.get(tuple(parts[start:]))) is not None:
+                paths.add(str(record.path))
+    return files | {
+        number: min(found[ending]) for number, ending in endings.items() if len(found[ending]) == 1
+    }

@@ -1,0 +1,182 @@
+"""Decide for each entry which case it is, and what of it is still to do."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from likecase.errors import UnreadableError
+from likecase.indexing.summary import Summary
+from likecase.places import entry_of, place_of, stamp_of
+from likecase.sources.entry import Entry
+from likecase.sources.folders import Folder
+from likecase.sources.gathering import Source
+from likecase.sources.manifests import Manifest
+from likecase.sources.reading import checked_format, explained, read
+from likecase.store.record import Facts, Place, Record
+from likecase.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    entry: Entry
+    origin: str | None
+    listed: Facts | None
+    """None if the source has nothing to say of the case."""
+    id: str | None
+    """None for a new case."""
+    stamp: str
+    digest: bytes
+    features: frozenset[str]
+    """Those to compute."""
+    read: bool
+
+
+def checked_places(store: Store, sources: Sequence[Source]) -> set[int]:
+    """Refuse manifest rows that conflict or mark outside their picture. Hash their places."""
+    places: set[int] = set()
+    known = store.database.exists
+    for manifest in (source for source in sources if isinstance(source, Manifest)):
+        first: dict[int, tuple[int, int]] = {}
+        for number, entry in manifest.numbered():
+            place, says = place_of(entry), hash((entry.label, entry.patient))
+            row, said = first.setdefault(hash(place), (number, says))
+            if said != says:
+                raise manifest.table.fault(
+                    number,
+                    f"it conflicts with row {row}, which gives the same case another label or "
+                    "patient. Correct or delete one of them.",
+                )
+            if place.region and not (known and _stored(store, place)):
+                manifest.check_lesion(number, entry)
+        places.update(first)
+    return places
+
+
+def _stored(store: Store, place: Place) -> Record | None:
+    return next((r for r in store.cases.with_path(place.path or "") if r.place == place), None)
+
+
+class Planner:
+    def __init__(
+        self,
+        store: Store,
+        features: Collection[str],
+        in_manifests: set[int],
+        summary: Summary,
+        *,
+        restore: bool,
+    ) -> None:
+        self._store, self._features, self._summary = store, frozenset(features), summary
+        self._in_manifests = in_manifests
+        self._bar_removed = store.cases.any_removed and not restore
+        self._was_empty = not len(store.cases)
+        self._met: set[int] = set()
+        self._claimed: set[str] = set()
+
+    def tasks(self, sources: Sequence[Source]) -> Iterator[Task | None]:
+        """One item an entry: None where there is nothing to do."""
+        # A manifest says more of a file than a folder that also holds it.
+        for source in sorted(sources, key=lambda source: isinstance(source, Folder)):
+            for entry in source:
+                yield self._planned(entry, source)
+
+    def catching_up(self, records: Iterable[Record]) -> Iterator[Task | None]:
+        """Tasks for stored cases that lack features, as when a method is added."""
+        for record in records:
+            yield self._planned(entry_of(record), None) if record.path else None
+
+    def _planned(self, entry: Entry, source: Source | None) -> Task | None:
+        try:
+            with explained():
+                if entry.path:
+                    return self._for_file(entry, source)
+                return self._for_memory(entry, source)
+        except UnreadableError as error:
+            self._summary.failed(entry.name, error)
+            return None
+
+    def _for_file(self, entry: Entry, source: Source | None) -> Task | None:
+        place, path = place_of(entry), str(entry.path)
+        if self._met_before(place):
+            return None
+        record = None if self._was_empty else _stored(self._store, place)
+        if not record and self._is_barred(place, None):
+            return None
+        stamp = stamp_of(path)
+        if record and record.stamp == stamp:
+            return self._task(entry, source, record, stamp, record.digest)
+        checked_format(path, expected=not isinstance(source, Folder))
+        with open(path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()[:16]
+        if not record and self._is_barred(place, digest):
+            return None
+        if not record and not self._was_empty:
+            record = self._predecessor(place, digest, source)
+        return self._task(entry, source, record, stamp, digest)
+
+    def _for_memory(self, entry: Entry, source: Source | None) -> Task | None:
+        place, picture = place_of(entry), read(entry, as_case=True)
+        digest = hashlib.sha256(
+            picture.content() + picture.header.get("sop_uid", "").encode()
+        ).digest()[:16]
+        if self._met_before((place, digest)):
+            return None
+        twins = self._store.cases.with_digest(digest, place.region, place.slice)
+        if not twins and self._is_barred(place, digest):
+            return None
+        return self._task(entry, source, next(iter(twins), None), "", digest)
+
+    def _task(
+        self, entry: Entry, source: Source | None, record: Record | None, stamp: str, digest: bytes
+    ) -> Task | None:
+        facts = self._store.cases.identities.protected(entry.facts)
+        listed = facts if facts or isinstance(source, Manifest) else None
+        origin = source.origin if source else None
+        if not record or record.digest != digest or record.place[1:] != place_of(entry)[1:]:
+            return Task(
+                entry,
+                origin,
+                listed,
+                record.id if record else None,
+                stamp,
+                digest,
+                self._features,
+                True,
+            )
+        missing = self._features - self._store.features_of(record.number)
+        relisted = listed is not None and (listed, origin) != (record.listed, record.origin)
+        if missing or relisted or (record.path, record.stamp) != (entry.path, stamp):
+            return Task(entry, origin, listed, record.id, stamp, digest, missing, bool(missing))
+        self._summary.unchanged += 1
+        return None
+
+    def _predecessor(self, place: Place, digest: bytes, source: Source | None) -> Record | None:
+        """The stored case that this one is, if its file has moved or its row marks it anew."""
+        cases = self._store.cases
+        twins = cases.with_digest(digest, place.region, place.slice)
+        candidates = [twin for twin in twins if twin.path and not os.path.lexists(twin.path)]
+        # Of several moved copies, each is most likely the one that had its name.
+        name = os.path.basename(str(place.path))
+        candidates.sort(key=lambda twin: os.path.basename(str(twin.path)) != name)
+        if isinstance(source, Manifest) and source.origin:
+            candidates += [
+                sister
+                for sister in cases.with_path(str(place.path))
+                if sister.origin == source.origin and hash(sister.place) not in self._in_manifests
+            ]
+        record = next((r for r in candidates if r.id not in self._claimed), None)
+        if record:
+            self._claimed.add(record.id)
+        return record
+
+    def _met_before(self, identity: object) -> bool:
+        count = len(self._met)
+        self._met.add(hash(identity))
+        return len(self._met) == count
+
+    def _is_barred(self, place: Place, digest: bytes | None) -> bool:
+        barred = self._bar_removed and self._store.cases.was_removed(place, digest)
+        if barred:
+            self._summary.skipped["removed case"] += 1
+        return barred

@@ -1,0 +1,44 @@
+"""What a run of indexing did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from likecase.errors import NotACaseError, UnreadableError
+from likecase.progress import counted, notify
+
+
+@dataclass
+class Summary:
+    added: int = 0
+    changed: int = 0
+    """Cases whose pixels, lesion, place or columns are new."""
+    unchanged: int = 0
+    pruned: int = 0
+    labelled: int = 0
+    """Cases that a table of labels matched."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many sound files were no cases, by their kind."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """The cause for each input that could not be read."""
+    fitted: list[str] = field(default_factory=list)
+
+    def failed(self, name: str, error: UnreadableError) -> None:
+        if isinstance(error, NotACaseError):
+            self.skipped[str(error)] += 1
+        elif name not in self.unreadable:
+            self.unreadable[name] = str(error)
+            notify(f"Could not read {name}: {error}.")
+
+    def __str__(self) -> str:
+        counts = {
+            "changed": self.changed,
+            "unchanged": self.unchanged,
+            "pruned": self.pruned,
+            "labelled": self.labelled,
+            "unreadable": len(self.unreadable),
+        }
+        others = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
+        text = f"{counted(self.added, 'case')} added{others}."
+        if self.skipped:
+            text += f" Skipped {', '.join(counted(n, kind) for kind, n in self.skipped.items())}."
+        return text + (f" Fitted {', '.join(self.fitted)}." if self.fitted else "")

@@ -1,0 +1,27 @@
+"""What likecase says while it works: notices through `logging`, bars on a terminal."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+notify = logging.getLogger("likecase").warning
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Show a bar on stderr, and give the function that advances it."""
+    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(escape(doing), total=total)
+        yield lambda steps: bars.advance(task, steps)

@@ -1,0 +1,1 @@
+"""Vectors → an order."""

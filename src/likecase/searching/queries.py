@@ -1,0 +1,94 @@
+"""What a user names → a stored case, or a picture and the stored cases that are its patient's."""
+
+import os
+from dataclasses import dataclass, replace
+
+from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
+from likecase.picture import Picture
+from likecase.places import entry_of, place_of, stamp_of
+from likecase.sources.entry import Entry, canonical
+from likecase.sources.reading import read
+from likecase.store.record import Record
+from likecase.store.store import Store
+
+
+@dataclass(frozen=True)
+class Query:
+    record: Record | None
+    """The stored case that it is."""
+    picture: Picture | None
+    """None if what is stored of the case still holds."""
+    itself: list[int]
+    """Cases that are never its hits."""
+    relatives: list[int]
+    """Cases of the same patient."""
+    patient: str | None
+    """That patient's key."""
+
+
+def find_case(store: Store, name: str | os.PathLike[str]) -> Record:
+    """The case with this id, or the only one in this file."""
+    records = _named(store, os.fspath(name))
+    if not records:
+        raise LikecaseError(
+            f"{name} is neither the id nor the path of a case in {store.database.folder}."
+        )
+    if len(records) > 1:
+        choices = ", ".join(f"{record.id} ({record.region or 'whole'})" for record in records)
+        raise UsageError(f"{name} holds {len(records)} cases. Name one by its id: {choices}.")
+    return records[0]
+
+
+def resolve(store: Store, entry: Entry) -> Query:
+    """`entry.image` may also be a case's id."""
+    named = _named(store, entry.path) if entry.path else []
+    path = named[0].path if named else entry.path
+    sisters = store.cases.with_path(path) if named and path else named
+    mark = place_of(entry)[1:]
+    record = next((r for r in sisters if r.place[1:] == mark), None)
+    if len(named) == 1 and mark == ("", None):
+        record = named[0]
+    by_id = bool(named) and named[0].id == entry.path
+
+    picture = None
+    if not record or not (by_id or _is_current(record)):
+        if named and not path:
+            raise UsageError(f"{entry.path} was added from memory, so it cannot be marked anew.")
+        picture = _read(entry_of(record) if record else replace(entry, image=path or entry.image))
+
+    identities = store.cases.identities
+    stated = identities.protected(entry.facts)
+    header = identities.protected(picture.header) if picture else {}
+    # A table's patient overrides the header's, which may be one id for a whole export.
+    named_by = (stated, *(r.facts for r in ([record] if record else sisters)))
+    keys = list(filter(None, map(identities.patient_of, named_by)))
+    keys = keys or list(filter(None, [identities.patient_of(header)]))
+    relatives = [sister.number for sister in sisters]
+    relatives += [number for key in set(keys) for number in store.cases.of_patient(key)]
+    itself = [record] if record else [r for r in sisters if len(sisters) == 1 or not r.region]
+    return Query(record, picture, [r.number for r in itself], relatives, next(iter(keys), None))
+
+
+def _named(store: Store, name: str) -> list[Record]:
+    if name.isascii() and (record := store.cases.with_id(name)):
+        return [record]
+    return store.cases.with_path(canonical(name)) or store.cases.with_path(os.path.realpath(name))
+
+
+def _is_current(record: Record) -> bool:
+    try:
+        return stamp_of(str(record.path)) == record.stamp
+    except OSError:  # What is stored is all that there is.
+        return True
+
+
+def _read(entry: Entry) -> Picture:
+    try:
+        return read(entry)
+    except NotACaseError as error:
+        raise UnreadableError(
+            f"Could not read {entry.name}: it is a {error}, not an image."
+        ) from None
+    except UnreadableError as error:
+        also = "" if os.path.lexists(entry.path or ".") else ", and no case has it as its id"
+        raise UnreadableError(f"Could not read {entry.name}: {error}{also}.") from None

@@ -1,0 +1,52 @@
+"""The values that `--set` changes: fields of the stages, each with its range."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from likecase.errors import UsageError
+
+T = TypeVar("T")
+Settings = Mapping[str, str | int | float]
+
+
+def setting(default: T, about: str, low: float = 0, high: float = 0) -> T:
+    """Declare a field of a stage as a setting. A number must lie from `low` to `high`."""
+    return dataclasses.field(default=default, metadata={"about": about, "low": low, "high": high})
+
+
+def _declared(stage: object) -> list[dataclasses.Field[Any]]:
+    if not dataclasses.is_dataclass(stage):
+        return []
+    return [field for field in dataclasses.fields(stage) if "about" in field.metadata]
+
+
+def settings_of(stage: object) -> Settings:
+    return {field.name: getattr(stage, field.name) for field in _declared(stage)}
+
+
+def with_settings(stage: T, settings: Settings) -> T:
+    """A copy of the stage with those of the settings that it has."""
+    changes = {
+        field.name: _checked(field, settings[field.name])
+        for field in _declared(stage)
+        if field.name in settings
+    }
+    return dataclasses.replace(stage, **changes) if changes else stage  # type: ignore[type-var]
+
+
+def _checked(field: dataclasses.Field[Any], given: object) -> object:
+    kind, text = type(field.default), str(given).strip()
+    if kind is str:
+        return text
+    about, low, high = (field.metadata[name] for name in ("about", "low", "high"))
+    try:
+        number = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        number = float("nan")
+    if low <= number <= high and (kind is float or number.is_integer()):
+        return number if kind is float else int(number)
+    expected = "a number" if kind is float else "a whole number"
+    raise UsageError(
+        f"The setting {field.name} ({about}) is {expected} from {low} to {high}, not {text!r}."
+    )

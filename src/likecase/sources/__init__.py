@@ -1,0 +1,1 @@
+"""Files, arrays and tables → pictures. The only code that knows formats."""

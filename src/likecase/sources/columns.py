@@ -1,0 +1,65 @@
+"""What a table's column names mean, and which columns must never be kept."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+
+LESION = ("x", "y", "width", "height")
+
+ALIASES = {
+    "path": "filepath imagepath",
+    "label": "labels",
+    "patient": "",
+    "patient_id": "mrn medicalrecordnumber patientnumber patientno patid",
+    "accession": "accessionnumber accessionno accessionnum accessionid accno",
+    "study_uid": "studyinstanceuid",
+    "series_uid": "seriesinstanceuid",
+    "width": "w",
+    "height": "h",
+}
+MEANINGS = {
+    alias: name
+    for name, aliases in ALIASES.items()
+    for alias in (name.replace("_", ""), *aliases.split())
+}
+
+PERSON = (
+    "patients?|pat|pt|subject|first|last|middle|family|given|full|maiden|sur|fore|other"
+    "|physicians?|doctor|radiologist|operators?|reader"
+)
+IDENTIFYING = re.compile(
+    rf"^names?$|({PERSON})names?|^name(of|first|last)|birth(?!weight)|^born$|dob$|accession"
+    r"|patientids|^ssn$|socialsecurity|nhsn|address|phone|email"
+)
+
+# What R, pandas, databases and spreadsheets write for a missing value. "None" can be a finding.
+MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "\\n", "-"})
+
+
+@lru_cache(4096)
+def column_name(heading: str) -> str:
+    """One spelling for all that people type: `Patient ID` and `PatientID` are `patient_id`."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading).casefold())
+    return MEANINGS.get("".join(words), "_".join(words))
+
+
+@lru_cache(4096)
+def is_identifying(column: str) -> bool:
+    return bool(IDENTIFYING.search(column.replace("_", "")))
+
+
+def kept(columns: Mapping[str, object]) -> dict[str, str]:
+    """The cells that may be stored, as text under their usual names. `accession` is yet to hash."""
+    named = {
+        column_name(str(name)): str(cell).strip()
+        for name, cell in columns.items()
+        if cell is not None
+    }
+    return {
+        name: cell
+        for name, cell in named.items()
+        if cell.casefold() not in MISSING
+        and cell
+        and (name == "accession" or not is_identifying(name))
+    }

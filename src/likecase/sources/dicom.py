@@ -1,0 +1,141 @@
+"""A DICOM image: whether it is a case, and the few tags that are kept of it."""
+
+import copy
+import re
+
+import numpy as np
+import pydicom
+from PIL import Image
+from pydicom import Dataset, uid
+
+from likecase.case import Region
+from likecase.errors import NotACaseError, UnreadableError
+from likecase.picture import Picture
+from likecase.sources.dicom_display import displayed
+
+# Codes and numbers only: a free-text tag, such as a description, can hold a name.
+KEPT = {
+    "patient_id": "PatientID",
+    "accession": "AccessionNumber",
+    "study_uid": "StudyInstanceUID",
+    "series_uid": "SeriesInstanceUID",
+    "burned_in": "BurnedInAnnotation",
+    "modality": "Modality",
+    "body_part": "BodyPartExamined",
+    "view": "ViewPosition",
+    "laterality": "ImageLaterality",
+    "pixel_spacing": "PixelSpacing",
+    "slice_thickness": "SliceThickness",
+    "sop_uid": "SOPInstanceUID",
+}
+PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+NOT_IMAGES = {
+    "SEG": "segmentation",
+    "RTDOSE": "dose grid",
+    "RTSTRUCT": "structure set",
+    "SR": "structured report",
+}
+LOCALIZER = re.compile(r"locali[sz]er|scout|topogram|surview|scanogram", re.I)
+DOSE_PAGE = re.compile(r"dose[ _]*(report|info|record|summary|sheet|screen)|CT_SOM\d PROT", re.I)
+PATIENT_PAGE = re.compile(
+    r"(patient|exam)[ _]*(protocol|info|data|summary|sheet)|demographic|requisition|consent", re.I
+)
+TWO_DIMENSIONAL = 1
+
+
+def open_dicom(path: str) -> Dataset:
+    """Read the header. Pixels are read when they are used."""
+    dataset = pydicom.dcmread(path, force=True, defer_size="1 MB")
+    if "SOPClassUID" not in dataset and "Rows" not in dataset and not dataset.file_meta:
+        raise UnreadableError("it is damaged, or not the DICOM file that its name says")
+    return dataset
+
+
+def refuse_if_no_case(dataset: Dataset) -> None:
+    """Raise for images that may be searched for, but that a collection must not hold."""
+    kind, modality = str(dataset.get("ImageType", "")), dataset.get("Modality")
+    description = str(dataset.get("SeriesDescription", ""))
+    captured = str(dataset.get("SOPClassUID", "")).startswith(uid.SecondaryCaptureImageStorage)
+    page = f"{kind} {description if captured or 'SCREEN' in kind else ''}"
+    if DOSE_PAGE.search(page):
+        raise NotACaseError("dose report")
+    if PATIENT_PAGE.search(page) or modality == "DOC":
+        raise NotACaseError("patient-information page")
+    if LOCALIZER.search(f"{kind} {description if modality in ('CT', 'MR') else ''}"):
+        raise NotACaseError("localizer")
+
+
+def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) -> Picture:
+    """One frame as a viewer shows it: by default the middle one."""
+    _refuse_if_no_image(dataset)
+    frames = int(dataset.get("NumberOfFrames") or 1)
+    if frame is not None and frame >= frames:
+        raise UnreadableError(f"it has no slice {frame}: its slices are 0 to {frames - 1}")
+    shown = (frames - 1) // 2 if frame is None else frame
+    image = displayed(_with_transfer_syntax(dataset), shown)
+    if region:
+        region.check_inside("the image", *image.size)
+    header = {name: _text(dataset, tag) for name, tag in KEPT.items()}
+    # In a header, unlike in a table, zeros are what an anonymiser leaves.
+    header["patient_id"] = re.sub(r"^0+$", "", header["patient_id"])
+    return Picture(*_within_scan_regions(dataset, image, region), header)
+
+
+def _refuse_if_no_image(dataset: Dataset) -> None:
+    if kind := NOT_IMAGES.get(str(dataset.get("Modality"))):
+        raise NotACaseError(kind)
+    if any(tag in dataset for tag in PIXEL_TAGS):
+        return
+    meta = getattr(dataset, "file_meta", Dataset())
+    sop_class = uid.UID(dataset.get("SOPClassUID") or meta.get("MediaStorageSOPClassUID") or "")
+    if sop_class == uid.MediaStorageDirectoryStorage:
+        raise NotACaseError("DICOMDIR")
+    if not sop_class or "Image Storage" in sop_class.name:
+        raise UnreadableError("it has no pixel data; the file may be cut short")
+    raise NotACaseError("non-image DICOM file")
+
+
+def _with_transfer_syntax(dataset: Dataset) -> Dataset:
+    """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
+    if getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
+        return dataset
+    named = copy.copy(dataset)
+    named.file_meta = pydicom.dataset.FileMetaDataset()
+    big = dataset.original_encoding[1] is False
+    named.file_meta.TransferSyntaxUID = (
+        uid.ExplicitVRBigEndian if big else uid.ImplicitVRLittleEndian
+    )
+    return named
+
+
+def _text(dataset: Dataset, tag: str) -> str:
+    try:
+        value = dataset.get(tag)
+    except ValueError:  # A malformed number does not make the pixels any less usable.
+        return ""
+    if isinstance(value, pydicom.multival.MultiValue):
+        return "\\".join(map(str, value))
+    return "" if value is None else str(value).strip()
+
+
+def _within_scan_regions(
+    dataset: Dataset, image: Image.Image, lesion: Region | None
+) -> tuple[Image.Image, Region | None]:
+    """Keep only an ultrasound's declared regions: the rest is text, the patient's name included."""
+    declared = list(dataset.get("SequenceOfUltrasoundRegions") or ())
+    scans = [item for item in declared if item.get("RegionSpatialFormat") == TWO_DIMENSIONAL]
+    inside = np.zeros((image.height, image.width) if declared else 0, np.uint8)
+    for item in scans or declared:
+        rows = slice(item.RegionLocationMinY0, item.RegionLocationMaxY1 + 1)
+        inside[rows, item.RegionLocationMinX0 : item.RegionLocationMaxX1 + 1] = 255
+    if not inside.any():
+        return image, lesion
+    image = Image.composite(image, Image.new(image.mode, image.size), Image.fromarray(inside))
+    if lesion:
+        left, top, right, bottom = lesion.bounds
+        inside[top:bottom, left:right] = 255
+    bounds = Image.fromarray(inside).getbbox()
+    assert bounds is not None
+    if lesion:
+        lesion = Region(lesion.x - bounds[0], lesion.y - bounds[1], lesion.width, lesion.height)
+    return image.crop(bounds), lesion

@@ -1,0 +1,100 @@
+"""Stored DICOM pixels → what a viewer shows (PS3.3 C.11 and PS3.4 N.2)."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+from pydicom.pixels import apply_color_lut
+
+from likecase.arrays import Array, ByteArray
+from likecase.sources.dicom_codecs import stored_pixels
+from likecase.sources.tones import check_size, to_bytes, to_image, windowed
+
+
+def displayed(dataset: Dataset, frame: int) -> Image.Image:
+    check_size(dataset.Columns, dataset.Rows)
+    stored = stored_pixels(dataset, frame)
+    photometric = dataset.get("PhotometricInterpretation")
+    if photometric == "PALETTE COLOR":
+        colours = apply_color_lut(stored, dataset)
+        wide = colours.dtype.itemsize > 1 and colours.max() > 255
+        return to_image((colours >> 8 if wide else colours).astype(np.uint8))
+    if stored.ndim == 3:
+        return to_image(stored)
+    values = _modality(stored, dataset, _for_frame(dataset, frame, "PixelValueTransformation"))
+    grey = _voi(values, dataset, _for_frame(dataset, frame, "FrameVOILUT"))
+    if grey is None:
+        grey = to_bytes(_without_padding(values, stored, dataset))
+    # INVERSE restates MONOCHROME1; the two do not cancel.
+    inverse = photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
+    image = Image.fromarray(grey)
+    return ImageOps.invert(image) if inverse else image
+
+
+def _for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
+    """Where an enhanced image keeps a group of tags. Other images keep them at the top."""
+    own = list(dataset.get("PerFrameFunctionalGroupsSequence") or ())[frame : frame + 1]
+    for groups in (*own, *(dataset.get("SharedFunctionalGroupsSequence") or ())):
+        if items := groups.get(f"{group}Sequence"):
+            found: Dataset = items[0]
+            return found
+    return dataset
+
+
+def _modality(stored: Array, dataset: Dataset, tags: Dataset) -> Array:
+    if tables := tags.get("ModalityLUTSequence"):
+        return _looked_up(stored, tables[0], dataset)[0]
+    slope, intercept = _first(tags.get("RescaleSlope")) or 1, _first(tags.get("RescaleIntercept"))
+    if slope == 1 and not intercept:
+        return stored
+    return stored.astype(np.float32) * np.float32(slope) + np.float32(intercept or 0)
+
+
+def _voi(values: Array, dataset: Dataset, tags: Dataset) -> ByteArray | None:
+    """Apply the first lookup table, or else the first window, if there is one."""
+    if tables := tags.get("VOILUTSequence"):
+        grey, top = _looked_up(values, tables[0], dataset)
+        return windowed(grey, 0, top)
+    centre, width = _first(tags.get("WindowCenter")), _first(tags.get("WindowWidth"))
+    if centre is None or width is None or width <= 0:
+        return None
+    function = tags.get("VOILUTFunction")
+    if function == "SIGMOID":
+        return windowed(np.tanh((values.astype(np.float32) - centre) * (2 / width)), -1, 1)
+    linear = function != "LINEAR_EXACT" and width >= 1
+    grey = windowed(values, centre - width / 2, centre + width / 2 - linear)
+    # A window that shows nothing was left over from other data, and a reader would reset it.
+    return grey if grey.min() < grey.max() else None
+
+
+def _looked_up(values: Array, table: Dataset, dataset: Dataset) -> tuple[Array, int]:
+    """The table's entry for each value, and the highest that an entry could be."""
+    length, first, bits = table.LUTDescriptor
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        word = ">u2" if dataset.original_encoding[1] is False else "<u2"
+        entries = np.frombuffer(
+            entries, "u1" if len(entries) < 2 * (length % 2**16 or 2**16) else word
+        )
+    entries = np.atleast_1d(entries)
+    if first >= 2**15 and values.min() < 0:  # A signed start, in a file that does not say so.
+        first -= 2**16
+    places = np.clip(np.rint(values.astype(np.float32) - first), 0, len(entries) - 1)
+    return entries[places.astype(np.int32)], max(2**bits - 1, int(entries.max()))
+
+
+def _without_padding(values: Array, stored: Array, dataset: Dataset) -> Array:
+    """Keep the filler outside a CT's circle from taking up the grey scale."""
+    padding = dataset.get("PixelPaddingValue")
+    if not isinstance(padding, int):
+        return values
+    real = values[stored != np.array(padding).astype(stored.dtype)]
+    return np.clip(values, real.min(), real.max()) if real.size else values
+
+
+def _first(value: Any) -> float | None:
+    if isinstance(value, MultiValue):
+        value = value[0] if value else None
+    return None if value in (None, "") else float(value)

@@ -1,0 +1,45 @@
+"""Tell what a file holds, by its first bytes and else by its name."""
+
+from enum import Enum, auto
+
+PICTURE_MARKS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
+TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+UNSUPPORTED = {
+    "a whole-slide image": (".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".czi"),
+    "a volume": (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mgz"),
+}
+
+
+class Format(Enum):
+    PICTURE = auto()
+    DICOM = auto()
+    UNSUPPORTED = auto()
+    OTHER = auto()
+
+
+def format_of(path: str) -> Format:
+    with open(path, "rb") as file:
+        start = file.read(132)
+    name = path.lower()
+    if start[128:] == b"DICM":  # Before TIFF, since a DICOM preamble may be a TIFF header.
+        return Format.DICOM
+    if unsupported_kind(path):
+        return Format.UNSUPPORTED
+    if start.startswith(PICTURE_MARKS) or (start[:2] == b"BM" and start[6:10] == bytes(4)):
+        return Format.PICTURE
+    # Without its preamble, a DICOM file starts with a low element of group 0002 or 0008.
+    if start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0":
+        return Format.DICOM
+    if name.endswith(DICOM_ENDINGS):
+        return Format.DICOM
+    return Format.PICTURE if name.endswith(PICTURE_ENDINGS) else Format.OTHER
+
+
+def unsupported_kind(path: str) -> str | None:
+    return next((kind for kind, ends in UNSUPPORTED.items() if path.lower().endswith(ends)), None)
+
+
+def is_table(path: str) -> bool:
+    return path.lower().endswith(TABLE_ENDINGS)

@@ -1,0 +1,104 @@
+"""A manifest: a table with one row a case."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from likecase.errors import LikecaseError, UsageError
+from likecase.sources.columns import LESION, MISSING, kept
+from likecase.sources.entry import Entry, canonical
+from likecase.sources.paths import Locator
+from likecase.sources.reading import check_lesion
+from likecase.sources.slips import check_columns, usual_spellings
+from likecase.sources.tables import Row, open_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Manifest:
+    """Checked in full when it is made, so that a wrong row stops the work before it starts."""
+
+    def __init__(self, source: str | os.PathLike[str] | DataFrame) -> None:
+        self.table = open_table(source, ["path"])
+        self.origin = canonical(source) if isinstance(source, str | os.PathLike) else None
+        self._locate = Locator(self.table.folder)
+        self._lesion = self._lesion_columns()
+        self._spellings: dict[str, str] = {}
+        check_columns(self.table)
+        labels = [entry.label for _, entry in self.numbered()]
+        if not labels:
+            raise LikecaseError(f"{self.table.name} has no rows under its header.")
+        self._length = len(labels)
+        self._spellings = usual_spellings(self.table, filter(None, labels))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry for _, entry in self.numbered())
+
+    def numbered(self) -> Iterator[tuple[int, Entry]]:
+        for number, row in self.table.rows():
+            try:
+                yield number, self._entry(row)
+            except UsageError as error:
+                raise self.table.fault(number, str(error)) from None
+
+    def checked_entries(self) -> list[Entry]:
+        numbered = list(self.numbered())
+        for number, entry in numbered:
+            self.check_lesion(number, entry)
+        return [entry for _, entry in numbered]
+
+    def check_lesion(self, number: int, entry: Entry) -> None:
+        try:
+            check_lesion(entry, os.path.relpath(entry.name, self.table.folder))
+        except UsageError as error:
+            raise self.table.fault(number, str(error)) from None
+
+    def _lesion_columns(self) -> tuple[str, ...]:
+        present = tuple(name for name in LESION if name in self.table.columns)
+        if "x" not in present and "y" not in present:
+            return ()  # A width and a height alone are the picture's.
+        if present in (LESION, LESION[:2]):
+            return present
+        missing = next(name for name in LESION if name not in present)
+        raise self.table.fault(
+            self.table.header_row,
+            f"there is no column {missing!r}. A box is x, y, width, height; a centre is x, y.",
+        )
+
+    def _entry(self, row: Row) -> Entry:
+        if not (path := row.pop("path", None)):
+            raise UsageError("its path is empty. Fill it in, or delete the row.")
+        if "mask" in row:
+            raise UsageError(
+                "masks are not supported. Mark the lesion with x, y, width and height."
+            )
+        numbers = [_number(name, row.pop(name, "")) for name in self._lesion]
+        frame = _number("slice", row.pop("slice", ""))
+        if frame and not re.fullmatch(r"\d{1,9}(\.0*)?", frame):
+            raise UsageError(f"the slice {frame} is not a whole number from 0.")
+        columns = kept(row)
+        label = columns.pop("label", None)
+        return Entry(
+            self._locate(path),
+            label=label and self._spellings.get(label, label),
+            patient=columns.pop("patient", None),
+            box=numbers if any(numbers[2:]) else None,
+            point=numbers[:2] if any(numbers) and not any(numbers[2:]) else None,
+            slice=int(float(frame)) if frame else None,
+            columns=columns,
+        )
+
+
+def _number(column: str, cell: str) -> str:
+    if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+        raise UsageError(
+            f"is {column} {cell} in thousands, or a decimal? Write it without a comma."
+        )
+    return "" if cell.casefold() in MISSING else re.sub(r"[\s']", "", cell).replace(",", ".")

@@ -1,0 +1,115 @@
+"""An entry → its picture, whatever holds it."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+from PIL import Image
+
+from likecase import limits
+from likecase.errors import LikecaseError, NotACaseError, UnreadableError
+from likecase.picture import Picture
+from likecase.sources.entry import Entry
+from likecase.sources.formats import Format, format_of, unsupported_kind
+from likecase.sources.pictures import picture_size, read_picture, upright
+from likecase.sources.tones import to_image
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+
+def read(entry: Entry, *, as_case: bool = False) -> Picture:
+    """Raises UnreadableError with the cause, or UsageError if the lesion is outside the picture."""
+    image, path, region = entry.image, entry.path, entry.region
+    with explained():
+        if _is_dataset(image) or (path and checked_format(path) is Format.DICOM):
+            from likecase.sources import dicom
+
+            dataset = dicom.open_dicom(path) if path else cast("Dataset", image)
+            if as_case:
+                dicom.refuse_if_no_case(dataset)
+            return dicom.dicom_picture(dataset, entry.slice, region)
+        if path:
+            shown = read_picture(path, entry.slice)
+        else:
+            shown = (
+                upright(image) if isinstance(image, Image.Image) else to_image(np.asarray(image))
+            )
+    if region:
+        region.check_inside(entry.name, *shown.size)
+    return Picture(shown, region)
+
+
+def check_lesion(entry: Entry, name: str) -> None:
+    """Refuse a lesion outside its picture, reading no more of a file than its header."""
+    if not (region := entry.region):
+        return
+    try:
+        with explained():
+            if not entry.path:
+                read(entry)
+            elif checked_format(entry.path) is Format.DICOM:
+                from likecase.sources.dicom import open_dicom
+
+                dataset = open_dicom(entry.path)
+                region.check_inside(name, dataset.Columns, dataset.Rows)
+            else:
+                region.check_inside(name, *picture_size(entry.path))
+    except UnreadableError:
+        pass  # It is named with the others when its turn comes to be read.
+
+
+def checked_format(path: str, *, expected: bool = True) -> Format:
+    """PICTURE or DICOM. Any other file is a fault if an image was `expected`, else just no case."""
+    status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        os.scandir(path).close()  # A folder that cannot be listed says why.
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("it is a folder or a device, where an image file is expected")
+    kind = format_of(path)
+    if kind is Format.OTHER and expected:
+        raise UnreadableError("it is not a PNG, JPEG, TIFF, BMP or DICOM image")
+    if kind is Format.OTHER:
+        raise NotACaseError("non-image file")
+    if kind is Format.UNSUPPORTED:
+        raise UnreadableError(
+            f"it is {unsupported_kind(path)}, which is not supported; export a picture from it"
+        )
+    if not status.st_size:
+        raise UnreadableError("it is empty")
+    if status.st_size > limits.FILE_BYTES:
+        raise UnreadableError(f"it is larger than the limit of {limits.FILE_BYTES >> 30} GiB")
+    return kind
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a decoder's failure into a cause. On damaged files they raise every kind of error."""
+    try:
+        yield
+    except LikecaseError:
+        raise
+    except FileNotFoundError:
+        raise UnreadableError("there is no such file") from None
+    except Image.DecompressionBombError:
+        raise UnreadableError(f"it has more than {limits.PIXELS:,} pixels") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
+        raise UnreadableError(f"it is damaged ({_cause(error)})") from None
+
+
+def _cause(error: Exception) -> str:
+
+    # What a library quotes may be bytes of a header, and so of a name.
+    text = re.sub(r"""b'.*'|b".*"|(?<=: )'.*'""", "…", " ".join(str(error).split()))
+    return text.rpartition("plugins: ")[2][:160] or type(error).__name__
+
+
+def _is_dataset(image: object) -> bool:
+    return "pydicom" in sys.modules and isinstance(image, sys.modules["pydicom"].Dataset)

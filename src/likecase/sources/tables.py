@@ -1,0 +1,160 @@
+"""Tables as people and spreadsheets save them: rows of text under a header that we look for."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from likecase import limits
+from likecase.errors import LikecaseError
+from likecase.sources.columns import column_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SEPARATORS = ",;\t|"
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+HEADER_WITHIN = 30
+# How a spreadsheet is made to show as text a cell that looks like a number or a formula.
+KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-=+@\d].*)""", re.S)
+
+Grid = Callable[[], Iterable[list[str]]]
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows are parsed anew on each pass, so that a long table takes little memory."""
+
+    name: str
+    folder: str
+    """What its paths are relative to."""
+    columns: list[str]
+    header_row: int
+    grid: Grid
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Each row's number as a spreadsheet shows it, and its cells that are not empty."""
+        number = self.header_row
+        try:
+            for number, raw in enumerate(islice(self.grid(), number, None), number + 1):  # noqa: B020
+                cells = [_text(cell) for cell in raw]
+                if any(cells[len(self.columns) :]):
+                    raise self.fault(
+                        number,
+                        "it has more cells than the header. Quote a cell that holds a separator.",
+                    )
+                row = {
+                    name: cell
+                    for name, cell in zip(self.columns, cells, strict=False)
+                    if name and cell
+                }
+                comment = len(row) == 1 and cells[0].startswith("# ")
+                header_again = all(column_name(cell) == name for name, cell in row.items())
+                if not (comment or header_again):
+                    yield number, row
+        except csv.Error as error:
+            raise self.fault(number + 1, f"its quotation marks do not pair up ({error}).") from None
+
+    def fault(self, number: int, message: str) -> LikecaseError:
+        return LikecaseError(f"{self.name}, row {number}: {message}")
+
+
+def open_table(source: str | os.PathLike[str] | DataFrame, keys: Collection[str]) -> Table:
+    """The header is the first row that names one of `keys`, under whichever separator shows it."""
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        folder, grids = os.path.dirname(os.path.abspath(name)), _grids(name)
+    else:
+        name, folder = "the data frame", os.getcwd()
+        cells = source.astype(object).where(source.notna(), "").to_numpy().tolist()
+        grids = [partial(_as_text, [list(source.columns), *cells])]
+    headers = [header for grid in grids if (header := _header(grid, keys))]
+    if not headers:
+        raise LikecaseError(
+            f"{name} has no column named {' or '.join(keys)} in a header row "
+            f"among its first {HEADER_WITHIN} rows. Add one, or rename the column that holds it."
+        )
+    if len(headers) > 1 and name.lower().endswith(SPREADSHEETS):
+        raise LikecaseError(f"{name} has {len(headers)} sheets that fit. Save the right one alone.")
+    # A title can happen to hold a key, but the true header has the most cells.
+    columns, number, grid = max(headers, key=lambda header: len(header[0]))
+    table = Table(name, folder, columns, number, grid)
+    if twice := [column for column in columns if column and columns.count(column) > 1]:
+        raise table.fault(number, f"two columns mean {twice[0]!r}. Remove or rename one.")
+    return table
+
+
+def _header(grid: Grid, keys: Collection[str]) -> tuple[list[str], int, Grid] | None:
+    found = None
+    try:
+        for number, cells in enumerate(islice(grid(), HEADER_WITHIN), 1):
+            columns = [column_name(cell) for cell in cells]
+            if any(column in keys for column in columns):
+                if sum(map(bool, columns)) > 1:
+                    return columns, number, grid
+                found = found or (columns, number, grid)
+    except csv.Error:
+        pass  # Not this separator, or a fault that `rows` will name.
+    return found
+
+
+def _grids(path: str) -> list[Grid]:
+    try:
+        if os.path.getsize(path) > limits.TABLE_BYTES:
+            raise LikecaseError(f"{path} is over {limits.TABLE_BYTES >> 20} MiB. Split the table.")
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise LikecaseError(f"{path} cannot be opened: {error.strerror}.") from None
+    if path.lower().endswith(SPREADSHEETS):
+        return _sheets(path, data)
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if decoded is None:
+        raise LikecaseError(f"{path} is not text. Save it as CSV in UTF-8, or as xlsx.")
+    return [partial(_separated, decoded.output(), separator) for separator in SEPARATORS]
+
+
+def _separated(text: bytes, separator: str) -> Iterable[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _sheets(path: str, data: bytes) -> list[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        return [partial(_as_text, sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+    except CalamineError as error:
+        raise LikecaseError(f"{path} is damaged or locked ({error}). Save it again.") from None
+
+
+def _as_text(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:
+    for row in rows:
+        yield [_spelled(value) for value in row]
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def _text(cell: str) -> str:
+    cell = cell.strip().strip("\u200b\ufeff")
+    guarded = KEPT_AS_TEXT.fullmatch(cell)
+    return (guarded[1] or guarded[2] or "") if guarded else cell

@@ -1,0 +1,71 @@
+"""Pixel arrays of any depth → the eight bits of a screen."""
+
+import numpy as np
+from PIL import Image
+
+from likecase import limits
+from likecase.arrays import Array, ByteArray
+from likecase.errors import UnreadableError
+
+
+def check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= limits.PIXELS:
+        raise UnreadableError(
+            f"it is {width}×{height} pixels, and a picture may have from 1 to {limits.PIXELS:,}"
+        )
+
+
+def windowed(values: Array, low: float, high: float) -> ByteArray:
+    """`low` and below become 0, `high` and above 255."""
+    grey = np.subtract(values, low, dtype=np.float32)
+    grey *= 255 / max(high - low, 1e-30)
+    grey += 0.5
+    return np.nan_to_num(np.clip(grey, 0, 255, out=grey), copy=False).astype(np.uint8)
+
+
+def to_bytes(values: Array) -> ByteArray:
+    """Stretch values over the screen's range, unless they are an 8-bit picture stored wider."""
+    if values.dtype == np.uint8:
+        return values
+    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    if not finite.size:
+        raise UnreadableError("it holds no finite pixel value")
+    low, high = float(finite.min()), float(finite.max())
+    if low >= 0:
+        probe = finite.ravel()[:: finite.size // 50_000 + 1]
+        for step in (1 / 255, 1, 16, 4095 / 255, 256, 257):
+            levels = probe / step
+            tolerance = 0.04 if step == 4095 / 255 else 1e-3
+            if high <= 255.001 * step and np.nanmax(np.abs(levels - np.rint(levels))) < tolerance:
+                return windowed(values, 0, 255 * step)
+    return windowed(values, low, high)
+
+
+def to_image(values: Array) -> Image.Image:
+    """Rows × columns, with or without a last axis of channels → a picture in mode L or RGB."""
+    shape = values.shape
+    if values.ndim == 3 and shape[0] in (1, 3) and shape[2] > 4:
+        values = np.moveaxis(values, 0, -1)
+    if values.ndim == 3 and values.shape[2] in (1, 2):
+        values = values[..., 0]
+    if values.dtype.kind not in "buif" or not (
+        values.ndim == 2 or values.shape[2:] in ((3,), (4,))
+    ):
+        raise UnreadableError(
+            f"it is a {values.dtype} array of shape {shape}, "
+            "where rows × columns of numbers are expected, with or without colour channels"
+        )
+    check_size(values.shape[1], values.shape[0])
+    if values.dtype.kind == "b":
+        values = values * np.uint8(255)
+    return plain(Image.fromarray(to_bytes(values[..., :3] if values.ndim == 3 else values)))
+
+
+def plain(image: Image.Image) -> Image.Image:
+    """An 8-bit picture in mode L if it is grey, else in RGB, so that its storage leaves no mark."""
+    if image.mode == "L":
+        return image
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    red, green, blue = (image := image if image.mode == "RGB" else image.convert("RGB")).split()
+    return red if red.tobytes() == green.tobytes() == blue.tobytes() else image

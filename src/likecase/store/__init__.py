@@ -1,0 +1,1 @@
+"""A collection on disk. The only code that knows its layout."""

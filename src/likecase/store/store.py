@@ -1,0 +1,133 @@
+"""What is computed from cases: thumbnails, descriptors, models and vectors."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from likecase.arrays import Array, BoolArray, ByteArray, FloatArray, IntArray, Model
+from likecase.parallel import batched
+from likecase.settings import Settings
+from likecase.store.cases import AMONG, Cases, listed
+from likecase.store.database import Database
+
+Numbers = Sequence[int] | IntArray
+
+
+@dataclass(frozen=True)
+class Held:
+    """A method as a collection holds it."""
+
+    name: str
+    features: str
+    settings: Settings
+    fitted_on: int = 0
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.database = Database(folder)
+        self.cases = Cases(self.database)
+
+    def revision(self) -> tuple[bytes, int]:
+        """Differs after any change, also if the collection was deleted and made anew."""
+        secret, revision = self.database.rows("SELECT secret, revision FROM state")[0]
+        return secret, revision
+
+    def save_picture(self, number: int, fingerprint: ByteArray, thumbnail: bytes | None) -> None:
+        """Record new pixels, and drop all that was computed from the old."""
+        for table in ("descriptors", "vectors"):
+            self.database.rows(f"DELETE FROM {table} WHERE number = ?", [number])
+        self.database.rows(
+            "REPLACE INTO pictures VALUES (?, ?, ?)", [number, fingerprint.tobytes(), thumbnail]
+        )
+
+    def fingerprints(self, numbers: Numbers) -> ByteArray:
+        sql = f"SELECT number, fingerprint FROM pictures WHERE number {AMONG}"
+        found = dict(self.database.rows(sql, [listed(numbers)]))
+        data = b"".join(found[number] for number in numbers)
+        return np.frombuffer(data, np.uint8).reshape(len(numbers), -1)
+
+    def thumbnail(self, id: str) -> bytes | None:
+        sql = "SELECT thumbnail FROM pictures JOIN cases USING (number) WHERE id = ?"
+        return next((data for (data,) in self.database.rows(sql, [id])), None)
+
+    def save_descriptors(self, number: int, descriptors: Mapping[str, Array]) -> None:
+        rows = [
+            (number, features, array.dtype.str, json.dumps(array.shape), array.tobytes())
+            for features, array in descriptors.items()
+        ]
+        self.database.many("REPLACE INTO descriptors VALUES (?, ?, ?, ?, ?)", rows)
+
+    def descriptors(self, features: str, numbers: Numbers) -> list[Array]:
+        sql = f"""SELECT number, dtype, shape, data FROM descriptors
+                  WHERE features = ? AND number {AMONG}"""
+        found = {
+            number: np.frombuffer(data, dtype).reshape(json.loads(shape))
+            for number, dtype, shape, data in self.database.rows(sql, [features, listed(numbers)])
+        }
+        return [found[number] for number in numbers]
+
+    def features_of(self, number: int) -> set[str]:
+        sql = "SELECT features FROM descriptors WHERE number = ?"
+        return {features for (features,) in self.database.rows(sql, [number])}
+
+    def described(self, features: str, numbers: IntArray) -> BoolArray:
+        """Which of these cases have the features."""
+        rows = self.database.rows("SELECT number FROM descriptors WHERE features = ?", [features])
+        return np.isin(numbers, [number for (number,) in rows])
+
+    def drop_descriptors(self, old: str, new: str) -> None:
+        """Drop features that no method uses, of the cases that have those that replace them."""
+        self.database.rows(
+            """DELETE FROM descriptors WHERE features = ?1
+               AND ?1 NOT IN (SELECT features FROM methods)
+               AND number IN (SELECT number FROM descriptors WHERE features = ?2)""",
+            [old, new],
+        )
+
+    def methods(self) -> dict[str, Held]:
+        """In the order in which they were added."""
+        sql = "SELECT name, features, settings, fitted_on FROM methods ORDER BY rowid"
+        return {
+            name: Held(name, features, json.loads(settings), fitted_on)
+            for name, features, settings, fitted_on in self.database.rows(sql)
+        }
+
+    def save_method(self, held: Held, model: Model | None) -> None:
+        """Record a method or its new model, and drop the vectors that the old one made."""
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, **(model or {}))
+        self.database.rows("DELETE FROM vectors WHERE method = ?", [held.name])
+        self.database.rows(
+            """INSERT INTO methods VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
+               DO UPDATE SET features = ?2, settings = ?3, fitted_on = ?4, model = ?5""",
+            [held.name, held.features, json.dumps(held.settings), held.fitted_on, file.getvalue()],
+        )
+
+    def model(self, method: str) -> Model:
+        [(data,)] = self.database.rows("SELECT model FROM methods WHERE name = ?", [method])
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            return dict(arrays)
+
+    def save_vectors(self, method: str, numbers: Iterable[int], vectors: FloatArray) -> None:
+        rows = zip(map(int, numbers), vectors.astype("<f4"), strict=True)
+        self.database.many(
+            "REPLACE INTO vectors VALUES (?, ?, ?)", [(n, method, v.tobytes()) for n, v in rows]
+        )
+
+    def encoded(self, method: str, numbers: IntArray) -> BoolArray:
+        """Which of these cases have the method's vector."""
+        rows = self.database.rows("SELECT number FROM vectors WHERE method = ?", [method])
+        return np.isin(numbers, [number for (number,) in rows])
+
+    def vectors(self, method: str, numbers: IntArray) -> FloatArray:
+        sql = f"SELECT number, data FROM vectors WHERE method = ? AND number {AMONG}"
+        data = bytearray()
+        for page in batched(numbers.tolist(), 4096):
+            found = dict(self.database.rows(sql, [method, listed(page)]))
+            data += b"".join(found[number] for number in page)
+        return np.frombuffer(data, "<f4").reshape(len(numbers), -1)
