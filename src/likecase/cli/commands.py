@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs, so that the help is quick."""
 
+import io
 import json
 import logging
 import sys
@@ -288,6 +289,8 @@ class _Stderr(logging.Handler):
 def main() -> None:
     # What libraries warn of in a file is no help to its owner, and may quote its header.
     warnings.simplefilter("ignore")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     logging.getLogger().handlers = [logging.NullHandler()]
     logging.getLogger("likecase").handlers = [_Stderr()]
     try:

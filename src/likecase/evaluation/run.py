@@ -24,7 +24,7 @@ from likecase.progress import counted, notify, progress
 from likecase.searching.filters import column_values
 from likecase.searching.queries import resolve
 from likecase.settings import Settings
-from likecase.sources.columns import column_name
+from likecase.sources.columns import column_name, comparable
 from likecase.sources.manifests import Manifest
 from likecase.store.cases import Roster, codes
 from likecase.store.store import Store
@@ -154,7 +154,7 @@ def _folds(store: Store, cases: Roster, column: str | None) -> np.ndarray:
         sameness = store.cases.sameness()
         return protocols.patient_folds(cases, [sameness[n] for n in cases.numbers.tolist()])
     values = column_values(store, column)
-    folds = codes(["", *(values.get(n, "").casefold() for n in cases.numbers.tolist())])[1:] - 1
+    folds = codes(["", *(comparable(values.get(n, "")) for n in cases.numbers.tolist())])[1:] - 1
     if not 1 <= folds.max() < 20:
         raise UsageError(
             f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."
@@ -174,7 +174,7 @@ def _outside(
     if column not in manifest.table.columns:
         raise LikecaseError(f"{manifest.table.name} has no column {column!r} to score its rows by.")
     features = {method.features_key: method.features for method in methods}
-    spellings = {value.casefold(): value for value in column_values(store, column).values()}
+    spellings = {comparable(value): value for value in column_values(store, column).values()}
     patients: dict[object, int] = {}
     with progress("Reading queries", len(manifest)) as advance:
         for place, entry in enumerate(manifest.checked_entries(), 1):
@@ -189,7 +189,7 @@ def _outside(
             picture = query.picture
             yield Probe(
                 f"query-{place}",
-                spellings.get(label.casefold(), label),
+                spellings.get(comparable(label), label),
                 patients.setdefault(query.patient or place, len(patients)),
                 query.itself + ([] if include_same_patient else query.relatives),
                 query.record.number if query.record else 0,

@@ -3,20 +3,31 @@
 import numpy as np
 
 from likecase.arrays import ByteArray, FloatArray, IntArray, unit
+from likecase.picture import FINGERPRINT
 
-NEAR_COPY = 0.99
+NEAR_COPY = 0.98
 """The likeness from which one picture counts as a copy of another."""
+
+# A tiny picture loses more than that to compression. It is still known as a copy if it is this
+# like the query, and this many times nearer to it than the tenth most like case is.
+WORN_COPY = 0.9
+STANDS_OUT = 3
 
 
 def signatures(fingerprints: ByteArray) -> FloatArray:
-    """Unit vectors whose product is the likeness of two pictures, whatever their contrast."""
-    grey = fingerprints.astype(np.float32)
-    return unit(grey - grey.mean(-1, keepdims=True))
+    """Unit vectors whose product is the likeness of two pictures, whatever their contrast.
+
+    They hold edges: by their grey values alone, all scans of one organ would pass for copies.
+    """
+    grey = fingerprints.reshape(-1, FINGERPRINT, FINGERPRINT).astype(np.float32)
+    edges = grey[:, 2:] - grey[:, :-2], grey[:, :, 2:] - grey[:, :, :-2]
+    return unit(np.hstack([part.reshape(len(grey), -1) for part in edges]))
 
 
 def copies_among(fingerprints: ByteArray, query: ByteArray) -> tuple[IntArray, FloatArray]:
     """The places of the query's copies, the closest first, and their likeness to it."""
-    likeness = np.minimum(signatures(fingerprints) @ signatures(query), 1)
+    likeness = np.minimum(signatures(fingerprints) @ signatures(query)[0], 1)
     order = np.argsort(-likeness, kind="stable")
-    found = order[likeness[order] >= NEAR_COPY]
+    outstanding = 1 - (1 - likeness[order[:10][-1]]) / STANDS_OUT
+    found = order[likeness[order] >= np.clip(outstanding, WORN_COPY, NEAR_COPY)]
     return found, likeness[found]

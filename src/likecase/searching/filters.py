@@ -7,7 +7,7 @@ import numpy as np
 from likecase.arrays import BoolArray, IntArray
 from likecase.errors import UsageError
 from likecase.progress import notify
-from likecase.sources.columns import column_name
+from likecase.sources.columns import column_name, comparable
 from likecase.store.store import Store
 
 Where = Mapping[str, object]
@@ -34,16 +34,9 @@ def matching(store: Store, numbers: IntArray, where: Where) -> BoolArray:
         if name in ("patient", "patient_id", "accession"):
             kind = name.removesuffix("_id")
             texts = [text and store.cases.identities.hashed(kind, text) for text in texts]
-        wanted = set(map(_comparable, texts))
-        fits = {value: _comparable(value) in wanted for value in {"", *values.values()}}
+        wanted = set(map(comparable, texts))
+        fits = {value: comparable(value) in wanted for value in {"", *values.values()}}
         allowed &= np.array([fits[values.get(number, "")] for number in numbers.tolist()], bool)
     if where and not allowed.any():
         notify(f"No case has the {' and '.join(where)} asked for.")
     return allowed
-
-
-def _comparable(value: str) -> str:
-    whole, point, decimals = (text := value.strip().casefold()).partition(".")
-    if point and whole.lstrip("-").isdigit() and decimals.isdigit():
-        return text.rstrip("0").rstrip(".")
-    return text

@@ -51,15 +51,18 @@ def is_identifying(column: str) -> bool:
 
 def kept(columns: Mapping[str, object]) -> dict[str, str]:
     """The cells that may be stored, as text under their usual names. `accession` is yet to hash."""
-    named = {
-        column_name(str(name)): str(cell).strip()
-        for name, cell in columns.items()
-        if cell is not None
-    }
-    return {
-        name: cell
-        for name, cell in named.items()
-        if cell.casefold() not in MISSING
-        and cell
-        and (name == "accession" or not is_identifying(name))
-    }
+    cells = {}
+    for heading, given in columns.items():
+        name, cell = column_name(str(heading)), "" if given is None else str(given).strip()
+        if name in ("label", "patient", "patient_id", "accession"):
+            # One empty cell makes pandas write a whole column of integers this way.
+            cells[name] = re.sub(r"^(\d+)\.0$", r"\1", cell)
+        elif not is_identifying(name):
+            cells[name] = cell
+    return {name: cell for name, cell in cells.items() if cell and cell.casefold() not in MISSING}
+
+
+def comparable(value: str) -> str:
+    """One spelling for values that differ in letter case, spacing or trailing zeros."""
+    text = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    return text.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", text) else text

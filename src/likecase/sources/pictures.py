@@ -1,5 +1,7 @@
 """PNG, JPEG, TIFF, BMP and their like."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -45,17 +47,16 @@ def upright(image: Image.Image, *, in_place: bool = False) -> Image.Image:
     return ImageOps.invert(grey) if inverted == WHITE_IS_ZERO else grey
 
 
-def _opened(path: str) -> ImageFile.ImageFile:
-    try:
-        image = Image.open(path, formats=FORMATS)
-    except UnidentifiedImageError:
-        raise UnreadableError("it is damaged, or not the picture that its name says") from None
-    try:
+@contextmanager
+def _opened(path: str) -> Iterator[ImageFile.ImageFile]:
+    # Given a name, Pillow maps a plain TIFF into memory, and scrambles it if it is turned.
+    with open(path, "rb") as file:
+        try:
+            image = Image.open(file, formats=FORMATS)
+        except UnidentifiedImageError:
+            raise UnreadableError("it is damaged, or not the picture that its name says") from None
         check_size(*image.size)
-    except UnreadableError:
-        image.close()
-        raise
-    return image
+        yield image
 
 
 def _deep_colour(image: Image.Image, path: str, page: int) -> Image.Image:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from likecase.progress import notify
-from likecase.sources.columns import is_identifying
+from likecase.sources.columns import comparable, is_identifying
 from likecase.sources.tables import Table
 
 
@@ -29,7 +29,7 @@ def usual_spellings(table: Table, labels: Iterable[str]) -> dict[str, str]:
     """Labels that differ only in letter case or spacing → the one that the table uses most."""
     usual: dict[str, str] = {}
     spellings = {
-        label: usual.setdefault(" ".join(label.casefold().split()), label)
+        label: usual.setdefault(comparable(label).rstrip("."), label)
         for label, _ in Counter(labels).most_common()
     }
     for label, spelling in spellings.items():
