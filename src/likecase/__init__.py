@@ -6,25 +6,51 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from likecase.case import Case, Region
     from likecase.collection import Collection
+    from likecase.duplicates import Duplicates
     from likecase.errors import LikecaseError, UnreadableError, UsageError
     from likecase.evaluation.results import Evaluation
     from likecase.evaluation.run import evaluate
-    from likecase.hits import Hit, Hits
+    from likecase.hits import Hit, Hits, Likely
     from likecase.indexing.summary import Summary
-    from likecase.methods import Method
+    from likecase.method import Method
     from likecase.picture import Picture
     from likecase.searching.rules import SearchOptions
     from likecase.sources.entry import Entry
 
 __all__ = [
-    "Case", "Collection", "Entry", "Evaluation", "Hit", "Hits", "LikecaseError", "Method",
-    "Picture", "Region", "SearchOptions", "Summary", "UnreadableError", "UsageError", "evaluate",
-]  # fmt: skip
+    "Case",
+    "Collection",
+    "Duplicates",
+    "Entry",
+    "Evaluation",
+    "Hit",
+    "Hits",
+    "LikecaseError",
+    "Likely",
+    "Method",
+    "Picture",
+    "Region",
+    "SearchOptions",
+    "Summary",
+    "UnreadableError",
+    "UsageError",
+    "evaluate",
+]
 
 _HOMES = (
-    "errors", "case", "picture", "sources.entry", "hits", "methods", "indexing.summary",
-    "searching.rules", "collection", "evaluation.results", "evaluation.run",
-)  # fmt: skip
+    "errors",
+    "case",
+    "picture",
+    "sources.entry",
+    "hits",
+    "method",
+    "indexing.summary",
+    "searching.rules",
+    "duplicates",
+    "collection",
+    "evaluation.results",
+    "evaluation.run",
+)
 
 
 def __getattr__(name: str) -> object:

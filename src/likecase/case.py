@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from likecase.errors import UsageError
 
@@ -84,3 +85,20 @@ class Case:
     study_uid: str | None = None
     series_uid: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def to_json(self) -> dict[str, Any]:
+        region = self.region
+        where_they_apply = {
+            "slice": self.slice,
+            "point" if region and region.is_point else "box": region and list(region.numbers),
+            "study_uid": self.study_uid,
+            "series_uid": self.series_uid,
+            "columns": dict(self.columns) or None,
+        }
+        return {
+            "id": self.id,
+            "path": self.path and str(self.path),
+            "label": self.label,
+            "patient": self.patient,
+            **{key: value for key, value in where_they_apply.items() if value is not None},
+        }

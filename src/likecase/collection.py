@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from likecase.case import Case
+from likecase.catalogue import Catalogue
+from likecase.duplicates import Duplicates, find_duplicates
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.hits import Hits
-from likecase.indexing.run import index
+from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
-from likecase.methods import DEFAULT, PRESETS, Method, configured
+from likecase.method import Method
 from likecase.progress import notify, progress
 from likecase.searching.filters import matching
 from likecase.searching.index import Index
@@ -27,6 +29,7 @@ from likecase.sources.entry import Entry
 from likecase.sources.gathering import gather, is_manifest
 from likecase.sources.label_tables import LabelTable
 from likecase.sources.manifests import Manifest
+from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
 from likecase.store.store import Store
 
@@ -48,7 +51,7 @@ class Collection:
     def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
         self.folder = Path(folder)
         self.store = Store(self.folder.absolute())
-        self._known = PRESETS | {method.name: method for method in methods}
+        self.catalogue = Catalogue(self.store, methods)
         self._indexes: dict[str, tuple[object, Index]] = {}
 
     @property
@@ -61,6 +64,7 @@ class Collection:
         labels: str | os.PathLike[str] | DataFrame | Sequence[object] | None = None,
         methods: Sequence[str | Method] = (),
         settings: Settings | None = None,
+        vectors: Mapping[str, object] | None = None,
         folder_labels: bool = False,
         prune: bool = False,
         restore: bool = False,
@@ -68,11 +72,13 @@ class Collection:
         """Index folders, files, manifests, arrays and datasets, skipping what is unchanged.
 
         `labels` is a table, or a list with one label an image. `methods` are added to those held.
+        `vectors` are your own: a name → a matrix or .npy file with one row an image.
         `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
         """
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_manifest(labels)
-        chosen = self._with_held(self.methods(methods, settings))
+        own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
+        chosen = self.catalogue.to_index(methods, settings, list(own))
         table = LabelTable(given) if is_table else None
         gathered = gather(
             _flat(sources),
@@ -82,19 +88,21 @@ class Collection:
         )
         if not gathered:
             self.store.revision()  # There must be a collection to work on.
-        return index(self.store, gathered, chosen, labels=table, prune=prune, restore=restore)
+        return index(
+            self.store, gathered, chosen, labels=table, vectors=own, prune=prune, restore=restore
+        )
 
     def refit(
         self, methods: Sequence[str | Method] = (), settings: Settings | None = None
     ) -> Summary:
         """Fit methods, by default all, to the cases as they now are."""
         self.store.revision()
-        chosen = self.methods(methods, settings)
-        return index(self.store, [], self._with_held(chosen), refit=chosen)
+        chosen = self.catalogue.chosen(methods, settings)
+        return index(self.store, [], self.catalogue.with_held(chosen), refit=chosen)
 
     def describe_for(self, methods: Sequence[Method]) -> Summary:
         """Compute and keep the features of methods that are to be tried without being held."""
-        return index(self.store, [], self._with_held([]), describe_for=methods)
+        return index(self.store, [], self.catalogue.held(), describe_for=methods)
 
     def search(
         self,
@@ -151,17 +159,15 @@ class Collection:
     def remove(self, *cases: Named | Sequence[Named], patient: str | None = None) -> int:
         """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
         store = self.store
-        with store.database.transaction(write=True):
-            records = [find_case(store, _name(case)) for case in _flat(cases)]
-            if patient is not None:
-                key = store.cases.identities.patient(patient)
-                if not (numbers := store.cases.of_patient(key) if key else []):
-                    raise LikecaseError(f"No case in {self.folder} has that patient.")
-                records += store.cases.numbered(numbers)
-            unique = list({record.id: record for record in records}.values())
-            store.cases.delete(unique, for_good=True)
+        records = [find_case(store, _name(case)) for case in _flat(cases)]
+        if patient is not None:
+            key = store.cases.identities.patient(patient)
+            if not (numbers := store.cases.of_patient(key) if key else []):
+                raise LikecaseError(f"No case in {self.folder} has that patient.")
+            records += store.cases.numbered(numbers)
+        unique = list({record.id: record for record in records}.values())
         self._indexes.clear()
-        store.database.scrub()
+        erase(store, unique, self.catalogue.held(), for_good=True)
         return len(unique)
 
     def info(self) -> dict[str, Any]:
@@ -181,31 +187,10 @@ class Collection:
                 "format": FORMAT,
             }
 
-    def methods(
-        self, wanted: Sequence[str | Method] = (), settings: Settings | None = None
-    ) -> list[Method]:
-        """Methods with this collection's settings and then `settings`: by default, those held."""
-        held = self.store.methods() if self.exists else {}
-        if isinstance(wanted, str | Method):
-            wanted = [wanted]
-        self._known |= {method.name: method for method in wanted if isinstance(method, Method)}
-        chosen = {}
-        for method in (
-            wanted or [name for name in held if name in self._known] or list(held) or [DEFAULT]
-        ):
-            if isinstance(method, Method):
-                chosen[method.name] = method
-                continue
-            name = method if method in self._known else method.strip().lower()
-            if name not in self._known:
-                own = " To use one of your own, pass it to Collection(methods=…)." * (name in held)
-                raise UsageError(
-                    f"There is no method {method!r}, only {', '.join(self._known)}.{own}"
-                )
-            chosen[name] = self._known[name].with_settings(
-                held[name].settings if name in held else {}
-            )
-        return configured(chosen.values(), settings or {})
+    def duplicates(self, split: str | None = None) -> Duplicates:
+        """Exact and near copies, and what lies on both sides of the column `split`."""
+        with self.store.database.transaction():
+            return find_duplicates(self.store, split)
 
     def __getitem__(self, case: Named) -> Case:
         return find_case(self.store, _name(case)).public(Case)
@@ -228,16 +213,9 @@ class Collection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _with_held(self, chosen: list[Method]) -> list[Method]:
-        held = self.store.methods() if self.exists else {}
-        others = [
-            name for name in held if name in self._known and name not in {m.name for m in chosen}
-        ]
-        return chosen + (self.methods(others) if others else [])
-
     def _searcher(self, rules: Rules) -> Callable[[Entry], Hits]:
         held = self.store.methods()
-        chosen = self.methods([rules.method] if rules.method else [])[0]
+        chosen = self.catalogue.chosen([rules.method] if rules.method else [])[0]
         if chosen.name not in held:
             raise UsageError(
                 f"{self.folder} holds {', '.join(held)}, not {chosen.name}. "
@@ -260,7 +238,7 @@ class Collection:
         revision = self.store.revision()
         known, index = self._indexes.get(method, (None, None))
         if index is None or known != revision:
-            index = Index(self.store, self.methods([method])[0])
+            index = Index(self.store, self.catalogue.named(method))
             self._indexes[method] = revision, index
         return index
 

@@ -15,14 +15,12 @@ QUERY = "693_J2KI.dcm"
 SAMPLES = {
     "J2K_pixelrep_mismatch.dcm": "CT, head",
     "CT_small.dcm": "CT, spine",
-    "MR_small.dcm": "MR",
+    "MR_small.dcm": "MR, detail",
     "examples_overlay.dcm": "MR, abdomen",
     "JPEG2000.dcm": "bone scan",
     "examples_jpeg2k.dcm": "ultrasound, Doppler",
     "examples_palette.dcm": "ultrasound, obstetric",
     "examples_ybr_color.dcm": "ultrasound, heart",
-    "SC_jpeg_no_color_transform.dcm": "histology",
-    "SC_rgb_jpeg_app14_dcmd.dcm": "histology",
 }
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from likecase.arrays import FloatArray, IntArray, Model
 from likecase.encoding.training import Training
-from likecase.methods import Method
+from likecase.errors import LikecaseError
+from likecase.method import Method
 from likecase.progress import progress
+from likecase.ranking.novelty import familiar_from, outlines
 from likecase.store.cases import Roster
 from likecase.store.store import Held, Store
 
@@ -14,7 +18,10 @@ SAMPLE = 4000
 """The most cases that a model is fitted on, which bounds its time and memory."""
 
 OUTGROWN = 3
-"""A model is fitted again when the collection is this many times its size at the last fit."""
+"""A model is fitted again when the collection is this many times its size at the last fit.
+
+An encoding may set its own `outgrown`.
+"""
 
 PAGE = 1024
 
@@ -27,13 +34,20 @@ class Fitter:
         self._trainings: dict[str, Training] = {}
 
     def __call__(self, method: Method) -> Model:
-        features = method.features_key
-        if features not in self._trainings:
-            # The roster's order is that of a hash, so its start is a random sample.
-            sample = self._cases[self._store.described(features, self._cases.numbers)][:SAMPLE]
-            descriptors = self._store.descriptors(features, sample.numbers)
-            self._trainings[features] = Training(descriptors, sample.patients)
-        return self._trainings[features].fitted(method.encoding)
+        return self.training(method).fitted(method.encoding)
+
+    def sample(self, method: Method) -> Roster:
+        # The roster's order is that of a hash, so its start is a random sample.
+        return self._cases[self._store.described(method.features_key, self._cases.numbers)][:SAMPLE]
+
+    def training(self, method: Method) -> Training:
+        key = method.features_key
+        if key not in self._trainings:
+            sample = self.sample(method)
+            self._trainings[key] = Training(
+                self._store.descriptors(key, sample.numbers), sample.patients
+            )
+        return self._trainings[key]
 
 
 def encoded(
@@ -54,13 +68,14 @@ def update(store: Store, methods: Sequence[Method], *, refit: Container[str] = (
         fit = Fitter(store, roster)
         for method in methods:
             numbers = roster.numbers[store.described(method.features_key, roster.numbers)]
+            wanted, last = holding(method), held[method.name]
             if not len(numbers):
                 continue
-            wanted, last = holding(method), held[method.name]
-            outgrown = len(numbers) >= OUTGROWN * last.fitted_on
+            outgrown = (
+                len(numbers) >= getattr(method.encoding, "outgrown", OUTGROWN) * last.fitted_on
+            )
             if method.name in refit or outgrown or replace(last, fitted_on=0) != wanted:
-                with progress(f"Fitting {method.name}"):
-                    store.save_method(replace(wanted, fitted_on=len(numbers)), fit(method))
+                _fit(store, method, fit, len(numbers))
                 store.drop_descriptors(last.features, wanted.features)
                 fitted.append(method.name)
             if not len(missing := numbers[~store.encoded(method.name, numbers)]):
@@ -74,3 +89,19 @@ def update(store: Store, methods: Sequence[Method], *, refit: Container[str] = (
 
 def holding(method: Method) -> Held:
     return Held(method.name, method.features_key, method.settings)
+
+
+def _fit(store: Store, method: Method, fit: Fitter, cases: int) -> None:
+    with progress(f"Fitting {method.name}"):
+        training, model = fit.training(method), dict(fit(method))
+        if not model and len({case.shape for case in training.descriptors}) > 1:
+            raise LikecaseError(
+                f"The features of {method.name} differ in shape, so they need an encoding."
+            )
+        # A word or an anchor can be one case's own data, so a model must not outlive its cases.
+        members = fit.sample(method).numbers if model else ()
+        if method.flags_strangers:
+            model["familiar"] = np.array(
+                familiar_from(outlines(training.descriptors), training.patients)
+            )
+        store.save_method(replace(holding(method), fitted_on=cases), model, members)

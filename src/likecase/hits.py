@@ -26,23 +26,7 @@ class Hit(Case):
     """Higher is more similar."""
 
     def to_json(self) -> dict[str, Any]:
-        region = self.region
-        where_they_apply = {
-            "slice": self.slice,
-            "point" if region and region.is_point else "box": region and list(region.numbers),
-            "study_uid": self.study_uid,
-            "series_uid": self.series_uid,
-            "columns": dict(self.columns) or None,
-        }
-        return {
-            "rank": self.rank,
-            "id": self.id,
-            "path": self.path and str(self.path),
-            "label": self.label,
-            "patient": self.patient,
-            "score": self.score,
-            **{key: value for key, value in where_they_apply.items() if value is not None},
-        }
+        return {"rank": self.rank, "score": self.score, **super().to_json()}
 
     def to_row(self) -> dict[str, Any]:
         """Flat, under a manifest's column names."""
@@ -54,11 +38,31 @@ class Hit(Case):
 
 
 @dataclass(frozen=True)
+class Likely:
+    """One label of a differential."""
+
+    label: str
+    probability: float | None
+    """Given the collection's own mix of labels. None if too few patients have this one."""
+    patients: int
+    """How many have it, besides the query's own."""
+    example: Hit
+    """Their case that looks most like the query."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "example": self.example.to_json()}
+
+
+@dataclass(frozen=True)
 class Hits(Sequence[Hit]):
     query: str
     """As it was named."""
     hits: Sequence[Hit] = ()
     method: str | None = None
+    unfamiliar: bool | None = None
+    """Whether the query is unlike anything in the collection. None if the method cannot tell."""
+    differential: Sequence[Likely] | None = None
+    """Under `learned`, the likeliest labels first. Empty for an unfamiliar query."""
     error: str | None = None
     """In a batch, why the query could not be read."""
     case: Case | None = None
@@ -79,8 +83,17 @@ class Hits(Sequence[Hit]):
         return len(self.hits)
 
     def to_json(self) -> dict[str, Any]:
-        failure = {"error": self.error} if self.error else {}
-        return {"query": self.query, "hits": [hit.to_json() for hit in self], **failure}
+        likely = self.differential
+        more = {
+            "unfamiliar": self.unfamiliar,
+            "differential": None if likely is None else [one.to_json() for one in likely],
+            "error": self.error,
+        }
+        return {
+            "query": self.query,
+            "hits": [hit.to_json() for hit in self],
+            **{key: value for key, value in more.items() if value is not None},
+        }
 
     def to_frame(self) -> DataFrame:
         import pandas
@@ -99,7 +112,8 @@ class Hits(Sequence[Hit]):
     def tiles(self) -> list[Tile]:
         """The query's, then the hits'."""
         case = self.case or Case(id="")
-        query = Tile("Query", case.label, case.id, lambda: self.picture or self.thumbnail(case.id))
+        title = "Query: unfamiliar" if self.unfamiliar else "Query"
+        query = Tile(title, case.label, case.id, lambda: self.picture or self.thumbnail(case.id))
         return [query] + [
             Tile(
                 f"{hit.rank}  ·  {hit.score:.3f}",

@@ -1,7 +1,7 @@
 """The values that `--set` changes: fields of the stages, each with its range."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from likecase.errors import UsageError
@@ -10,9 +10,12 @@ T = TypeVar("T")
 Settings = Mapping[str, str | int | float]
 
 
-def setting(default: T, about: str, low: float = 0, high: float = 0) -> T:
+def setting(
+    default: T, about: str, low: float = 0, high: float = 0, *, choices: Sequence[str] = ()
+) -> T:
     """Declare a field of a stage as a setting. A number must lie from `low` to `high`."""
-    return dataclasses.field(default=default, metadata={"about": about, "low": low, "high": high})
+    metadata = {"about": about, "low": low, "high": high, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def _declared(stage: object) -> list[dataclasses.Field[Any]]:
@@ -37,6 +40,12 @@ def with_settings(stage: T, settings: Settings) -> T:
 
 def _checked(field: dataclasses.Field[Any], given: object) -> object:
     kind, text = type(field.default), str(given).strip()
+    if choices := field.metadata["choices"]:
+        if text.lower() not in choices:
+            raise UsageError(
+                f"The setting {field.name} is one of {', '.join(choices)}, not {text!r}."
+            )
+        return text.lower()
     if kind is str:
         return text
     about, low, high = (field.metadata[name] for name in ("about", "low", "high"))

@@ -15,6 +15,7 @@ from likecase.cli import tables
 from likecase.cli.options import (
     Folder,
     Json,
+    Learned,
     Methods,
     SamePatient,
     Sets,
@@ -74,6 +75,12 @@ def index(
     ] = False,
     methods: Methods = None,
     sets: Sets = None,
+    vectors: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FILE.npy", help="Your own vectors, one row for each row of the manifest."
+        ),
+    ] = None,
     prune: Annotated[bool, Option("--prune", help="Drop cases whose source has vanished.")] = False,
     restore: Annotated[bool, Option("--restore", help="Let removed cases back in.")] = False,
 ) -> None:
@@ -86,6 +93,7 @@ def index(
             labels=labels,
             methods=methods or (),
             settings=settings(sets),
+            vectors={name: files[-1] for name, files in pairs("--vectors", vectors).items()},
             folder_labels=folder_labels,
             prune=prune,
             restore=restore,
@@ -104,6 +112,7 @@ def search(
     method: Annotated[
         str | None, Option(metavar="NAME", help="By default the first one held.")
     ] = None,
+    learned: Learned = False,
     box: Annotated[str | None, Option(metavar="X,Y,W,H", help="The lesion, in pixels.")] = None,
     point: Annotated[
         str | None, Option(metavar="X,Y", help="The lesion's centre, in pixels.")
@@ -134,6 +143,7 @@ def search(
         rules: likecase.SearchOptions = {
             "k": k,
             "method": method,
+            "learned": learned,
             "where": pairs("--where", where),
             "per_patient": per_patient,
             "include_same_patient": include_same_patient,
@@ -172,6 +182,7 @@ def evaluate(
     folder: Folder,
     methods: Methods = None,
     sets: Sets = None,
+    learned: Learned = False,
     label: Annotated[
         str, Option(metavar="COLUMN", help="What a hit must share with its query.")
     ] = "label",
@@ -196,6 +207,7 @@ def evaluate(
             collection,
             methods or (),
             settings=settings(sets),
+            learned=learned,
             label=label,
             protocol=protocol,
             folds=folds,
@@ -257,6 +269,28 @@ def info(folder: Folder, as_json: Json = False) -> None:
         print(json.dumps(facts))
     else:
         tables.show_info(folder, facts)
+
+
+@app.command()
+def duplicates(
+    folder: Folder,
+    split: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Also list patients and copies on both sides of it."),
+    ] = None,
+    as_json: Json = False,
+    sheet: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the copies.")] = None,
+) -> None:
+    """List exact and near copies."""
+    check_outputs([], sheet)
+    with likecase.Collection(folder) as collection:
+        found = collection.duplicates(split)
+        if as_json:
+            print(json.dumps(found.to_json()))
+        else:
+            tables.show_duplicates(found, split)
+        if sheet:
+            found.sheet(sheet)
 
 
 @app.command()

@@ -18,6 +18,7 @@ Sets = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A method's setting, such as words=500."),
 ]
+Learned = Annotated[bool, Option("--learned", help="Rank by what the collection's labels teach.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SamePatient = Annotated[
     bool, Option("--include-same-patient", help="Let the query's own patient be among its hits.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from likecase import Evaluation, Hits
+    from likecase import Duplicates, Evaluation, Hits
 
 CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -25,6 +25,48 @@ def show_hits(hits: "Hits") -> None:
     ]
     title = f"{_short(hits.query)}{label}" + (f", by {hits.method}" if hits else ": no hits")
     _table(title, ("rank", "score", "label", "patient", "id", "lesion", "path"), rows)
+    if hits.unfamiliar:
+        print("\nThe query is unlike anything in this collection, so its hits mean little.")
+    if hits.differential:
+        likely = [
+            (
+                one.label,
+                "too few patients" if one.probability is None else f"{one.probability:.0%}",
+                one.patients,
+                one.example.id,
+            )
+            for one in hits.differential
+        ]
+        title = "\nDifferential, given this collection's mix of labels"
+        _table(title, ("label", "probability", "patients", "most similar"), likely)
+
+
+def show_duplicates(found: "Duplicates", split: str | None) -> None:
+    from likecase.progress import counted
+
+    sections = [(f"Copies: {counted(len(found.groups), 'group')}", found.groups)]
+    if found.leaks is not None:
+        sections.append(
+            (f"\nOn both sides of {split}: {counted(len(found.leaks), 'group')}", found.leaks)
+        )
+    for title, groups in sections:
+        rows = [
+            (
+                number,
+                group.kind,
+                group.likeness,
+                case.id,
+                case.label,
+                case.patient,
+                " ".join(group.splits),
+                _short(case.path),
+            )
+            for number, group in enumerate(groups, 1)
+            for case in group.cases
+        ]
+        _table(
+            title, ("group", "kind", "likeness", "id", "label", "patient", "sides", "path"), rows
+        )
 
 
 def show_info(folder: object, info: dict[str, Any]) -> None:
@@ -47,19 +89,23 @@ def show_info(folder: object, info: dict[str, Any]) -> None:
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
-    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10")
     first = next(iter(evaluation.values()))
+    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10", "accuracy", "ece")
+
+    def cells(figures: dict[str, Any]) -> list[str]:
+        return ["" if figures.get(name) is None else f"{figures[name]:.3f}" for name in shown]
+
     rows = [
         (
             method,
-            *(f"{figures[metric]:.3f}" for metric in shown),
+            *cells(figures),
             "{:.3f}–{:.3f}".format(*figures["intervals"]["map"]),
             ", ".join(evaluation.beats(method, "map")),
         )
         for method, figures in evaluation.items()
     ]
     for name, figures in first["baselines"].items():
-        rows.append((name, *(f"{figures[metric]:.3f}" for metric in shown), "", ""))
+        rows.append((name, *cells(figures), "", ""))
     _table(evaluation.heading, ("method", *shown, "95% of map", "beats (p<.05)"), rows)
     by_label = [
         (

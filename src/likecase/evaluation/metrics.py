@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray
 
 PRECISION_AT = (1, 5, 10)
 RECALL_AT = (10, 100)
@@ -58,3 +58,9 @@ def precision_by_recall(ranks: IntArray) -> FloatArray:
     envelope = np.maximum.accumulate(precision[::-1])[::-1]
     needed = np.ceil(CURVE_RECALLS * len(ranks) - 1e-9).astype(int)
     return np.asarray(envelope[np.maximum(needed, 1) - 1])
+
+
+def calibration_error(probabilities: FloatArray, right: BoolArray) -> float:
+    """The expected gap between a stated probability and how often it is right, over ten bins."""
+    bins = np.minimum((10 * probabilities).astype(int), 9)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))

@@ -8,6 +8,7 @@ import numpy as np
 
 from likecase.arrays import Array, IntArray
 from likecase.errors import LikecaseError
+from likecase.grouping import linked
 from likecase.progress import counted, notify
 from likecase.store.cases import Roster, codes
 
@@ -41,7 +42,7 @@ def patient_folds(cases: Roster, sameness: Sequence[tuple[object, ...]]) -> IntA
 
     Cases that agree in any place of `sameness`, such as exact copies, also stay together.
     """
-    groups = _linked(
+    groups = linked(
         [(patient, *same) for patient, same in zip(cases.patients, sameness, strict=True)]
     )
     members: dict[int, list[int]] = defaultdict(list)
@@ -103,21 +104,3 @@ def _probes(cases: Roster, ids: Mapping[int, str], *, bar_patient: bool) -> dict
         for place, (number, patient, label) in enumerate(rows)
         if label is not None
     }
-
-
-def _linked(keys: Sequence[tuple[object, ...]]) -> IntArray:
-    """Group the rows that are joined by a chain of equal keys. None equals nothing."""
-    leaders = list(range(len(keys)))
-
-    def leader(row: int) -> int:
-        while leaders[row] != row:
-            leaders[row] = leaders[leaders[row]]
-            row = leaders[row]
-        return row
-
-    first: dict[tuple[int, object], int] = {}
-    for row, values in enumerate(keys):
-        for key in enumerate(values):
-            if key[1] is not None:
-                leaders[leader(row)] = leader(first.setdefault(key, row))
-    return np.array([leader(row) for row in range(len(keys))])

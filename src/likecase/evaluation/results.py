@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from likecase.arrays import FloatArray, IntArray
-from likecase.evaluation.metrics import METRICS
+from likecase.evaluation.metrics import METRICS, calibration_error
 from likecase.evaluation.protocols import Probe
 from likecase.evaluation.scoring import Outcome
 from likecase.evaluation.statistics import holm, intervals, p_values
@@ -102,6 +102,7 @@ class Evaluation(Mapping[str, dict[str, Any]]):
             values = self._measures(method)
             figures[method] = {
                 **_named(values.mean(0)),
+                **self._differential(method),
                 "intervals": _named(intervals(values, self._patients)),
                 "versus": versus[method],
                 "baselines": {name: _named(row) for name, row in self.baselines.items()},
@@ -117,6 +118,15 @@ class Evaluation(Mapping[str, dict[str, Any]]):
                 "settings": self.settings[method],
             }
         return figures
+
+    def _differential(self, method: str) -> dict[str, float | None]:
+        if not (guesses := [outcome.guess for outcome in self.outcomes[method] if outcome.guess]):
+            return {}
+        stated = np.array([guess for guess in guesses if guess.probability is not None])
+        return {
+            "accuracy": float(np.mean([guess.is_right for guess in guesses])),
+            "ece": calibration_error(stated[:, 1], stated[:, 0] > 0) if len(stated) else None,
+        }
 
     def _comparisons(self) -> dict[str, dict[str, dict[str, Any]]]:
         versus: dict[str, dict[str, dict[str, Any]]] = {method: {} for method in self}

@@ -19,7 +19,7 @@ from likecase.evaluation.results import Evaluation
 from likecase.evaluation.scoring import Gallery, Outcome
 from likecase.evaluation.trec import TrecFiles
 from likecase.fitting import Fitter
-from likecase.methods import Method, describe
+from likecase.method import Method
 from likecase.progress import counted, notify, progress
 from likecase.searching.filters import column_values
 from likecase.searching.queries import resolve
@@ -40,6 +40,7 @@ def evaluate(
     methods: Sequence[str | Method] = (),
     *,
     settings: Settings | None = None,
+    learned: bool = False,
     label: str = "label",
     protocol: Literal["folds", "leave-one-out"] | str = "folds",
     folds: str | None = None,
@@ -58,7 +59,7 @@ def evaluate(
         raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
     if not isinstance(collection, Collection):
         collection = Collection(collection)
-    store, chosen = collection.store, collection.methods(methods, settings)
+    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
     if not column_values(store, label):
         raise LikecaseError(
             "No case has a label. Add labels with `likecase index --labels FILE`, "
@@ -91,9 +92,9 @@ def evaluate(
             rounds = protocols.by_folds(cases, ids, split, bar_patient=not include_same_patient)
             name = f"{len(rounds)} folds by {column_name(folds or 'patient')}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
-        probes, outcomes, baselines = _play(store, rounds, chosen, ids, files)
+        probes, outcomes, baselines = _play(store, rounds, chosen, ids, files, learned=learned)
     return Evaluation(
-        protocol=name,
+        protocol=name + ("; learned from labels" if learned else ""),
         label=column_name(label),
         settings={method.name: method.settings for method in chosen},
         probes=probes,
@@ -111,6 +112,8 @@ def _play(
     methods: Sequence[Method],
     ids: dict[int, str],
     files: TrecFiles | None,
+    *,
+    learned: bool,
 ) -> tuple[list[Probe], dict[str, list[Outcome]], dict[str, list[FloatArray]]]:
     galleries = [Gallery(round) for round in rounds]
     probes = [probe for gallery in galleries for probe in gallery.probes]
@@ -127,8 +130,10 @@ def _play(
             fit = Fitter(store, round.cases)
             names = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
             for method in methods if gallery.probes else ():
-                for probe, order in gallery.rankings(store, method, fit(method)):
-                    outcomes[method.name].append(gallery.outcome(probe, order))
+                for probe, order, guess in gallery.rankings(
+                    store, method, fit(method), learned=learned
+                ):
+                    outcomes[method.name].append(gallery.outcome(probe, order, guess))
                     if files:
                         relevant = order[gallery.is_relevant(probe, order)]
                         files.add(
@@ -152,7 +157,7 @@ def _folds(store: Store, cases: Roster, column: str | None) -> np.ndarray:
         raise LikecaseError("No case has the features of every method, and their files are gone.")
     if column is None:
         sameness = store.cases.sameness()
-        return protocols.patient_folds(cases, [sameness[n] for n in cases.numbers.tolist()])
+        return protocols.patient_folds(cases, [sameness[n][:2] for n in cases.numbers.tolist()])
     values = column_values(store, column)
     folds = codes(["", *(comparable(values.get(n, "")) for n in cases.numbers.tolist())])[1:] - 1
     if not 1 <= folds.max() < 20:
@@ -173,7 +178,7 @@ def _outside(
     column = column_name(column)
     if column not in manifest.table.columns:
         raise LikecaseError(f"{manifest.table.name} has no column {column!r} to score its rows by.")
-    features = {method.features_key: method.features for method in methods}
+    features = {method.features_key: method for method in methods}
     spellings = {comparable(value): value for value in column_values(store, column).values()}
     patients: dict[object, int] = {}
     with progress("Reading queries", len(manifest)) as advance:
@@ -193,7 +198,9 @@ def _outside(
                 patients.setdefault(query.patient or place, len(patients)),
                 query.itself + ([] if include_same_patient else query.relatives),
                 query.record.number if query.record else 0,
-                {key: describe(f, picture) for key, f in features.items()} if picture else {},
+                {key: method.describe(picture) for key, method in features.items()}
+                if picture
+                else {},
                 picture.thumbnail()
                 if picture
                 else store.thumbnail(query.record.id if query.record else ""),

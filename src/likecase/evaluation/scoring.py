@@ -1,13 +1,14 @@
 """Run one round of a protocol for one method, and for the baselines."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray, Model
+from likecase.arrays import BoolArray, FloatArray, IntArray, Model
 from likecase.evaluation.metrics import (
     measures,
     precision_by_depth,
@@ -16,12 +17,20 @@ from likecase.evaluation.metrics import (
 )
 from likecase.evaluation.protocols import Probe, Round
 from likecase.fitting import encoded
-from likecase.methods import Method
+from likecase.method import Method
 from likecase.parallel import batched
+from likecase.ranking.learned import Learned
 from likecase.store.cases import Roster
 from likecase.store.store import Store
 
 SHOWN = 6
+
+
+class Guess(NamedTuple):
+    """The first label of a differential."""
+
+    is_right: bool
+    probability: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +42,7 @@ class Outcome:
     by_recall: FloatArray
     first: IntArray
     """The first few cases."""
+    guess: Guess | None
 
 
 class Gallery:
@@ -47,30 +57,48 @@ class Gallery:
         self.probes = [probe for probe in round.probes if self._left(probe)[probe.label]]
 
     def rankings(
-        self, store: Store, method: Method, model: Model
-    ) -> Iterator[tuple[Probe, IntArray]]:
-        """Each query's full ranking, as places in `cases`."""
-        pages = encoded(store, method, model, self.cases.numbers)
-        score = method.ranking(np.concatenate([vectors for _, vectors in pages], dtype=np.float32))
-        encode, key = method.encoding.encoder(model), method.features_key
-        for probes in batched(self.probes, min(512, max(1, 2**24 // len(self.cases)))):
+        self, store: Store, method: Method, model: Model, *, learned: bool
+    ) -> Iterator[tuple[Probe, IntArray, Guess | None]]:
+        """Each query's full ranking, as places in `cases`, and its likeliest label if learned."""
+        cases, key = self.cases, method.features_key
+        pages = encoded(store, method, model, cases.numbers)
+        vectors = np.concatenate([page for _, page in pages], dtype=np.float32)
+        score, encode = method.ranking(vectors), method.encoding.encoder(model)
+        learner = (
+            Learned(method.points(model, vectors), cases.labels, cases.patients, method.metric)
+            if learned
+            else None
+        )
+        for probes in batched(self.probes, min(512, max(1, 2**24 // len(cases)))):
             stored = iter(store.descriptors(key, [p.number for p in probes if not p.descriptors]))
-            vectors = encode(
+            queries = encode(
                 [p.descriptors[key] if p.descriptors else next(stored) for p in probes]
             )
-            for probe, scores in zip(probes, score(vectors.astype(np.float32)), strict=True):
-                order = np.argsort(-scores, kind="stable")
-                barred = self._barred(probe)
-                yield probe, order[~np.isin(order, barred)] if barred else order
+            queries = queries.astype(np.float32)
+            points = method.points(model, queries) if learner else queries
+            for probe, point, scores in zip(probes, points, score(queries), strict=True):
+                barred, guess = np.zeros(len(cases), bool), None
+                barred[self._barred(probe)] = True
+                if learner:
+                    scores, probabilities = learner(point, scores, barred)
+                    likeliest = int(probabilities.argmax())
+                    stated = (
+                        float(probabilities[likeliest])
+                        if learner.backing(likeliest, barred)[1]
+                        else None
+                    )
+                    guess = Guess(learner.names[likeliest] == probe.label, stated)
+                places = np.flatnonzero(~barred)
+                yield probe, places[np.argsort(-scores[places], kind="stable")], guess
 
-    def is_relevant(self, probe: Probe, order: IntArray) -> np.ndarray:
+    def is_relevant(self, probe: Probe, order: IntArray) -> BoolArray:
         return np.asarray(self._labels[order] == self._codes[probe.label])
 
-    def outcome(self, probe: Probe, order: IntArray) -> Outcome:
+    def outcome(self, probe: Probe, order: IntArray, guess: Guess | None) -> Outcome:
         ranks = np.flatnonzero(self.is_relevant(probe, order)) + 1
         first = self.cases.numbers[order[:SHOWN]]
         return Outcome(
-            measures(ranks), precision_by_depth(ranks), precision_by_recall(ranks), first
+            measures(ranks), precision_by_depth(ranks), precision_by_recall(ranks), first, guess
         )
 
     def baselines(self) -> dict[str, list[FloatArray]]:
@@ -87,9 +115,9 @@ class Gallery:
             found["majority"].append(expected(relevant, among, behind))
         return found
 
-    def _barred(self, probe: Probe) -> Sequence[int]:
+    def _barred(self, probe: Probe) -> list[int]:
         return list({self._places[number] for number in probe.barred if number in self._places})
 
     def _left(self, probe: Probe) -> Counter[str]:
         barred = self._barred(probe)
-        return self._sizes - Counter(self.cases.labels[list(barred)]) if barred else self._sizes
+        return self._sizes - Counter(self.cases.labels[barred]) if barred else self._sizes

@@ -10,7 +10,7 @@ from likecase.arrays import Array, ByteArray
 from likecase.errors import UnreadableError, UsageError
 from likecase.indexing.planning import Task
 from likecase.indexing.summary import Summary
-from likecase.methods import Features, describe
+from likecase.method import Method
 from likecase.parallel import batched, threaded
 from likecase.places import place_of
 from likecase.progress import progress
@@ -36,9 +36,11 @@ def carry_out(
     store: Store,
     tasks: Iterable[Task | None],
     total: int,
-    features: Mapping[str, Features],
+    methods: Mapping[str, Method],
     summary: Summary,
 ) -> None:
+    """`methods` has one for each key of features."""
+
     def reading(task: Task) -> Reading | UnreadableError | None:
         if not task.read:
             return None
@@ -48,7 +50,7 @@ def carry_out(
             return error.with_traceback(None)
         except UsageError as error:  # The file has shrunk from under its lesion.
             return UnreadableError(str(error).partition(".\n")[0])
-        descriptors = {key: describe(features[key], picture) for key in task.features}
+        descriptors = {key: methods[key].describe(picture) for key in task.features}
         return Reading(
             picture.content(),
             picture.header,
@@ -107,6 +109,8 @@ def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -
         if (record.content, record.header) != (before.content, before.header):
             store.save_picture(number, reading.fingerprint, reading.thumbnail)
         store.save_descriptors(number, reading.descriptors)
+    if task.given:
+        store.save_descriptors(number, task.given)
     if not before.number:
         cases.forget_removal(place, task.digest)
         summary.added += 1

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from likecase.arrays import Array
 from likecase.errors import UnreadableError
 from likecase.indexing.summary import Summary
 from likecase.places import entry_of, place_of, stamp_of
@@ -30,6 +31,8 @@ class Task:
     features: frozenset[str]
     """Those to compute."""
     read: bool
+    given: Mapping[str, Array] = field(default_factory=dict)
+    """Descriptors that the user has computed."""
 
 
 def checked_places(store: Store, sources: Sequence[Source]) -> set[int]:
@@ -71,15 +74,20 @@ class Planner:
         self._in_manifests = in_manifests
         self._bar_removed = store.cases.any_removed and not restore
         self._was_empty = not len(store.cases)
+        self._keep_all = False
         self._met: set[int] = set()
         self._claimed: set[str] = set()
 
-    def tasks(self, sources: Sequence[Source]) -> Iterator[Task | None]:
-        """One item an entry: None where there is nothing to do."""
+    def tasks(self, sources: Sequence[Source], given: Mapping[str, Array]) -> Iterator[Task | None]:
+        """One item an entry: None where there is nothing to do. `given` has a row for each."""
+        self._keep_all = bool(given)
         # A manifest says more of a file than a folder that also holds it.
-        for source in sorted(sources, key=lambda source: isinstance(source, Folder)):
-            for entry in source:
-                yield self._planned(entry, source)
+        ordered = sorted(sources, key=lambda source: isinstance(source, Folder))
+        for row, (entry, source) in enumerate((e, s) for s in ordered for e in s):
+            task = self._planned(entry, source)
+            if task and given:
+                task = replace(task, given={key: rows[row] for key, rows in given.items()})
+            yield task
 
     def catching_up(self, records: Iterable[Record]) -> Iterator[Task | None]:
         """Tasks for stored cases that lack features, as when a method is added."""
@@ -146,7 +154,12 @@ class Planner:
             )
         missing = self._features - self._store.features_of(record.number)
         relisted = listed is not None and (listed, origin) != (record.listed, record.origin)
-        if missing or relisted or (record.path, record.stamp) != (entry.path, stamp):
+        if (
+            self._keep_all
+            or missing
+            or relisted
+            or (record.path, record.stamp) != (entry.path, stamp)
+        ):
             return Task(entry, origin, listed, record.id, stamp, digest, missing, bool(missing))
         self._summary.unchanged += 1
         return None

@@ -1,19 +1,24 @@
 """One run of indexing, from the checks to the vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from likecase import fitting
-from likecase.errors import LikecaseError
+from likecase.arrays import FloatArray
+from likecase.errors import LikecaseError, UsageError
 from likecase.indexing.carrying_out import carry_out
 from likecase.indexing.joining import join
 from likecase.indexing.planning import Planner, checked_places
 from likecase.indexing.summary import Summary
 from likecase.indexing.vanishing import vanished
-from likecase.methods import Method
+from likecase.method import Method
 from likecase.parallel import batched
 from likecase.progress import counted, notify
+from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
 from likecase.sources.label_tables import LabelTable
+from likecase.store.record import Record
 from likecase.store.store import Store
 
 
@@ -23,6 +28,7 @@ def index(
     methods: Sequence[Method],
     *,
     labels: LabelTable | None = None,
+    vectors: Mapping[str, FloatArray] | None = None,
     prune: bool = False,
     restore: bool = False,
     refit: Sequence[Method] = (),
@@ -30,19 +36,18 @@ def index(
 ) -> Summary:
     """Hold `methods` for all cases. Of those in `describe_for`, compute the features alone."""
     in_manifests = checked_places(store, sources)
-    features = {method.features_key: method.features for method in (*methods, *describe_for)}
-    is_new = not store.database.exists
+    given = _checked_vectors(store, sources, methods, vectors or {})
+    features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
+    is_new, summary = not store.database.exists, Summary()
     store.database.create()
-    with store.database.transaction(write=True):
-        for method in methods:
-            if method.name not in store.methods():
-                store.save_method(fitting.holding(method), None)
-
-    summary = Summary()
-    planner = Planner(store, features, in_manifests, summary, restore=restore)
-    carry_out(store, planner.tasks(sources), sum(map(len, sources)), features, summary)
-    if is_new and not len(store.cases):
-        store.database.destroy()
+    try:
+        _hold(store, methods)
+        planner = Planner(store, features, in_manifests, summary, restore=restore)
+        carry_out(store, planner.tasks(sources, given), sum(map(len, sources)), features, summary)
+    finally:
+        if is_empty := is_new and not len(store.cases):
+            store.database.destroy()
+    if is_empty:
         raise LikecaseError(f"There is no image to index. {summary}")
 
     numbers = store.cases.roster().numbers
@@ -52,9 +57,7 @@ def index(
 
     gone = vanished(store, sources, in_manifests) if prune or (sources and not is_new) else []
     if gone and prune:
-        with store.database.transaction(write=True):
-            store.cases.delete(gone, for_good=False)
-        store.database.scrub()
+        erase(store, gone, methods, for_good=False)
         summary.pruned = len(gone)
     elif gone:
         notify(f"Kept {counted(len(gone), 'case')} whose source has vanished; --prune drops them.")
@@ -65,3 +68,53 @@ def index(
     finally:  # After the join, which may name patients, and whether or not it was refused.
         summary.fitted = fitting.update(store, methods, refit={method.name for method in refit})
     return summary
+
+
+def erase(
+    store: Store, records: Sequence[Record], methods: Sequence[Method], *, for_good: bool
+) -> None:
+    """Leave nothing of these cases on disk, not even in a model that was fitted on them."""
+    with store.database.transaction(write=True):
+        store.delete(records, for_good=for_good)
+        fitting.update(store, methods)
+    store.database.scrub()
+
+
+def _hold(store: Store, methods: Sequence[Method]) -> None:
+    with store.database.transaction(write=True):
+        held = store.methods()
+        for method in methods:
+            if method.name not in held:
+                store.save_method(fitting.holding(method), None)
+            elif held[method.name].features != method.features_key:
+                notify(f"The features of {method.name} have changed, so all cases are read again.")
+
+
+def _checked_vectors(
+    store: Store,
+    sources: Sequence[Source],
+    methods: Sequence[Method],
+    vectors: Mapping[str, FloatArray],
+) -> dict[str, FloatArray]:
+    """The user's own vectors, by the key of their features."""
+    if vectors and any(isinstance(source, Folder) for source in sources):
+        raise UsageError("A folder gives vectors no order. List its images in a manifest.")
+    given = {}
+    for method in (method for method in methods if method.name in vectors):
+        rows, key = vectors[method.name], method.features_key
+        if len(rows) != (images := sum(map(len, sources))):
+            raise UsageError(
+                f"There are {len(rows)} {method.name} vectors for {counted(images, 'image')}."
+            )
+        numbers = store.cases.roster().numbers if store.database.exists else np.zeros(0, int)
+        for old in (
+            store.descriptors(key, numbers[store.described(key, numbers)][:1])
+            if len(numbers)
+            else ()
+        ):
+            if old.shape != rows[0].shape:
+                raise UsageError(
+                    f"The stored {method.name} vectors have {old.size} values, not {rows.shape[1]}."
+                )
+        given[key] = rows
+    return given

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import FloatArray, IntArray, unit
 
 Scorer = Callable[[FloatArray], FloatArray]
 """Queries' vectors → scores, queries × cases. Higher is more similar, and 1 is the most."""
@@ -23,6 +23,11 @@ def euclidean(vectors: FloatArray) -> Scorer:
         return scores
 
     return score
+
+
+def cosine(vectors: FloatArray) -> Scorer:
+    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-20)
+    return lambda queries: np.minimum(unit(queries) @ vectors.T / lengths, 1)
 
 
 def best(scores: FloatArray, count: int) -> IntArray:

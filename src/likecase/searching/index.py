@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray
-from likecase.encoding.training import Encoder
-from likecase.errors import LikecaseError
-from likecase.methods import Method, describe
+from likecase.arrays import Array, BoolArray, FloatArray, Model
+from likecase.errors import LikecaseError, UsageError
+from likecase.method import Method
 from likecase.progress import counted, notify
+from likecase.ranking.learned import Learned
 from likecase.searching.queries import Query
 from likecase.store.store import Store
 
-UNFINISHED = "Run `likecase index` again, with their files in place, to finish them."
+UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
 
 
 class Index:
@@ -25,9 +25,24 @@ class Index:
         if not len(self.cases):
             raise LikecaseError(f"No case has a {method.name} vector yet. {UNFINISHED}")
         if left_out := len(everyone) - len(self.cases):
-            notify(f"{method.name} leaves out {counted(left_out, 'case')}. {UNFINISHED}")
+            notify(
+                f"{method.name} leaves out {counted(left_out, 'case')} that it has no vector for."
+            )
         self.vectors = store.vectors(method.name, self.cases.numbers)
         self.score = method.ranking(self.vectors)
+
+    @cached_property
+    def model(self) -> Model:
+        return self.store.model(self.method.name)
+
+    @cached_property
+    def points(self) -> FloatArray:
+        return self.method.points(self.model, self.vectors)
+
+    @cached_property
+    def learned(self) -> Learned:
+        """Fitted on first use, so that it always knows the labels as they are."""
+        return Learned(self.points, self.cases.labels, self.cases.patients, self.method.metric)
 
     @cached_property
     def has_one_patient(self) -> bool:
@@ -42,20 +57,25 @@ class Index:
     def among(self, numbers: list[int]) -> BoolArray:
         return np.isin(self.cases.numbers, numbers)
 
-    def vector(self, query: Query) -> FloatArray:
-        if query.picture:
-            if self.method.features_key != self.store.methods()[self.method.name].features:
-                raise LikecaseError(
-                    f"The features of {self.method.name} are no longer those that the collection "
-                    "was built with. Restore them, or run `likecase index` to compute all anew."
+    def described(self, query: Query) -> tuple[Array, FloatArray]:
+        """The query's descriptors and its vector."""
+        key = self.method.features_key
+        if query.vector is not None:
+            [usual] = self.store.descriptors(key, self.cases.numbers[:1])
+            if query.vector.shape != usual.shape or self.method.takes:
+                fault = (
+                    "is computed from images" if self.method.takes else f"has {usual.size} values"
                 )
-            vector: FloatArray = self._encode([describe(self.method.features, query.picture)])[0]
-            return vector.astype(np.float32)
-        stored = self.vectors[self.among(query.itself)]
-        if not len(stored):
+                raise UsageError(
+                    f"The query is {query.vector.size} values, and {self.method.name} {fault}."
+                )
+            descriptors = query.vector
+        elif query.picture and (self.method.takes or not query.record):
+            descriptors = self.method.describe(query.picture)
+        elif len(stored := self.vectors[self.among(query.itself)]):
+            return self.store.descriptors(key, query.itself)[0], stored[0]
+        else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
-        return np.asarray(stored[0])
-
-    @cached_property
-    def _encode(self) -> Encoder:
-        return self.method.encoding.encoder(self.store.model(self.method.name))
+        return descriptors, self.method.encoding.encoder(self.model)([descriptors])[0].astype(
+            np.float32
+        )

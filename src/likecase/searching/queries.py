@@ -3,11 +3,13 @@
 import os
 from dataclasses import dataclass, replace
 
+from likecase.arrays import FloatArray
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
 from likecase.picture import Picture
 from likecase.places import entry_of, place_of, stamp_of
 from likecase.sources.entry import Entry, canonical
 from likecase.sources.reading import read
+from likecase.sources.vectors import is_vector, read_vectors
 from likecase.store.record import Record
 from likecase.store.store import Store
 
@@ -24,6 +26,8 @@ class Query:
     """Cases of the same patient."""
     patient: str | None
     """That patient's key."""
+    vector: FloatArray | None = None
+    """In place of a case or a picture, what the user has computed."""
 
 
 def find_case(store: Store, name: str | os.PathLike[str]) -> Record:
@@ -41,6 +45,12 @@ def find_case(store: Store, name: str | os.PathLike[str]) -> Record:
 
 def resolve(store: Store, entry: Entry) -> Query:
     """`entry.image` may also be a case's id."""
+    if is_vector(entry.image):
+        vectors = read_vectors(entry.image)
+        if len(vectors) != 1:
+            raise UsageError(f"{entry.name} holds {len(vectors)} vectors, and a query is one.")
+        key = store.cases.identities.patient(entry.patient)
+        return Query(None, None, [], store.cases.of_patient(key) if key else [], key, vectors[0])
     named = _named(store, entry.path) if entry.path else []
     path = named[0].path if named else entry.path
     sisters = store.cases.with_path(path) if named and path else named

@@ -12,6 +12,8 @@ class SearchOptions(TypedDict, total=False):
     """How many hits: 10."""
     method: str | None
     """By default the first one held."""
+    learned: bool
+    """Rank by what the collection's labels teach, and give a differential."""
     where: Where | None
     """Search only the cases with these values in their columns."""
     per_patient: int
@@ -23,6 +25,7 @@ class SearchOptions(TypedDict, total=False):
 class Rules:
     k: int = 10
     method: str | None = None
+    learned: bool = False
     where: Where | None = None
     per_patient: int = 1
     include_same_patient: bool = False

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class Roster:
 
     def __getitem__(self, chosen: Array | slice) -> "Roster":
         return Roster(self.numbers[chosen], self.patients[chosen], self.labels[chosen])
+
+
+class Sameness(NamedTuple):
+    """What a case shares with its exact copies and with other lesions in its picture."""
+
+    content: bytes
+    path: bytes | None
+    digest: bytes
 
 
 def codes(values: Iterable[object]) -> IntArray:
@@ -115,10 +123,9 @@ class Cases:
             name for (name,) in rows if name not in ("label", "patient", "patient_id", "accession")
         ]
 
-    def sameness(self) -> dict[int, tuple[bytes, bytes | None]]:
-        """Each case's content and file, which its exact copies and its sister lesions share."""
-        rows = self._database.rows("SELECT number, content, path FROM cases")
-        return {number: (content, path) for number, content, path in rows}
+    def sameness(self) -> dict[int, Sameness]:
+        rows = self._database.rows("SELECT number, content, path, digest FROM cases")
+        return {number: Sameness(*rest) for number, *rest in rows}
 
     def save(self, record: Record) -> int:
         facts = record.facts

@@ -63,6 +63,10 @@ CREATE TABLE methods (
     fitted_on INTEGER NOT NULL,    -- how many cases there were at the last fit; 0 before it
     model BLOB                     -- an .npz file
 );
+CREATE TABLE members (             -- the cases that each model was fitted on
+    method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,
+    number INTEGER NOT NULL
+);
 CREATE TABLE vectors (
     number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
     method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,

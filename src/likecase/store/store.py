@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from likecase.parallel import batched
 from likecase.settings import Settings
 from likecase.store.cases import AMONG, Cases, listed
 from likecase.store.database import Database
+from likecase.store.record import Record
 
 Numbers = Sequence[int] | IntArray
 
@@ -61,6 +62,11 @@ class Store:
             for features, array in descriptors.items()
         ]
         self.database.many("REPLACE INTO descriptors VALUES (?, ?, ?, ?, ?)", rows)
+        self.database.rows(
+            f"""DELETE FROM vectors WHERE number = ?
+                AND method IN (SELECT name FROM methods WHERE features {AMONG})""",
+            [number, listed(descriptors)],
+        )
 
     def descriptors(self, features: str, numbers: Numbers) -> list[Array]:
         sql = f"""SELECT number, dtype, shape, data FROM descriptors
@@ -97,16 +103,28 @@ class Store:
             for name, features, settings, fitted_on in self.database.rows(sql)
         }
 
-    def save_method(self, held: Held, model: Model | None) -> None:
+    def save_method(self, held: Held, model: Model | None, members: Numbers = ()) -> None:
         """Record a method or its new model, and drop the vectors that the old one made."""
         file = io.BytesIO()
         np.savez(file, allow_pickle=False, **(model or {}))
-        self.database.rows("DELETE FROM vectors WHERE method = ?", [held.name])
+        for table in ("vectors", "members"):
+            self.database.rows(f"DELETE FROM {table} WHERE method = ?", [held.name])
         self.database.rows(
             """INSERT INTO methods VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
                DO UPDATE SET features = ?2, settings = ?3, fitted_on = ?4, model = ?5""",
             [held.name, held.features, json.dumps(held.settings), held.fitted_on, file.getvalue()],
         )
+        sql = "INSERT INTO members SELECT ?, value FROM json_each(?)"
+        self.database.rows(sql, [held.name, listed(members)])
+
+    def delete(self, records: Sequence[Record], *, for_good: bool) -> None:
+        """Delete cases, and the models that were fitted on any of them."""
+        self.cases.delete(records, for_good=for_good)
+        held = self.methods()
+        for (name,) in self.database.rows(
+            "SELECT DISTINCT method FROM members WHERE number NOT IN (SELECT number FROM cases)"
+        ):
+            self.save_method(replace(held[name], fitted_on=0), None)
 
     def model(self, method: str) -> Model:
         [(data,)] = self.database.rows("SELECT model FROM methods WHERE name = ?", [method])

@@ -1,0 +1,66 @@
+"""The default method's encoding: a case's appearance, and its place among the other cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, Model, unit
+from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
+from likecase.encoding.training import Encoder, Training
+from likecase.encoding.whitening import whitening
+from likecase.settings import setting
+
+APPEARANCE = 256
+FULL_GRAPH = 100
+"""In a collection with fewer anchors than this, diffusion counts for less."""
+
+FEWEST = 3
+"""With fewer distinct cases, nothing can be learnt of what varies."""
+
+
+@dataclass(frozen=True)
+class Adapted:
+    whitening: float = setting(0.25, "the power by which variances are evened out", 0, 0.5)
+    diffusion: float = setting(0.7, "the share of the score that comes from diffusion", 0, 0.95)
+
+    # Its axes hold little of what it has not seen, and a fit takes a second or two.
+    outgrown = 1.2
+
+    def fit(self, training: Training) -> Model:
+        cases = _blocks(training.descriptors)
+        mean = cases.mean(0)
+        # The first of several blocks is the lesion's centre, whose leading axes are what matters.
+        powers = (0.0,) * (cases.shape[1] > 1) + (self.whitening,) * max(1, cases.shape[1] - 1)
+        projection = whitening(cases - mean, powers, APPEARANCE)
+        if projection.shape[1] < FEWEST - 1:
+            return {}
+        anchors = distinct(unit((cases - mean).reshape(len(cases), -1) @ projection))
+        return {
+            "mean": mean.ravel(),
+            "projection": projection,
+            "anchors": anchors,
+            "coordinates": diffusion_coordinates(anchors),
+        }
+
+    def encoder(self, model: Model) -> Encoder:
+        def encode(descriptors: Sequence[Array]) -> FloatArray:
+            flat = _blocks(descriptors).reshape(len(descriptors), -1)
+            if "projection" not in model:
+                return unit(flat)
+            looks = unit((flat - model["mean"]) @ model["projection"])
+            place = placed(looks, model["anchors"], model["coordinates"])
+            share = self.diffusion * min(1, len(model["anchors"]) / FULL_GRAPH)
+            return unit(np.hstack([(1 - share) ** 0.5 * looks, share**0.5 * place]))
+
+        return encode
+
+    def points(self, model: Model, vectors: FloatArray) -> FloatArray:
+        """Labels are learnt from appearance alone: diffusion blurs the borders that they draw."""
+        return (
+            unit(vectors[:, : model["projection"].shape[1]]) if "projection" in model else vectors
+        )
+
+
+def _blocks(descriptors: Sequence[Array]) -> FloatArray:
+    return np.array([np.atleast_2d(case) for case in descriptors], np.float32)

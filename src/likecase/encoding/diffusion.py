@@ -1,0 +1,61 @@
+"""Diffusion over a neighbour graph, folded into coordinates so that a search stays one product."""
+
+import numpy as np
+
+from likecase.arrays import FloatArray, IntArray, unit
+
+COORDINATES = 48
+GRAPH_NEIGHBOURS = 20
+QUERY_NEIGHBOURS = 10
+DAMPING = 0.99
+SOFTNESS = 0.03
+REDUNDANT = 0.8
+ONE_WAY = 0.02
+
+
+def distinct(vectors: FloatArray) -> FloatArray:
+    """Drop rows much like an earlier one: a run of adjacent slices would link only to itself."""
+    return np.asarray(vectors[~np.tril(vectors @ vectors.T > REDUNDANT, -1).any(1)])
+
+
+def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
+    """Rows of (I − DAMPING·S)⁻¹ in the leading eigenbasis of S, the normalised neighbour graph."""
+    from scipy import sparse
+    from scipy.sparse.linalg import eigsh
+
+    count = len(anchors)
+    if count < 4:
+        return np.zeros((count, 0), np.float32)
+    k = min(GRAPH_NEIGHBOURS, round(count**0.5))
+    similarity = anchors @ anchors.T
+    np.fill_diagonal(similarity, -1)
+    neighbours, cosines = _nearest(similarity, k)
+    weights = cosines.clip(0.01).ravel().astype(np.float64) ** 3
+    links = sparse.csr_array(
+        (weights, neighbours.ravel(), np.arange(count + 1) * k), (count, count)
+    )
+    # Mutual neighbours carry the graph, and weak one-way links keep it in one piece.
+    links = links.minimum(links.T) + ONE_WAY * (links + links.T)
+    root = np.sqrt(links.sum(1))
+    scale = sparse.diags_array(1 / root)
+    start = np.random.default_rng(0).random(count)
+    values, vectors = eigsh(
+        scale @ links @ scale, min(COORDINATES + 1, count // 2), which="LA", tol=1e-4, v0=start
+    )
+    vectors -= np.outer(unit(root), unit(root) @ vectors)  # The stationary direction says nothing.
+    return np.asarray(vectors / (1 - DAMPING * values), np.float32)
+
+
+def placed(vectors: FloatArray, anchors: FloatArray, coordinates: FloatArray) -> FloatArray:
+    """Any case's unit coordinates, from those of its nearest anchors.
+
+    Stored cases are placed the same way as queries, so a copy lands on its original.
+    """
+    neighbours, cosines = _nearest(vectors @ anchors.T, min(QUERY_NEIGHBOURS, len(anchors)))
+    weights = np.exp((cosines - cosines.max(1, keepdims=True)) / SOFTNESS)
+    return unit(np.einsum("nk,nkd->nd", weights, coordinates[neighbours]))
+
+
+def _nearest(similarity: FloatArray, k: int) -> tuple[IntArray, FloatArray]:
+    places = np.argpartition(similarity, -k, axis=1)[:, -k:]
+    return places, np.take_along_axis(similarity, places, 1)

@@ -1,0 +1,35 @@
+"""Adapt a network's descriptors to what varies within one collection."""
+
+import numpy as np
+
+from likecase.arrays import FloatArray, unit
+
+AXES_A_BLOCK = 192
+
+
+def principal_axes(centred: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """The leading variances and axes (as columns) of some rows, without the empty ones."""
+    is_wide = len(centred) < centred.shape[1]
+    variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    kept = np.flatnonzero(variances > max(1e-5 * variances[-1], 1e-20))[::-1][:count]
+    axes = unit(axes[:, kept].T @ centred).T if is_wide else axes[:, kept]
+    return variances[kept] / len(centred), axes
+
+
+def whitening(centred: FloatArray, powers: tuple[float, ...], size: int) -> FloatArray:
+    """One matrix that evens out each block of cases × blocks × channels, and then joins them.
+
+    A block's variances are divided by their `power`: 0 leaves them, and ½ would make all equal,
+    noise included. Each block then weighs the same.
+    """
+    whiteners = []
+    for block, power in enumerate(powers):
+        variances, axes = principal_axes(centred[:, block], AXES_A_BLOCK)
+        scale = variances**-power
+        whiteners.append(axes * scale / np.sqrt(variances @ scale**2))
+    joined = np.hstack([centred[:, block] @ part for block, part in enumerate(whiteners)])
+    if not joined.size:
+        return np.zeros((centred[0].size, 0), np.float32)
+    ends = np.cumsum([part.shape[1] for part in whiteners])
+    shares = np.split(principal_axes(joined, size)[1], ends[:-1])
+    return np.vstack([part @ rows for part, rows in zip(whiteners, shares, strict=True)])

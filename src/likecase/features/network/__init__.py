@@ -1,0 +1,1 @@
+"""Descriptors from a pretrained vision network."""

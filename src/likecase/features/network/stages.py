@@ -1,0 +1,141 @@
+"""What a network is shown of a case, and what is kept of its answer."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image
+
+from likecase.arrays import FloatArray
+from likecase.errors import UsageError
+from likecase.features.network.checkpoint import Checkpoint, find
+from likecase.picture import POINT_SIDE, Picture
+from likecase.settings import setting
+
+Answer = tuple[list[FloatArray], FloatArray]
+"""A map of rows × columns × channels at each depth, and one vector for the whole view."""
+
+_loading = threading.Lock()
+
+
+@lru_cache(4)
+def _runner(
+    checkpoint: Checkpoint, digest: str, torch: bool, side: int, depths: tuple[float, ...]
+) -> Callable[[FloatArray], Answer]:
+    if torch:
+        from likecase.features.network.any_model import AnyModel
+
+        return AnyModel(checkpoint, side, depths)
+    from likecase.features.network.dinov2 import Dinov2
+
+    return Dinov2(checkpoint, side, depths)
+
+
+@dataclass(frozen=True)
+class Network:
+    weights: str = setting("facebook/dinov2-small", "a name on the Hugging Face Hub, or a folder")
+    runtime: str = setting("auto", "torch runs even DINOv2 on PyTorch", choices=("auto", "torch"))
+
+    def __post_init__(self) -> None:
+        path = os.path.expanduser(self.weights)
+        if not path:
+            raise UsageError("The setting weights is empty. Give a name on the Hub, or a folder.")
+        if os.path.isdir(path) or path.startswith("."):
+            object.__setattr__(self, "weights", os.path.abspath(path))
+
+    def look(self, view: Image.Image, grid: int, depths: tuple[float, ...]) -> Answer:
+        """`depths` are shares of the network's layers, the last of them 1."""
+        with _loading:
+            checkpoint = find(self.weights)
+            side, torch = checkpoint.side(grid), self.runtime == "torch" or not checkpoint.is_dinov2
+            run = _runner(checkpoint, checkpoint.digest, torch, side, depths)
+        return run(
+            checkpoint.prepared(view.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
+        )
+
+
+@dataclass(frozen=True)
+class ClassToken(Network):
+    """The class token at 224 px. A lesion gets a margin of half its size on each side."""
+
+    @property
+    def key(self) -> str:
+        return f"class token 1, {find(self.weights).digest}"
+
+    def __call__(self, picture: Picture) -> FloatArray:
+        view = _square(picture, 2 * max(_extent(picture))) if picture.region else picture.image
+        return self.look(view, 16, (1,))[1].astype(np.float16)
+
+
+@dataclass(frozen=True)
+class PooledTokens(Network):
+    """Five summaries of one pass, from the lesion's texture to the whole view: 5 × channels."""
+
+    grid: int = setting(12, "patches along a side of DINOv2's input", 4, 37)
+
+    @property
+    def key(self) -> str:
+        return f"pooled tokens 1, grid {self.grid}, {find(self.weights).digest}"
+
+    def __call__(self, picture: Picture) -> FloatArray:
+        view, focus = in_context(picture)
+        (early, middle, _), whole = self.look(view, self.grid, (0.5, 0.75, 1))
+        blocks = [
+            _mean(early, focus / 4),
+            _spread(early, focus),
+            _spread(middle, focus),
+            _mean(middle, focus),
+            whole,
+        ]
+        pooled = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
+        for row, block in zip(pooled, blocks, strict=True):
+            row[: len(block)] = block.clip(-60_000, 60_000)
+        return pooled
+
+
+def in_context(picture: Picture) -> tuple[Image.Image, FloatArray]:
+    """The view, and the half-width and half-height of its subject as shares of it."""
+    if not picture.region:
+        return picture.image, np.array([0.25, 0.25])
+    if picture.region.is_point:
+        return picture.around(POINT_SIDE), np.array([0.25, 0.25])
+    lesion = max(_extent(picture))
+    # A margin that is set by the picture, and not by the lesion, keeps the lesion's size visible.
+    side = lesion + np.clip(max(picture.image.size) / 4, lesion, 4 * lesion)
+    return _square(picture, side), np.array(_extent(picture)) / side / 2
+
+
+def _extent(picture: Picture) -> tuple[int, int]:
+    region = picture.region
+    return (
+        (region.width, region.height) if region and not region.is_point else (POINT_SIDE // 2,) * 2
+    )
+
+
+def _square(picture: Picture, side: float) -> Image.Image:
+    """Centred on the lesion, and black outside the picture."""
+    assert picture.region is not None
+    left, top, right, bottom = picture.region.bounds
+    x, y = (left + right - side) / 2, (top + bottom - side) / 2
+    if side > 4096:  # Padded at full size, it could pass the limit on pixels.
+        size = (1024, 1024)
+        return picture.image.transform(
+            size, Image.Transform.EXTENT, (x, y, x + side, y + side), Image.Resampling.BILINEAR
+        )
+    return picture.image.crop((round(x), round(y), round(x + side), round(y + side)))
+
+
+def _mean(tokens: FloatArray, sigma: FloatArray) -> FloatArray:
+    """Under a centred Gaussian that is at least half a patch wide."""
+    grid = len(tokens)
+    places = (np.arange(grid) + 0.5) / grid - 0.5
+    across, down = np.exp(-0.5 * (places / np.maximum(sigma, 0.5 / grid)[:, None]) ** 2)
+    weights = np.outer(down, across).astype(np.float32).ravel()
+    return np.asarray(weights @ tokens.reshape(grid * grid, -1) / weights.sum())
+
+
+def _spread(tokens: FloatArray, sigma: FloatArray) -> FloatArray:
+    return np.sqrt(_mean(np.square(tokens - _mean(tokens, sigma)), sigma))

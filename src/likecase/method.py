@@ -1,0 +1,96 @@
+"""A method: three stages under one name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, Model
+from likecase.encoding.training import AsIs, Encoding
+from likecase.errors import LikecaseError, UsageError
+from likecase.ranking.learned import Metric
+from likecase.ranking.neighbours import Ranking, euclidean
+from likecase.settings import Settings, settings_of, with_settings
+
+Features = Callable[[Any], Array]
+"""A Picture → its descriptors, called from several threads.
+
+Methods whose features have the same `key` attribute share their stored descriptors.
+"""
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    features: Features
+    encoding: Encoding = field(default_factory=AsIs)
+    ranking: Ranking = euclidean
+    _: KW_ONLY
+    metric: Metric | None = None
+    """What `learned` ranks by, in place of the labels' probabilities."""
+    flags_strangers: bool = False
+    """Whether descriptors have one shape, and their cosine tells a query unlike any case."""
+    built_with: str | None = None
+    """The key of the features that a collection holds for it."""
+
+    @property
+    def features_key(self) -> str:
+        return self.built_with or self._present_key
+
+    @property
+    def takes(self) -> tuple[str, ...]:
+        """The kinds of case whose features it can compute."""
+        return getattr(self.features, "takes", ("picture",))
+
+    @property
+    def settings(self) -> Settings:
+        return {**settings_of(self.features), **settings_of(self.encoding)}
+
+    def with_settings(self, settings: Settings) -> Method:
+        features = with_settings(self.features, settings)
+        return replace(
+            self,
+            features=features,
+            encoding=with_settings(self.encoding, settings),
+            built_with=self.built_with if features == self.features else None,
+        )
+
+    def describe(self, item: object) -> Array:
+        if self.features_key != self._present_key:
+            raise LikecaseError(
+                f"The collection's {self.name} vectors come from other weights or preprocessing "
+                f"({self.built_with}) than those at hand ({self._present_key}). Name the first "
+                f"with --set weights=…, or compute all anew: likecase index --method {self.name}"
+            )
+        return finite(self.features(item), f"The features of {self.name}")
+
+    def points(self, model: Model, vectors: FloatArray) -> FloatArray:
+        """The vectors as points in a space where labels and feedback can be learnt."""
+        own = getattr(self.encoding, "points", None)
+        return vectors if own is None else np.asarray(own(model, vectors), np.float32)
+
+    @property
+    def _present_key(self) -> str:
+        return getattr(self.features, "key", f"of {self.name}")
+
+
+def finite(values: object, what: str) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind not in "uif" or not array.size or not np.isfinite(array).all():
+        raise UsageError(f"{what} hold something other than finite numbers.")
+    return array
+
+
+def configured(methods: Iterable[Method], settings: Settings) -> list[Method]:
+    """Give each method the settings that it has, and refuse those that none has."""
+    methods = [method.with_settings(settings) for method in methods]
+    known = [name for method in methods for name in method.settings]
+    if unknown := [name for name in settings if name not in known]:
+        raise UsageError(
+            f"{unknown[0]!r} is not a setting of {' or '.join(m.name for m in methods)}. "
+            f"The settings are: {', '.join(dict.fromkeys(known)) or 'none'}."
+        )
+    return methods
