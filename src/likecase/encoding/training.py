@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -30,12 +30,19 @@ class Training:
     patients: IntArray
     """Equal for cases of one patient."""
     _models: dict[Encoding, Model] = field(default_factory=dict)
+    _derived: dict[Hashable, Training] = field(default_factory=dict)
 
     def fitted(self, encoding: Encoding) -> Model:
         """The encoding's model on these cases, fitted once however many methods ask."""
         if encoding not in self._models:
             self._models[encoding] = encoding.fit(self)
         return self._models[encoding]
+
+    def derived(self, key: Hashable, convert: Callable[[Array], Array]) -> Training:
+        """The same cases with converted descriptors. Callers with one `key` share their fits."""
+        if key not in self._derived:
+            self._derived[key] = Training(list(map(convert, self.descriptors)), self.patients)
+        return self._derived[key]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,136 @@
+"""A subject's profile: the patterns across its regions that stand out from measurement noise.
+
+The two halves of a brain are close to two measurements of one thing, so their differences show,
+without labels, how noisy each measure is and which measures merely repeat each other.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, Model, unit
+from likecase.encoding.regions import Columns, deviation, tabulated, z_scorer
+from likecase.encoding.training import Encoder, Training
+from likecase.settings import setting
+from likecase.subject import Subject
+
+MAD_TO_DEVIATION = 1.4826
+CLIP = 4
+"""In deviations. A value further out is more often a failed segmentation than anatomy."""
+LEAST_NOISE = 0.003
+"""As a share of a column's variance, so that equal sides do not get an infinite weight."""
+FILLING_FACTORS = 32
+ANCHOR = 0.25
+"""A constant coordinate, as a share of the usual length. It keeps a vector's length recoverable."""
+
+SIDE = re.compile(r"(?<![a-z0-9])(lh|rh|left|right|l|r)(?![a-z0-9])")
+
+
+@dataclass(frozen=True)
+class RegionProfile:
+    """Robust z-scores → units of noise → factors of bounded weight → a direction."""
+
+    factors: int = setting(128, "the most factors kept", 1, 4000)
+    dominance: float = setting(
+        0.05, "the share of variance at which a factor has half weight", 0, 1
+    )
+
+    def fit(self, training: Training) -> Model:
+        model, values = tabulated(training)
+        centre = np.nanmedian(values, 0)
+        spread = MAD_TO_DEVIATION * np.nanmedian(abs(values - centre), 0)
+        scale = np.where(spread > 0, spread, deviation(values))
+        scores = np.clip((values - centre) / scale, -CLIP, CLIP)
+        mean = np.nanmean(scores, 0)
+        scores -= mean
+
+        loadings = _loadings(np.nan_to_num(scores))
+        blocks = _whitening(scores, Columns(model).names)
+        filled = np.array([_filled(row, loadings) for row in scores])
+        whitened = _whitened(filled, blocks)
+        variances, axes = _principal(whitened, self.factors)
+        # A factor's deviation becomes v / (v + knee). Faint factors fade, as in a Wiener filter,
+        # and strong ones level off, so that the size of the head cannot outvote all else.
+        knee = self.dominance * np.square(whitened).mean(0).sum()
+        weights = np.sqrt(variances) / (variances + knee)
+        projection = _whitened((axes * weights).T, blocks).T
+        usual_length = np.sqrt(np.square(filled @ projection).sum(1).mean())
+        return {
+            **model,
+            "centre": centre,
+            "scale": scale,
+            "mean": mean,
+            "loadings": loadings,
+            "projection": projection,
+            "anchor": np.array([ANCHOR * usual_length or 1.0]),
+        }
+
+    def encoder(self, model: Model) -> Encoder:
+        z_scores = z_scorer(model)
+
+        def profile(packed: Array) -> FloatArray:
+            scores = np.clip(z_scores(Subject.unpack(packed)), -CLIP, CLIP) - model["mean"]
+            factors = _filled(scores, model["loadings"]) @ model["projection"]
+            return unit(np.append(factors, model["anchor"]))
+
+        return lambda cases: np.array([profile(case) for case in cases], np.float32)
+
+
+def _principal(centred: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """The largest variances, and their axes as columns. Fewer if the rest are zero."""
+    tall = len(centred) >= centred.shape[1]
+    squares, vectors = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
+    kept = np.flatnonzero(squares > 1e-9 * max(squares[-1], 1))[::-1][:count]
+    axes = vectors[:, kept] if tall else centred.T @ vectors[:, kept] / np.sqrt(squares[kept])
+    return squares[kept] / len(centred), axes
+
+
+def _loadings(scores: FloatArray) -> FloatArray:
+    """Probabilistic PCA: columns × factors, in units of the deviation that they leave over."""
+    variances, axes = _principal(scores, FILLING_FACTORS)
+    left_over = max(np.square(scores).mean() - variances.sum() / scores.shape[1], 0.05)
+    loadings: FloatArray = axes * np.sqrt(np.maximum(variances / left_over - 1, 0))
+    return loadings
+
+
+def _filled(scores: FloatArray, loadings: FloatArray) -> FloatArray:
+    """Gaps take what the other values predict. The mean would look like a pattern of its own."""
+    if not (gaps := np.isnan(scores)).any():
+        return scores
+    known = loadings[~gaps]
+    factors = np.linalg.solve(known.T @ known + np.eye(known.shape[1]), known.T @ scores[~gaps])
+    return np.where(gaps, loadings @ factors, scores)
+
+
+def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> list[tuple[Array, FloatArray]]:
+    """For each side of a paired region: its columns, and the matrix that makes their noise white.
+
+    The other columns stay as they are, as if all their variance were noise.
+    """
+    twins: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for place, (region, measure) in enumerate(names):
+        twins[SIDE.sub("*", region.casefold(), 1), measure].append(place)
+    pairs = defaultdict(list)
+    for (region, _), places in twins.items():
+        if len(places) == 2:
+            pairs[region].append(places)
+    blocks = []
+    for left, right in (np.transpose(places) for places in pairs.values()):
+        differences = scores[:, left] - scores[:, right]
+        differences = differences[~np.isnan(differences).any(1)]
+        # One imagined subject of pure noise steadies the estimate from few real ones.
+        identity = np.eye(len(left))
+        noise = (differences.T @ differences / 2 + identity) / (len(differences) + 1)
+        variances, axes = np.linalg.eigh(noise + LEAST_NOISE * identity)
+        inverse_root = axes / np.sqrt(variances) @ axes.T
+        blocks += [(left, inverse_root), (right, inverse_root)]
+    return blocks
+
+
+def _whitened(rows: FloatArray, blocks: list[tuple[Array, FloatArray]]) -> FloatArray:
+    whitened = rows.copy()
+    for columns, matrix in blocks:
+        whitened[:, columns] = rows[:, columns] @ matrix
+    return whitened

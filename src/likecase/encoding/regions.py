@@ -1,0 +1,167 @@
+"""Subjects' regional values as vectors: as they are, and as bags of regions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, Model
+from likecase.encoding.training import Encoder, Encoding, Training
+from likecase.errors import LikecaseError
+from likecase.subject import Subject
+
+NOTABLE = 1.0
+"""In standard deviations: the least that counts as unusual, or as a difference."""
+
+
+class Columns:
+    """The pairs of region and measure that a model knows, in its order."""
+
+    def __init__(self, model: Model) -> None:
+        self.names = list(zip(model["regions"].tolist(), model["measures"].tolist(), strict=True))
+        self._places = {name: place for place, name in enumerate(self.names)}
+
+    def values(self, subject: Subject) -> FloatArray:
+        """NaN where the subject lacks a value. Those that the model lacks are left out."""
+        row = np.full(len(self.names), np.nan)
+        for region, measures in subject.values.items():
+            for measure, value in measures.items():
+                if (place := self._places.get((region, measure))) is not None:
+                    row[place] = value
+        if np.isnan(row).all():
+            raise LikecaseError(
+                "A subject has no measure of a region in common with the collection. It has "
+                f"{_examples(sorted(_names(subject)))}; the collection has "
+                f"{_examples(self.names)}. Use the same atlas and measures for both."
+            )
+        return row
+
+
+def tabulated(training: Training) -> tuple[Model, FloatArray]:
+    """The names of all columns that any subject has, and subjects × columns with NaN for gaps."""
+    subjects = [Subject.unpack(packed) for packed in training.descriptors]
+    names = sorted({name for subject in subjects for name in _names(subject)})
+    model = {
+        "regions": np.array([region for region, _ in names], np.str_),
+        "measures": np.array([measure for _, measure in names], np.str_),
+    }
+    return model, np.array(list(map(Columns(model).values, subjects)))
+
+
+def deviation(values: FloatArray, axis: int | None = 0) -> FloatArray:
+    """The standard deviation, or infinity for a constant, whose z-scores are then all zero."""
+    varies = np.nanmax(values, axis) > np.nanmin(values, axis)
+    return np.where(varies, np.nanstd(values, axis), np.inf)
+
+
+def z_scorer(model: Model) -> Callable[[Subject], FloatArray]:
+    """A subject → its values in units of the model's `scale` from its `centre`, gaps as NaN."""
+    columns = Columns(model)
+    return lambda subject: (columns.values(subject) - model["centre"]) / model["scale"]
+
+
+@dataclass(frozen=True)
+class RegionValues:
+    """Every value as a z-score: the paper's global feature matrix. A gap counts as the mean."""
+
+    def fit(self, training: Training) -> Model:
+        names, values = tabulated(training)
+        return {**names, "centre": np.nanmean(values, 0), "scale": deviation(values)}
+
+    def encoder(self, model: Model) -> Encoder:
+        scores = z_scorer(model)
+        return lambda cases: np.nan_to_num(
+            np.array([scores(Subject.unpack(case)) for case in cases], np.float32)
+        )
+
+
+@dataclass(frozen=True)
+class RegionBags:
+    """Each region is a descriptor for `inner`, as a patch of a picture is."""
+
+    inner: Encoding
+
+    def fit(self, training: Training) -> Model:
+        scaling = training.fitted(_MeasureScaling())
+        bags = training.derived(RegionBags, bagger(scaling))
+        return {**bags.fitted(self.inner), **scaling}
+
+    def encoder(self, model: Model) -> Encoder:
+        bag, encode = bagger(model), self.inner.encoder(model)
+        return lambda cases: encode([bag(case) for case in cases])
+
+
+@dataclass(frozen=True)
+class _MeasureScaling(RegionValues):
+    """One mean and deviation for each measure over all regions, so that regions stay unalike."""
+
+    def fit(self, training: Training) -> Model:
+        names, values = tabulated(training)
+        centre, scale = np.empty((2, values.shape[1]))
+        for measure in np.unique(names["measures"]):
+            same = names["measures"] == measure
+            centre[same] = np.nanmean(values[:, same])
+            scale[same] = deviation(values[:, same], None)
+        usual = (np.nanmean(values, 0) - centre) / scale
+        return {**names, "centre": centre, "scale": scale, "usual": usual}
+
+
+def bagger(model: Model) -> Callable[[Array], Array]:
+    """A packed subject → regions × measures, both in the order of their names.
+
+    A region that the subject lacks has no row. A gap in a row takes that region's usual value.
+    """
+    scores = z_scorer(model)
+    rows = np.unique(model["regions"], return_inverse=True)[1]
+    columns = np.unique(model["measures"], return_inverse=True)[1]
+
+    def bag(packed: Array) -> Array:
+        found = scores(Subject.unpack(packed))
+        grid = np.zeros((rows.max() + 1, columns.max() + 1), np.float32)
+        grid[rows, columns] = np.where(np.isnan(found), model["usual"], found)
+        return grid[np.unique(rows[~np.isnan(found)])]
+
+    return bag
+
+
+@dataclass(frozen=True)
+class RegionScores:
+    """Two subjects' z-scores for the measure of a region that says the most about them."""
+
+    region: str
+    measure: str
+    query: float
+    hit: float
+
+
+def compare_regions(
+    model: Model, query: Subject, hit: Subject, count: int = 3
+) -> tuple[list[RegionScores], list[RegionScores]]:
+    """The regions in which both are most unusual in the same way, and those that differ most.
+
+    The model is that of `RegionValues` or `RegionProfile`. No region is listed twice.
+    """
+    names, scores = Columns(model).names, z_scorer(model)
+    one, other = scores(query), scores(hit)
+    listed: set[str] = set()
+
+    def strongest(strength: FloatArray) -> list[RegionScores]:
+        found: list[RegionScores] = []
+        for at in np.argsort(-strength, kind="stable"):  # Gaps sort last.
+            region, measure = names[at]
+            if strength[at] >= NOTABLE and region not in listed and len(found) < count:
+                listed.add(region)
+                found.append(RegionScores(region, measure, float(one[at]), float(other[at])))
+        return found
+
+    shared = np.sign(one * other) * np.minimum(abs(one), abs(other))
+    return strongest(shared), strongest(abs(one - other))
+
+
+def _names(subject: Subject) -> list[tuple[str, str]]:
+    return [(region, name) for region, measures in subject.values.items() for name in measures]
+
+
+def _examples(names: Sequence[tuple[str, str]]) -> str:
+    shown = ", ".join(f"the {measure} of {region}" for region, measure in names[:2])
+    return f"{shown} and {len(names) - 2:,} more" if len(names) > 2 else shown or "none"
