@@ -42,6 +42,11 @@ class Table:
     header_row: int
     grid: Grid
 
+    @property
+    def headings(self) -> list[str]:
+        """The columns' names as they are typed."""
+        return [_text(cell) for cell in next(islice(self.grid(), self.header_row - 1, None))]
+
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each row's number as a spreadsheet shows it, and its cells that are not empty."""
         number = self.header_row
@@ -69,16 +74,25 @@ class Table:
         return LikecaseError(f"{self.name}, row {number}: {message}")
 
 
-def open_table(source: str | os.PathLike[str] | DataFrame, keys: Collection[str]) -> Table:
-    """The header is the first row that names one of `keys`, under whichever separator shows it."""
+def open_table(
+    source: str | os.PathLike[str] | DataFrame,
+    keys: Collection[str],
+    *,
+    is_key: Callable[[str], object] | None = None,
+    separators: str = SEPARATORS,
+) -> Table:
+    """The header is the first row that names one of `keys`, under whichever separator shows it.
+
+    `is_key` stands in for `keys` where the names are too many to list.
+    """
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        folder, grids = os.path.dirname(os.path.abspath(name)), _grids(name)
+        folder, grids = os.path.dirname(os.path.abspath(name)), _grids(name, separators)
     else:
         name, folder = "the data frame", os.getcwd()
         cells = source.astype(object).where(source.notna(), "").to_numpy().tolist()
         grids = [partial(_as_text, [list(source.columns), *cells])]
-    headers = [header for grid in grids if (header := _header(grid, keys))]
+    headers = [header for grid in grids if (header := _header(grid, is_key or keys.__contains__))]
     if not headers:
         raise LikecaseError(
             f"{name} has no column named {' or '.join(keys)} in a header row "
@@ -94,12 +108,12 @@ def open_table(source: str | os.PathLike[str] | DataFrame, keys: Collection[str]
     return table
 
 
-def _header(grid: Grid, keys: Collection[str]) -> tuple[list[str], int, Grid] | None:
+def _header(grid: Grid, is_key: Callable[[str], object]) -> tuple[list[str], int, Grid] | None:
     found = None
     try:
         for number, cells in enumerate(islice(grid(), HEADER_WITHIN), 1):
             columns = [column_name(cell) for cell in cells]
-            if any(column in keys for column in columns):
+            if any(map(is_key, columns)):
                 if sum(map(bool, columns)) > 1:
                     return columns, number, grid
                 found = found or (columns, number, grid)
@@ -108,7 +122,7 @@ def _header(grid: Grid, keys: Collection[str]) -> tuple[list[str], int, Grid] | 
     return found
 
 
-def _grids(path: str) -> list[Grid]:
+def _grids(path: str, separators: str) -> list[Grid]:
     try:
         if os.path.getsize(path) > limits.TABLE_BYTES:
             raise LikecaseError(f"{path} is over {limits.TABLE_BYTES >> 20} MiB. Split the table.")
@@ -122,7 +136,7 @@ def _grids(path: str) -> list[Grid]:
     decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if decoded is None:
         raise LikecaseError(f"{path} is not text. Save it as CSV in UTF-8, or as xlsx.")
-    return [partial(_separated, decoded.output(), separator) for separator in SEPARATORS]
+    return [partial(_separated, decoded.output(), separator) for separator in separators]
 
 
 def _separated(text: bytes, separator: str) -> Iterable[list[str]]:
