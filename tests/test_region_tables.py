@@ -145,6 +145,23 @@ def test_manifests_and_label_tables_are_not_region_tables(write, text):
     assert not is_region_table(write(text))
 
 
+def test_pasted_hemispheres_and_row_numbers_add_no_regions(write):
+    text = "index,lh.aparc.area,lh_a_area,rh.aparc.area,rh_a_area\n41,x,10,x,11\n"
+    assert values(write(text)) == {"x": {"lh_a": {"area": 10}, "rh_a": {"area": 11}}}
+
+
+def test_column_of_remarks_in_a_transposed_table_is_no_subject(write):
+    rows = [*APARC, ["Remarks", "checked", "", "", "", "fine"]]
+    assert values(write(list(zip(*rows, strict=True)))) == THICKNESS
+
+
+def test_the_eight_image_features_are_read_back_from_a_table(write):
+    names = ["mean_index", "fisher_index", "dog_area", "dog_mean", "dog_contrast", "volume"]
+    names += ["solidity", "convexity"]
+    rows = [["patient", *(f"vermis_3_{name}" for name in names)], ["x", *"12345678"]]
+    assert values(write(rows)) == {"x": {"vermis_3": dict(zip(names, range(1, 9), strict=True))}}
+
+
 def test_decimal_commas_and_thousands_are_read(write):
     german = write("id;lh_a_thickness;lh_a_area\nx;1,941;1.501\ny;2,9;12.000,5\n")
     english = write('id,lh_a_thickness,lh_a_area\nx,1.941,"1,501"\ny,2.9,"12,000.5"\n', "en.csv")

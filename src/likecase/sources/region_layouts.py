@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from unicodedata import normalize
 
 from likecase.errors import LikecaseError
 from likecase.sources import region_names as names
@@ -66,7 +67,10 @@ def table_readings(table: Table) -> Iterator[Reading]:
             continue
         region, name = meaning
         if not region:
-            yield from (Reading(row, subject, "", *fact) for fact in kept({name: text}).items())
+            yield from (
+                Reading(row, subject, "", *fact)
+                for fact in kept({name: normalize("NFC", text)}).items()
+            )
         elif (value := number(text, mark)) is not None or is_missing(text):
             yield Reading(row, subject, region, name, value)
         else:
@@ -76,12 +80,15 @@ def table_readings(table: Table) -> Iterator[Reading]:
 
 
 def _is_key(column: str) -> bool:
-    return bool(KEY.fullmatch(column) or CORNER.fullmatch(column)) or column == "patient_id"
+    # The last two are no keys, but they show the header of a table that is then turned down.
+    return bool(
+        KEY.fullmatch(column) or CORNER.fullmatch(column) or column in ("patient_id", "path")
+    )
 
 
 def _subjects(table: Table, key: str) -> Iterator[tuple[int, str, Row]]:
     for row, cells in table.rows():
-        subject = cells.pop(key, "")
+        subject = normalize("NFC", cells.pop(key, ""))
         if cells and is_missing(subject):
             raise table.fault(row, f"its {key} is empty. Name the subject or delete the row.")
         if not is_missing(subject) and not SUMMARY_ROW.fullmatch(subject):
@@ -105,10 +112,15 @@ def _is_transposed(table: Table, key: str) -> bool:
 
 def _transposed(table: Table, key: str) -> Iterator[Cell]:
     subjects = dict(zip(table.columns, table.headings, strict=True))
+    rows = [cells for _, cells in islice(table.rows(), SAMPLE)]
+    for column in table.columns:
+        texts = [text for cells in rows if not is_missing(text := cells.get(column, ""))]
+        if texts and not any(map(is_number, texts)):
+            del subjects[column]  # Remarks on the regions.
     for row, heading, cells in _subjects(table, key):
         for column, subject in subjects.items():
             if column and column != key:
-                yield row, subject, column_name(heading), cells.get(column, "")
+                yield row, normalize("NFC", subject), column_name(heading), cells.get(column, "")
 
 
 def _samples(table: Table, cells: Iterable[Cell], *, whole: bool) -> dict[str, list[str]]:
@@ -125,11 +137,13 @@ def _meanings(samples: Mapping[str, list[str]], corner: re.Match[str] | None) ->
     def may_be_region(column: str, sample: list[str]) -> bool:
         if names.is_fact(column):
             return False
-        if names.WITH_MEASURE.fullmatch(column) or (corner and names.is_anatomical(column)):
+        if names.WITH_MEASURE.fullmatch(column):
             return True
-        if not sample or set(sample) == {"0"}:
+        if all(number(text) == 0 for text in sample):
             return names.is_anatomical(column)
-        codes = all(re.fullmatch(r"-?\d([.,]0)?", text) for text in sample)
+        # Among a few subjects, a measurement may well be 2.0 by chance.
+        code = r"-?\d([.,]0)?" if len(sample) > 4 else r"-?\d"
+        codes = all(re.fullmatch(code, text) for text in sample)
         return not codes and 2 * sum(map(is_number, sample)) > len(sample)
 
     columns = [column for column in samples if not names.is_summary(column)]
@@ -148,6 +162,7 @@ def _long(table: Table, key: str) -> tuple[Callable[[], Iterator[Cell]], Meaning
     region_key = next(column for column in REGION_KEYS if column in table.columns)
     measure_key = next((c for c in ("measure", "metric", "feature") if c in table.columns), "")
     others = [c for c in table.columns if c not in ("", key, region_key, measure_key, *SIDE_KEYS)]
+    others = [c for c in others if c in names.MEASURES or not names.is_summary(c)]
     firsts: dict[str, Row] = {}
     numeric: defaultdict[str, int] = defaultdict(int)
     for _, subject, cells in _subjects(table, key):
@@ -156,7 +171,7 @@ def _long(table: Table, key: str) -> tuple[Callable[[], Iterator[Cell]], Meaning
             if not is_missing(text) and first.setdefault(column, text) != text:
                 numeric[column] += 1 if is_number(text) else -1
     facts = [c for c in others if names.is_fact(c) or not (c in numeric or c in names.MEASURES)]
-    measures = [c for c in others if c not in facts and numeric[c] >= 0 and c != "segid"]
+    measures = [c for c in others if c not in facts and numeric[c] >= 0]
     # The regions are known only row by row, so the meanings grow as the cells are read.
     meanings = {column: ("", column) for column in facts}
 

@@ -12,7 +12,7 @@ MEASURES = {
     for name, aliases in {
         "area": "surfarea surfavg area_mm2",
         "volume": "vol grayvol volume_mm3",
-        "thickness": "thick thickavg",
+        "thickness": "thick thickavg thickness_mm",
         "thicknessstd": "thickstd",
         "mean": "normmean",
         "std": "normstddev",
@@ -34,13 +34,15 @@ SUMMARY = re.compile(
     r"meanthickness|whitesurfarea|pialsurfarea|brainseg|intracranial|cortexvol|whitemattervol"
     r"|subcortgray|supratentorial|maskvol|surfaceholes|ventriclechoroid|wholebrain|total"
     r"|^(e?tiv|e?icv|tbv|unknown|[lr]h?(unknown|cortex|mean|thickness|surfarea)|mean|average|sum)$"
+    # Nor do row numbers count, or the first column of a second table pasted alongside.
+    r"|^(index|row|no|number|segid|unnamed\d*|measure)$|^[lr]haparc"
 )
 FACT = re.compile(
     r"(^|_)(pt)?(labels?|class|target|outcome|diagnos[a-z]+|dx|group|cohort|status|stage|grade"
-    r"|ages?|sex|gender|male|female|race|ethnicity|handedness|educat[a-z]*|height|weight|bmi"
-    r"|site|cent(er|re)|scanner|batch|field|visit|session|timepoint|date|years?|months?|days?"
-    r"|fold|split|id|uid|unnamed|qc|notes?|comments?|scores?|[fvp]?iq|mmse|moca|cdr(sb)?|adas"
-    r"|ados|apoe)\d*(_|$)|^(index|row|no|number)$"
+    r"|ages?|sex|gender|male|female|race|ethnicity|handed(ness)?|educat[a-z]*|height|weight|bmi"
+    r"|site|cent(er|re)|scanner|batch|tesla|visit|session|timepoint|date|years?|months?|days?"
+    r"|fold|split|id|uid|qc|notes?|comments?|scores?|[fvp]?iq|mmse|moca|cdr(sb)?|adas"
+    r"|ados|apoe)\d*(_|$)"
 )
 
 
