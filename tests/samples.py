@@ -9,6 +9,9 @@ from PIL import Image
 from pydicom import Dataset, uid
 from scipy import ndimage
 
+from likecase import Picture
+from likecase.features.local import Local
+
 PYDICOM = Path(str(files("pydicom"))) / "data" / "test_files"
 KINDS = ("rows", "columns", "blot")
 
@@ -27,6 +30,10 @@ def picture(kind="blot", seed=0, shape=(64, 80)):
     noise = ndimage.gaussian_filter(random.normal(size=shape), 2)
     values = patterns[kind] + 0.4 * noise / noise.std()
     return np.rint(255 * (values - values.min()) / np.ptp(values)).astype(np.uint8)
+
+
+def central(crop):
+    return Local()(Picture(Image.fromarray(crop)))
 
 
 def save(path, pixels, **options):

@@ -59,7 +59,6 @@ def test_batch_prints_a_line_a_query_and_exits_3_if_one_is_unreadable(
         ("search QUERY --sheet QUERY", 2, "would overwrite"),
         ("search QUERY --csv missing/hits.csv", 2, "Cannot write"),
         ("search nope", 1, "no such file"),
-        ("search .", 1, "folder"),
         ("index nope", 1, "no such file or folder"),
         ("index --set keep=3", 2, "keep"),
         ("index --labels nope.csv", 1, "nope.csv"),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from samples import KINDS, picture
+from samples import KINDS, central, picture
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
@@ -13,9 +13,9 @@ from sklearn.decomposition import NMF
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.kmeans import kmeans, nearest
 from likecase.encoding.plsa import em_steps, plsa
-from likecase.encoding.pruning import PrunedDictionary, ranked_words, topic_links, word_significance
+from likecase.encoding.pruning import PrunedDictionary
+from likecase.encoding.significance import ranked_words, topic_links, word_places, word_significance
 from likecase.encoding.training import Training
-from likecase.features.sift import central
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_plsa_is_as_likely_as_scikit_learns_kl_factorisation(counts):
 
 def test_each_topic_links_its_most_probable_words_and_ties_go_by_index():
     words = np.array([[0.1, 0.4], [0.5, 0.2], [0.3, 0.2], [0.1, 0.2]])
-    assert topic_links(words, 0.5).tolist() == [[0, 1], [1, 1], [1, 0], [0, 0]]
+    assert topic_links(word_places(words), 0.5).tolist() == [[0, 1], [1, 1], [1, 0], [0, 0]]
 
 
 def test_first_round_of_the_ranking_matches_a_hand_calculation():
@@ -87,14 +87,14 @@ def test_first_round_of_the_ranking_matches_a_hand_calculation():
 
 
 def test_significance_approaches_the_principal_eigenvector():
-    links = topic_links(np.random.default_rng(0).random((40, 9)), 0.3)
+    links = topic_links(word_places(np.random.default_rng(0).random((40, 9))), 0.3)
     principal = np.abs(np.linalg.eigh(links @ links.T)[1][:, -1])
     assert word_significance(links, 200)[0] == pytest.approx(principal, abs=1e-8)
 
 
 def test_words_with_the_same_links_are_ordered_by_their_probability():
     words = np.array([[0.1, 0.1], [0.5, 0.6], [0.4, 0.3]])
-    assert ranked_words(words, topic_links(words, 1), 20).tolist() == [1, 2, 0]
+    assert ranked_words(words, *word_significance(np.ones((3, 2)))).tolist() == [1, 2, 0]
 
 
 def test_pruning_keeps_a_share_of_the_words_and_reassigns_every_descriptor(cases):

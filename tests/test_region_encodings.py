@@ -75,8 +75,8 @@ def test_bag_omits_a_missing_region_and_fills_a_gap_with_the_regions_mean(grids)
 
 
 def test_full_and_pruned_bags_share_one_dictionary(grids, monkeypatch):
-    calls, kmeans = [], dictionary.kmeans
-    monkeypatch.setattr(dictionary, "kmeans", lambda *given: calls.append(1) or kmeans(*given))
+    calls, kmeans = [], dictionary.vocabulary
+    monkeypatch.setattr(dictionary, "vocabulary", lambda *given: calls.append(1) or kmeans(*given))
     shared = training(grids)
     full = shared.fitted(RegionBags(Dictionary(20)))["words"]
     pruned = shared.fitted(RegionBags(PrunedDictionary(20, latent_topics=3)))["words"]

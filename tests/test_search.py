@@ -7,7 +7,7 @@ from PIL import Image
 from samples import dataset, names, picture, save, save_dicom, table
 
 from likecase import Collection, Entry, UsageError
-from likecase.sources.manifests import Manifest
+from likecase.sources.gathering import queries_in
 
 ALL = {"k": 99, "per_patient": 0}
 
@@ -155,7 +155,7 @@ def test_csv_is_a_manifest_in_which_formulas_stay_text(collection, tmp_path):
     hits = collection.search(picture())
     hits.to_csv(path := tmp_path / "hits.csv")
     assert {row["label"] for row in csv.DictReader(path.read_text().splitlines())} == {"'=cmd()"}
-    assert [(e.path, e.label, e.patient) for e in Manifest(path)] == [
+    assert [(e.path, e.label, e.patient) for e in queries_in([path])] == [
         (str(h.path), h.label, h.patient) for h in hits
     ]
     assert hits.to_frame()["score"].tolist() == [hit.score for hit in hits]

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from PIL import Image
-from samples import KINDS, picture
+from samples import KINDS, central, picture
 from vlsift.sift.sift import sift as vlfeat
 
 from likecase import Picture, Region
-from likecase.features.sift import Sift, central, sift_grid
+from likecase.features.local import Local
+from likecase.features.sift import sift_grid
 
 
 def reference(image, points):
@@ -22,7 +23,7 @@ def nearest_hundred():
 @pytest.mark.parametrize("kind", KINDS)
 def test_crop_gets_vlfeats_descriptors_at_its_hundred_central_pixels(kind):
     crop = picture(kind, shape=(33, 33))
-    found = Sift()(Picture(Image.fromarray(crop)))
+    found = Local()(Picture(Image.fromarray(crop)))
     assert np.abs(found - reference(crop, nearest_hundred())).max() <= 2
 
 
@@ -50,7 +51,7 @@ def test_ramp_has_the_known_descriptor():
 
 @pytest.mark.parametrize("shape", [(33, 33), (300, 200), (1, 1), (2, 900)])
 def test_flat_picture_of_any_shape_gives_zeros(shape):
-    found = Sift()(Picture(Image.fromarray(np.full(shape, 255, np.uint8))))
+    found = Local()(Picture(Image.fromarray(np.full(shape, 255, np.uint8))))
     assert found.shape[1:] == (128,)
     assert len(found)
     assert not found.any()
@@ -59,9 +60,9 @@ def test_flat_picture_of_any_shape_gives_zeros(shape):
 @pytest.mark.parametrize("region", [Region(40, 30), Region(36, 26, 9, 9)])
 def test_small_lesion_is_described_by_the_papers_crop_around_it(region):
     image = picture()
-    found = Sift()(Picture(Image.fromarray(image), region))
+    found = Local()(Picture(Image.fromarray(image), region))
     assert np.array_equal(found, central(image[14:47, 24:57]))
 
 
 def test_large_picture_gets_a_dense_grid():
-    assert Sift()(Picture(Image.fromarray(picture(shape=(400, 400))))).shape == (256, 128)
+    assert Local()(Picture(Image.fromarray(picture(shape=(400, 400))))).shape == (256, 128)

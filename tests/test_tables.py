@@ -4,7 +4,7 @@ import pytest
 from samples import picture, save
 
 from likecase import LikecaseError
-from likecase.sources.manifests import Manifest
+from likecase.sources.gathering import queries_in
 
 CLEAN = """path,label,patient,x,y,width,height
 scans/a.png,œdème,007,1,2,30,40
@@ -21,7 +21,7 @@ def folder(tmp_path):
 
 
 def parsed(source, folder):
-    entries = Manifest(source).checked_entries()
+    entries = queries_in([source])
     prefix = f"{folder}/scans/"
     return [(e.path.removeprefix(prefix), e.label, e.patient, str(e.region)) for e in entries]
 
@@ -39,6 +39,7 @@ SPELLINGS = {
     "separator line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
     "title": ("Cases by path, March; draft\n\n" + CLEAN).encode(),
     "empty rows": CLEAN.replace("\n", "\n,,,,,,\n\n").encode(),
+    "total row": (CLEAN + "Total,,,1,2,30,40").encode(),
     "capitals": CLEAN.replace("path,label,patient", "PATH, Label,Patient ").encode(),
     "backslashes": CLEAN.replace("scans/", ".\\SCANS\\").encode(),
     "drive": CLEAN.replace("scans/", "C:\\Users\\me\\scans\\").encode(),
@@ -72,6 +73,15 @@ def test_workbook_with_a_cover_sheet_and_a_title_reads_like_the_clean_table(fold
     assert parsed(folder / "m.xlsx", folder) == EXPECTED
 
 
+def test_cell_merged_over_rows_belongs_to_each(folder):
+    book = openpyxl.Workbook()
+    for row in (["path", "patient"], ["scans/a.png", "007"], ["scans/b.png"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(folder / "m.xlsx")
+    assert [entry.patient for entry in queries_in([folder / "m.xlsx"])] == ["007", "007"]
+
+
 def test_data_frame_is_a_manifest(folder, monkeypatch):
     monkeypatch.chdir(folder)
     (folder / "m.csv").write_text(CLEAN, "utf-8")
@@ -81,18 +91,23 @@ def test_data_frame_is_a_manifest(folder, monkeypatch):
 
 def test_labels_that_differ_in_letter_case_are_one(folder):
     (folder / "m.csv").write_text("path,label\na,Cyst\nb,cyst\nc,cyst \nd,mass")
-    assert [entry.label for entry in Manifest(folder / "m.csv")] == ["cyst", "cyst", "cyst", "mass"]
+    assert [entry.label for entry in queries_in([folder / "m.csv"])] == [
+        "cyst",
+        "cyst",
+        "cyst",
+        "mass",
+    ]
 
 
 def test_ids_that_pandas_wrote_as_floats_are_whole(folder):
     (folder / "m.csv").write_text("path,label,patient\na,1.0,70.0\nb,,1.10")
-    rows = [(entry.label, entry.patient) for entry in Manifest(folder / "m.csv")]
+    rows = [(entry.label, entry.patient) for entry in queries_in([folder / "m.csv"])]
     assert rows == [("1", "70"), (None, "1.10")]
 
 
 def test_width_and_height_alone_are_ordinary_columns(folder):
     (folder / "m.csv").write_text("path,width,height\nscans/a.png,80,64")
-    [entry] = Manifest(folder / "m.csv")
+    [entry] = queries_in([folder / "m.csv"])
     assert (entry.region, entry.columns) == (None, {"width": "80", "height": "64"})
 
 
@@ -125,4 +140,4 @@ def test_wrong_table_is_refused_with_its_row_before_any_work(folder, empty, old,
 def test_file_that_is_no_table_is_refused(folder, name):
     (folder / name).write_bytes((folder / "scans" / "a.png").read_bytes())
     with pytest.raises(LikecaseError, match=name):
-        Manifest(folder / name)
+        queries_in([folder / name])

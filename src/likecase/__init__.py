@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from likecase.collection import Collection
     from likecase.duplicates import Duplicates
     from likecase.errors import LikecaseError, UnreadableError, UsageError
+    from likecase.evaluation.paper.run import reproduce
     from likecase.evaluation.results import Evaluation
     from likecase.evaluation.run import evaluate
+    from likecase.evaluation.sweeps import Sweep, sweep
     from likecase.hits import Hit, Hits, Likely
     from likecase.indexing.summary import Summary
     from likecase.method import Method
@@ -32,9 +34,12 @@ __all__ = [
     "Region",
     "SearchOptions",
     "Summary",
+    "Sweep",
     "UnreadableError",
     "UsageError",
     "evaluate",
+    "reproduce",
+    "sweep",
 ]
 
 _HOMES = (
@@ -50,6 +55,8 @@ _HOMES = (
     "collection",
     "evaluation.results",
     "evaluation.run",
+    "evaluation.sweeps",
+    "evaluation.paper.run",
 )
 
 

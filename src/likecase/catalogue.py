@@ -1,14 +1,17 @@
 """The methods that one collection holds or could, with the settings that it remembers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from likecase.errors import UsageError
 from likecase.features.given import PREFIX
+from likecase.features.regional import Regional
 from likecase.method import Method, configured
-from likecase.methods import DEFAULT, PRESETS, of_given_vectors
+from likecase.methods import PRESETS, of_given_vectors
 from likecase.settings import Settings
 from likecase.store.store import Held, Store
+
+Wanted = Sequence[str | Method]
 
 
 class Catalogue:
@@ -16,54 +19,58 @@ class Catalogue:
         self._store = store
         self._own = {method.name: method for method in own}
 
-    def chosen(
-        self, wanted: Sequence[str | Method] = (), settings: Settings | None = None
-    ) -> list[Method]:
+    def chosen(self, wanted: Wanted = (), settings: Settings | None = None) -> list[Method]:
         """These methods, by default those held, with their remembered settings and then these."""
-        if isinstance(wanted, str | Method):
-            wanted = [wanted]
-        self._own |= {method.name: method for method in wanted if isinstance(method, Method)}
-        methods = [m if isinstance(m, Method) else self.named(m) for m in wanted]
-        methods = methods or self.held() or [self.named(next(iter(self._held()), DEFAULT))]
-        return configured({method.name: method for method in methods}.values(), settings or {})
+        methods = self._each(wanted, ()) or self.held() or self._each(list(self._held()), ())
+        return configured(methods, settings or {})
 
     def to_index(
-        self, wanted: Sequence[str | Method], settings: Settings | None, given: Sequence[str]
+        self, wanted: Wanted, settings: Settings, given: Sequence[str], kinds: Collection[str]
     ) -> list[Method]:
-        """Those wanted, those for `given` vectors, and those held.
-
-        One that is asked for by name takes the features at hand, even if they have changed.
-        """
+        """Those wanted, those for `given` vectors, a default for each kind left, and those held."""
         held = self._held()
         for name in given:
-            if name in PRESETS or (name in held and held[name].features != PREFIX + name):
+            if held[name].features != PREFIX + name if name in held else name in _preset_names():
                 raise UsageError(
                     f"There is a method {name} already. Give your vectors another name."
                 )
         self._own = {name: of_given_vectors(name) for name in given} | self._own
-        methods = self.chosen(wanted, settings) if wanted or held or settings or not given else []
-        if wanted:
-            methods = [replace(method, built_with=None) for method in methods]
-        names = {method.name for method in methods}
-        return self.with_held([*methods, *(self._own[name] for name in given if name not in names)])
+        # One that is asked for by name takes the features at hand, even if they have changed.
+        methods = [
+            replace(method, built_with=None) for method in self._each(wanted, kinds)
+        ] or self.held()
+        taken = {kind for method in self.with_held(methods) for kind in method.takes}
+        for kind in () if given else sorted(set(kinds) - taken):
+            if wanted and not taken & set(kinds):
+                others = ", ".join(PRESETS[kind])
+                raise UsageError(
+                    f"{methods[0].name} does not apply to a {kind}. These do: {others}."
+                )
+            methods.append(next(iter(PRESETS[kind].values())))
+        return self.with_held([*configured(methods, settings), *self._each(given, ())])
 
     def held(self) -> list[Method]:
         """Less any of the user's own that was not passed in."""
-        return [self.named(name) for name, held in self._held().items() if self._base(name, held)]
+        return [
+            self.named(name) for name, held in self._held().items() if self._base(name, held, ())
+        ]
 
     def with_held(self, chosen: Sequence[Method]) -> list[Method]:
-        names = {method.name for method in chosen}
-        return [*chosen, *(method for method in self.held() if method.name not in names)]
+        unique: dict[str, Method] = {}
+        for method in (*chosen, *self.held()):
+            unique.setdefault(method.name, method)
+        return list(unique.values())
 
-    def named(self, name: str) -> Method:
+    def named(self, name: str, kinds: Collection[str] = ()) -> Method:
+        """For the kind of case that it is held for, or else that is arriving, or else is stored."""
         everything = self._held()
         name = name if name in everything or name in self._own else name.strip().lower()
         held = everything.get(name)
-        method = self._base(name, held)
+        method = self._base(name, held, kinds)
         if method is None and held:
             raise UsageError(f"{name} is a method of your own: pass it to Collection(methods=…).")
         if method is None:
-            known = dict.fromkeys([*PRESETS, *self._own, *everything])
+            known = dict.fromkeys([*_preset_names(), *self._own, *everything])
             raise UsageError(f"There is no method {name!r}, only {', '.join(known)}.")
         return (
             replace(method.with_settings(held.settings), built_with=held.features)
@@ -71,10 +78,33 @@ class Catalogue:
             else method
         )
 
-    def _base(self, name: str, held: Held | None) -> Method | None:
-        if name not in self._own and held and held.features == PREFIX + name:
+    def preset(self, name: str) -> Method:
+        """With its own settings, whatever the collection holds under that name."""
+        method = self._base(name, None, ())
+        assert method is not None
+        return method
+
+    def _each(self, wanted: Wanted, kinds: Collection[str]) -> list[Method]:
+        if isinstance(wanted, str | Method):
+            wanted = [wanted]
+        self._own |= {method.name: method for method in wanted if isinstance(method, Method)}
+        methods = (m if isinstance(m, Method) else self.named(m, kinds) for m in wanted)
+        return list({method.name: method for method in methods}.values())
+
+    def _base(self, name: str, held: Held | None, kinds: Collection[str]) -> Method | None:
+        if name in self._own:
+            return self._own[name]
+        if held and held.features == PREFIX + name:
             return of_given_vectors(name)
-        return self._own.get(name) or PRESETS.get(name)
+        if held:
+            return PRESETS["subject" if held.features == Regional.key else "picture"].get(name)
+        kinds = kinds or (self._store.cases.kinds() if self._store.database.exists else ())
+        likeliest = sorted(PRESETS, key=lambda kind: kind not in kinds)
+        return next((PRESETS[kind][name] for kind in likeliest if name in PRESETS[kind]), None)
 
     def _held(self) -> dict[str, Held]:
         return self._store.methods() if self._store.database.exists else {}
+
+
+def _preset_names() -> list[str]:
+    return [name for presets in PRESETS.values() for name in presets]

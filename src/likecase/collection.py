@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -14,24 +13,23 @@ from likecase.case import Case
 from likecase.catalogue import Catalogue
 from likecase.duplicates import Duplicates, find_duplicates
 from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.features.regional import Regional
 from likecase.hits import Hits
 from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
 from likecase.method import Method
 from likecase.progress import notify, progress
-from likecase.searching.filters import matching
-from likecase.searching.index import Index
-from likecase.searching.queries import find_case, resolve
+from likecase.searching.queries import find_case
 from likecase.searching.rules import Rules, SearchOptions
-from likecase.searching.search import search
+from likecase.searching.searcher import Searcher
 from likecase.settings import Settings
 from likecase.sources.entry import Entry
-from likecase.sources.gathering import gather, is_manifest
+from likecase.sources.gathering import gather, is_batch, is_tabular, queries_in
 from likecase.sources.label_tables import LabelTable
-from likecase.sources.manifests import Manifest
 from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
 from likecase.store.store import Store
+from likecase.subject import Subject
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,7 +50,7 @@ class Collection:
         self.folder = Path(folder)
         self.store = Store(self.folder.absolute())
         self.catalogue = Catalogue(self.store, methods)
-        self._indexes: dict[str, tuple[object, Index]] = {}
+        self._searcher = Searcher(self.store, self.catalogue)
 
     @property
     def exists(self) -> bool:
@@ -76,9 +74,8 @@ class Collection:
         `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
         """
         given: Any = labels
-        is_table = isinstance(labels, str | os.PathLike) or is_manifest(labels)
+        is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
-        chosen = self.catalogue.to_index(methods, settings, list(own))
         table = LabelTable(given) if is_table else None
         gathered = gather(
             _flat(sources),
@@ -88,6 +85,8 @@ class Collection:
         )
         if not gathered:
             self.store.revision()  # There must be a collection to work on.
+        kinds = {source.kind for source in gathered}
+        chosen = self.catalogue.to_index(methods, settings or {}, list(own), kinds)
         return index(
             self.store, gathered, chosen, labels=table, vectors=own, prune=prune, restore=restore
         )
@@ -114,14 +113,16 @@ class Collection:
         **options: Unpack[SearchOptions],
     ) -> Hits:
         """The cases most like a case, a file, an array or a dataset."""
-        if is_manifest(query):
-            raise UsageError("A manifest is a batch of queries: pass it to search_many.")
-        entry = _entry(query)
+        [entry, *others] = queries_in([query]) if is_batch(query) else [_entry(query)]
+        if others:
+            raise UsageError(
+                f"That is a batch of {len(others) + 1} queries: pass it to search_many."
+            )
         if box is not None or point is not None:
             entry = replace(entry, box=box, point=point)
         if slice is not None:
             entry = replace(entry, slice=slice)
-        return self._searcher(Rules(**options))(entry)
+        return self._searcher.answering(Rules(**options))(entry)
 
     def search_many(
         self,
@@ -132,10 +133,10 @@ class Collection:
 
         A query that cannot be read gets no hits and an `error`.
         """
-        answer = self._searcher(Rules(**options))
+        answer = self._searcher.answering(Rules(**options))
         given: Any = queries
-        if isinstance(queries, str | os.PathLike) or is_manifest(queries):
-            entries = Manifest(given).checked_entries()
+        if isinstance(queries, str | os.PathLike) or is_tabular(queries):
+            entries = queries_in([given])
         else:
             entries = list(map(_entry, given))
         with progress("Searching", len(entries)) as advance:
@@ -166,7 +167,7 @@ class Collection:
                 raise LikecaseError(f"No case in {self.folder} has that patient.")
             records += store.cases.numbered(numbers)
         unique = list({record.id: record for record in records}.values())
-        self._indexes.clear()
+        self._searcher.forget()
         erase(store, unique, self.catalogue.held(), for_good=True)
         return len(unique)
 
@@ -192,6 +193,30 @@ class Collection:
         with self.store.database.transaction():
             return find_duplicates(self.store, split)
 
+    def region_table(self) -> DataFrame:
+        """Each subject's regional values, as a table that can be indexed again."""
+        import pandas
+
+        with self.store.database.transaction():
+            numbers = self.store.cases.of_kinds(["subject"])
+            records, packed = (
+                self.store.cases.numbered(numbers),
+                self.store.descriptors(Regional.key, numbers),
+            )
+        if not records:
+            raise LikecaseError(f"{self.folder} holds no subject.")
+        rows = [
+            {
+                f"{region}_{name}": value
+                for region, measures in Subject.unpack(one).values.items()
+                for name, value in measures.items()
+            }
+            for one in packed
+        ]
+        return pandas.DataFrame(
+            rows, pandas.Index([record.id for record in records], name="patient")
+        )
+
     def __getitem__(self, case: Named) -> Case:
         return find_case(self.store, _name(case)).public(Case)
 
@@ -212,35 +237,6 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _searcher(self, rules: Rules) -> Callable[[Entry], Hits]:
-        held = self.store.methods()
-        chosen = self.catalogue.chosen([rules.method] if rules.method else [])[0]
-        if chosen.name not in held:
-            raise UsageError(
-                f"{self.folder} holds {', '.join(held)}, not {chosen.name}. "
-                f"Add it with: likecase index -c {self.folder} --method {chosen.name}"
-            )
-        allowed = lru_cache(1)(
-            lambda index: matching(self.store, index.cases.numbers, rules.where or {})
-        )
-
-        def answer(entry: Entry) -> Hits:
-            with self.store.database.transaction():
-                current = self._index(chosen.name)
-                return search(
-                    current, entry.name, resolve(self.store, entry), allowed(current), rules
-                )
-
-        return answer
-
-    def _index(self, method: str) -> Index:
-        revision = self.store.revision()
-        known, index = self._indexes.get(method, (None, None))
-        if index is None or known != revision:
-            index = Index(self.store, self.catalogue.named(method))
-            self._indexes[method] = revision, index
-        return index
 
 
 def _flat(items: Iterable[Any]) -> list[Any]:

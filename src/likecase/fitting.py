@@ -71,14 +71,15 @@ def update(store: Store, methods: Sequence[Method], *, refit: Container[str] = (
             wanted, last = holding(method), held[method.name]
             if not len(numbers):
                 continue
-            outgrown = (
-                len(numbers) >= getattr(method.encoding, "outgrown", OUTGROWN) * last.fitted_on
-            )
+            missing = numbers[~store.encoded(method.name, numbers)]
+            limit = getattr(method.encoding, "outgrown", OUTGROWN) * last.fitted_on
+            outgrown = len(missing) and len(numbers) >= limit
             if method.name in refit or outgrown or replace(last, fitted_on=0) != wanted:
                 _fit(store, method, fit, len(numbers))
                 store.drop_descriptors(last.features, wanted.features)
                 fitted.append(method.name)
-            if not len(missing := numbers[~store.encoded(method.name, numbers)]):
+                missing = numbers
+            if not len(missing):
                 continue
             with progress(f"Encoding {method.name}", len(missing)) as advance:
                 for page, vectors in encoded(store, method, store.model(method.name), missing):

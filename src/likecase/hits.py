@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, overload
@@ -24,9 +24,12 @@ class Hit(Case):
     rank: int
     score: float
     """Higher is more similar."""
+    regions: Mapping[str, Any] | None = field(default=None, hash=False)
+    """For subjects, the regions in which it and the query `agree` and `differ`, with z-scores."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"rank": self.rank, "score": self.score, **super().to_json()}
+        regions = {"regions": self.regions} if self.regions else {}
+        return {"rank": self.rank, "score": self.score, **super().to_json(), **regions}
 
     def to_row(self) -> dict[str, Any]:
         """Flat, under a manifest's column names."""
@@ -34,6 +37,10 @@ class Hit(Case):
         numbers = row.pop("box", None) or row.pop("point", ())
         row |= zip(("x", "y", "width", "height"), numbers, strict=False)
         columns = row.pop("columns", {})
+        row |= {
+            way: ", ".join(f"{one['region']} {one['measure']}" for one in found)
+            for way, found in row.pop("regions", {}).items()
+        }
         return row | {name: value for name, value in columns.items() if name not in row}
 
 
@@ -135,9 +142,9 @@ def write_csv(answers: Iterable[Hits], path: str | os.PathLike[str]) -> None:
     with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
+        writer.writerows([inert(row.get(name)) for name in columns] for row in rows)
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet would run text that looks like a formula."""
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

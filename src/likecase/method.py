@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model
-from likecase.encoding.training import AsIs, Encoding
+from likecase.arrays import Array, BoolArray, FloatArray, Model
+from likecase.encoding.training import AsIs, Encoding, points_of
 from likecase.errors import LikecaseError, UsageError
+from likecase.progress import notify
 from likecase.ranking.learned import Metric
 from likecase.ranking.neighbours import Ranking, euclidean
 from likecase.settings import Settings, settings_of, with_settings
 
 Features = Callable[[Any], Array]
-"""A Picture → its descriptors, called from several threads.
+"""A Picture, or a subject, → its descriptors, called from several threads.
 
 Methods whose features have the same `key` attribute share their stored descriptors.
 """
@@ -29,6 +30,8 @@ class Method:
     encoding: Encoding = field(default_factory=AsIs)
     ranking: Ranking = euclidean
     _: KW_ONLY
+    reranking: Callable[[FloatArray, FloatArray], FloatArray] | None = None
+    """The candidates' scores and vectors → their new scores."""
     metric: Metric | None = None
     """What `learned` ranks by, in place of the labels' probabilities."""
     flags_strangers: bool = False
@@ -47,7 +50,11 @@ class Method:
 
     @property
     def settings(self) -> Settings:
-        return {**settings_of(self.features), **settings_of(self.encoding)}
+        return {
+            **settings_of(self.features),
+            **settings_of(self.encoding),
+            **settings_of(self.metric),
+        }
 
     def with_settings(self, settings: Settings) -> Method:
         features = with_settings(self.features, settings)
@@ -55,6 +62,7 @@ class Method:
             self,
             features=features,
             encoding=with_settings(self.encoding, settings),
+            metric=with_settings(self.metric, settings),
             built_with=self.built_with if features == self.features else None,
         )
 
@@ -67,10 +75,23 @@ class Method:
             )
         return finite(self.features(item), f"The features of {self.name}")
 
+    def note_unused_metric(self) -> None:
+        if self.metric:
+            notify(
+                f"{self.name} learns from labels only under --learned. This is its plain ranking."
+            )
+
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
-        """The vectors as points in a space where labels and feedback can be learnt."""
-        own = getattr(self.encoding, "points", None)
-        return vectors if own is None else np.asarray(own(model, vectors), np.float32)
+        return points_of(self.encoding, model, vectors)
+
+    def reranked(
+        self, scores: FloatArray, vectors: FloatArray, candidates: BoolArray
+    ) -> FloatArray:
+        if self.reranking is None:
+            return scores
+        changed = scores.astype(float)
+        changed[candidates] = self.reranking(scores[candidates], vectors[candidates])
+        return changed
 
     @property
     def _present_key(self) -> str:

@@ -1,25 +1,64 @@
 """The methods: presets of three stages, features → encoding → ranking."""
 
+from dataclasses import replace
+
+from likecase.encoding import pruning
 from likecase.encoding.adapted import Adapted
+from likecase.encoding.aggregates import Fisher, Vlad
 from likecase.encoding.dictionary import Dictionary
+from likecase.encoding.latent import LatentTopics
 from likecase.encoding.pruning import PrunedDictionary
+from likecase.encoding.region_profile import RegionProfile
+from likecase.encoding.regions import RegionBags, RegionValues
 from likecase.encoding.training import AsIs
+from likecase.encoding.word_lists import WordLists
 from likecase.features.given import Given
+from likecase.features.local import Global, Local
 from likecase.features.network.stages import ClassToken, PooledTokens
-from likecase.features.sift import Sift
+from likecase.features.regional import Regional
 from likecase.method import Method
+from likecase.ranking.itra import itra
+from likecase.ranking.lmnn import Lmnn
 from likecase.ranking.neighbours import cosine, euclidean
+from likecase.ranking.word_index import word_index
+
+# These take a bag of descriptors, from a picture's patches or from a subject's regions.
+_OF_BAGS = (
+    Method("pd-lst", Local(), PrunedDictionary(), euclidean),
+    Method("pd-lst-large", Local(), WordLists(PrunedDictionary(words=10_000)), word_index),
+    Method("bovw", Local(), Dictionary(), euclidean),
+    Method("plsa-f", Local(), LatentTopics(), euclidean),
+    Method("plsa-p", Local(), pruning.Meaningful(), euclidean),
+    Method("vww", Local(), pruning.WeightedWords(), euclidean),
+    Method("td", Local(), pruning.Truncated(), euclidean),
+    Method("occ", Local(), pruning.Infrequent(), euclidean),
+    Method("idf", Local(), pruning.Rare(), euclidean),
+    Method("random-words", Local(), pruning.RandomWords(), euclidean),
+    Method("small-kmeans", Local(), pruning.SmallDictionary(), euclidean),
+    Method("fisher", Local(), Fisher(), euclidean),
+    Method("vlad", Local(), Vlad(), euclidean),
+    Method("lmnn", Local(), PrunedDictionary(), euclidean, metric=Lmnn()),
+    Method("bovw-lmnn", Local(), Dictionary(), euclidean, metric=Lmnn()),
+    Method("itra", Local(), PrunedDictionary(), euclidean, reranking=itra),
+    Method("bovw-itra", Local(), Dictionary(), euclidean, reranking=itra),
+)
+_OF_PICTURES = (
+    Method("deep", PooledTokens(), Adapted(), cosine, flags_strangers=True),
+    Method("embedding", ClassToken(), AsIs(), cosine, flags_strangers=True),
+    Method("gfm", Global(), AsIs(), euclidean),
+    *_OF_BAGS,
+)
+_OF_SUBJECTS = (
+    Method("regions", Regional(), RegionProfile(), euclidean),
+    Method("gfm", Regional(), RegionValues(), euclidean),
+    *(replace(bag, features=Regional(), encoding=RegionBags(bag.encoding)) for bag in _OF_BAGS),
+)
 
 PRESETS = {
-    method.name: method
-    for method in (
-        Method("deep", PooledTokens(), Adapted(), cosine, flags_strangers=True),
-        Method("embedding", ClassToken(), AsIs(), cosine, flags_strangers=True),
-        Method("pd-lst", Sift(), PrunedDictionary(), euclidean),
-        Method("bovw", Sift(), Dictionary(), euclidean),
-    )
+    "picture": {method.name: method for method in _OF_PICTURES},
+    "subject": {method.name: method for method in _OF_SUBJECTS},
 }
-DEFAULT = "deep"
+"""By the kind of case. The first of each kind is its default."""
 
 
 def of_given_vectors(name: str) -> Method:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -17,6 +18,19 @@ FINGERPRINT = 32
 
 POINT_SIDE = 33
 """The crop that stands for a lesion marked by its centre alone, as in the PD-LST paper."""
+
+
+class Item(Protocol):
+    """A case as it is read: a Picture, or a subject. Features are computed from it."""
+
+    @property
+    def header(self) -> dict[str, str]: ...
+
+    def content(self) -> bytes: ...
+
+    def fingerprint(self) -> ByteArray: ...
+
+    def thumbnail(self) -> bytes | None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,11 @@
 """Between an entry, which says where a case is read, and its record in the store."""
 
-import os
-
 from likecase.sources.entry import Entry
 from likecase.store.record import Place, Record
 
 
 def place_of(entry: Entry) -> Place:
-    return Place(entry.path, str(entry.region or ""), entry.slice)
+    return Place(entry.path, str(entry.region or ""), entry.slice, entry.part)
 
 
 def entry_of(record: Record) -> Entry:
@@ -18,8 +16,3 @@ def entry_of(record: Record) -> Entry:
         point=numbers if len(numbers) == 2 else None,
         slice=record.slice,
     )
-
-
-def stamp_of(path: str) -> str:
-    status = os.stat(path)
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -25,3 +25,14 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         task = bars.add_task(escape(doing), total=total)
         yield lambda steps: bars.advance(task, steps)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop notices, as when thousands of settings are tried on purpose."""
+    logger, mute = logging.getLogger("likecase"), logging.Filter("nothing")
+    logger.addFilter(mute)
+    try:
+        yield
+    finally:
+        logger.removeFilter(mute)

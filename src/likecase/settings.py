@@ -18,24 +18,28 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def _declared(stage: object) -> list[dataclasses.Field[Any]]:
-    if not dataclasses.is_dataclass(stage):
-        return []
-    return [field for field in dataclasses.fields(stage) if "about" in field.metadata]
-
-
 def settings_of(stage: object) -> Settings:
-    return {field.name: getattr(stage, field.name) for field in _declared(stage)}
+    """Its own, and those of any stage that it wraps."""
+    found: dict[str, str | int | float] = {}
+    for field in dataclasses.fields(stage) if dataclasses.is_dataclass(stage) else ():
+        value = getattr(stage, field.name)
+        found |= {field.name: value} if "about" in field.metadata else settings_of(value)
+    return found
 
 
 def with_settings(stage: T, settings: Settings) -> T:
     """A copy of the stage with those of the settings that it has."""
+    if not settings.keys() & settings_of(stage).keys():
+        return stage
+    copied: Any = stage
     changes = {
         field.name: _checked(field, settings[field.name])
-        for field in _declared(stage)
-        if field.name in settings
+        if "about" in field.metadata and field.name in settings
+        else with_settings(getattr(stage, field.name), settings)
+        for field in dataclasses.fields(copied)
     }
-    return dataclasses.replace(stage, **changes) if changes else stage  # type: ignore[type-var]
+    changed: T = dataclasses.replace(copied, **changes)
+    return changed
 
 
 def _checked(field: dataclasses.Field[Any], given: object) -> object:

@@ -76,7 +76,7 @@ def _drawn(tile: Tile, colour: str) -> Image.Image:
         picture = fitted(Image.open(io.BytesIO(data)), THUMBNAIL)
         canvas.paste(picture, ((THUMBNAIL - picture.width) // 2, (THUMBNAIL - picture.height) // 2))
     else:
-        draw.text((THUMBNAIL / 2, THUMBNAIL / 2), "picture withheld", FAINT, _font(13), "mm")
+        draw.text((THUMBNAIL / 2, THUMBNAIL / 2), "no picture", FAINT, _font(13), "mm")
     draw.rectangle((0, THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
     label = " ".join((tile.label or "no label").split())[:60]
     while draw.textlength(label, _font(15)) > THUMBNAIL:

@@ -2,19 +2,45 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray
+from likecase.picture import FINGERPRINT, Picture
+
+
+class _Unpictured:
+    @property
+    def header(self) -> dict[str, str]:
+        return {}
+
+    def fingerprint(self) -> ByteArray:
+        """Flat, which is like nothing."""
+        return np.zeros(FINGERPRINT**2, np.uint8)
+
+    def thumbnail(self) -> bytes | None:
+        return None
 
 
 @dataclass(frozen=True)
-class Subject:
+class Subject(_Unpictured):
     values: Mapping[str, Mapping[str, float]]
     """Region → measure → a finite value. What was not measured is absent."""
+
+    def content(self) -> bytes:
+        return hashlib.sha256(self.pack().tobytes()).digest()[:16]
+
+    def updated(self, newer: Subject) -> Subject:
+        """With the values of both, the newer one's where they overlap."""
+        regions = {**self.values, **newer.values}
+        return Subject(
+            {name: {**self.values.get(name, {}), **newer.values.get(name, {})} for name in regions}
+        )
 
     def pack(self) -> ByteArray:
         """As descriptors to store. They carry their names, since subjects' regions may differ."""
@@ -27,7 +53,7 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
-class Brain:
+class Brain(_Unpictured):
     """One subject's scans and regions on one grid, in the subject's own space."""
 
     pet: FloatArray
@@ -40,6 +66,17 @@ class Brain:
     """Millimetres along each axis of the arrays."""
     names: Sequence[str]
     """Label n is the region `names[n - 1]`."""
+
+    def content(self) -> bytes:
+        arrays = (self.pet, self.mr, self.labels)
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()[:16]
+
+    def thumbnail(self) -> bytes | None:
+        """The PET's middle axial slice, within the regions."""
+        middle = len(self.pet) // 2
+        uptake = np.nan_to_num(self.pet[middle]) * enclosed(self.labels[middle] > 0)
+        grey = 255 * np.clip(uptake / max(float(np.quantile(uptake, 0.995)), 1e-12), 0, 1)
+        return Picture(Image.fromarray(grey.astype(np.uint8))).thumbnail()
 
 
 def enclosed(mask: BoolArray) -> BoolArray:

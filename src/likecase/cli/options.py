@@ -1,10 +1,11 @@
 """Options that several commands share, and their parsing."""
 
 import os
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from likecase.errors import UsageError
 
@@ -19,10 +20,22 @@ Sets = Annotated[
     Option("--set", metavar="KEY=VALUE", help="A method's setting, such as words=500."),
 ]
 Learned = Annotated[bool, Option("--learned", help="Rank by what the collection's labels teach.")]
+Label = Annotated[str, Option(metavar="COLUMN", help="What a hit must share with its query.")]
+Protocol = Annotated[
+    str, Option(metavar="NAME", help="folds, or the PD-LST paper's leave-one-out.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SamePatient = Annotated[
     bool, Option("--include-same-patient", help="Let the query's own patient be among its hits.")
 ]
+
+
+SOME_UNREADABLE = 3
+
+
+def exit_if(unreadable: object) -> None:
+    if unreadable:
+        raise Exit(SOME_UNREADABLE)
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, list[str]]:
@@ -37,6 +50,27 @@ def pairs(option: str, texts: list[str] | None) -> dict[str, list[str]]:
 
 def settings(texts: list[str] | None) -> dict[str, str]:
     return {key.replace("-", "_"): values[-1] for key, values in pairs("--set", texts).items()}
+
+
+def grid(texts: list[str]) -> dict[str, list[str]]:
+    def spread(text: str) -> list[str]:
+        if ":" not in text:
+            return [text]
+        try:
+            first, last, step = map(Decimal, text.split(":"))
+            steps = int((last - first) / step)
+        except (ValueError, ArithmeticError):
+            steps = -1
+        if not 0 <= steps < 10_000:
+            raise UsageError(f"A range is FIRST:LAST:STEP, of at most 10,000 values, not {text!r}.")
+        return [str(first + n * step) for n in range(steps + 1)]
+
+    return {
+        key.replace("-", "_"): [
+            value for text in lists for part in text.split(",") for value in spread(part)
+        ]
+        for key, lists in pairs("--set", texts).items()
+    }
 
 
 def numbers(text: str | None) -> list[str] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from likecase import Duplicates, Evaluation, Hits
+    from likecase import Duplicates, Evaluation, Hits, Sweep
 
 CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -20,11 +20,28 @@ def printable(text: object) -> str:
 def show_hits(hits: "Hits") -> None:
     label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
     rows = [
-        (hit.rank, f"{hit.score:.3f}", hit.label, hit.patient, hit.id, hit.region, _short(hit.path))
+        (
+            hit.rank,
+            f"{hit.score:.3f}",
+            hit.label,
+            hit.patient,
+            hit.id,
+            hit.region,
+            (not hit.regions and _short(hit.path)) or None,
+        )
         for hit in hits
     ]
     title = f"{_short(hits.query)}{label}" + (f", by {hits.method}" if hits else ": no hits")
     _table(title, ("rank", "score", "label", "patient", "id", "lesion", "path"), rows)
+    regions = [
+        (hit.rank, way, one["region"], one["measure"], f"{one['query']:+.1f}", f"{one['hit']:+.1f}")
+        for hit in hits[:3]
+        for way, found in (hit.regions or {}).items()
+        for one in found
+    ]
+    if regions:
+        title = "\nWhere the first hits agree and differ, in standard deviations"
+        _table(title, ("rank", "they", "region", "measure", "query", "hit"), regions)
     if hits.unfamiliar:
         print("\nThe query is unlike anything in this collection, so its hits mean little.")
     if hits.differential:
@@ -118,6 +135,44 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     _table(
         "", (evaluation.label, "queries", *(f"map, {method}" for method in evaluation)), by_label
     )
+
+
+def show_sweep(sweep: "Sweep") -> None:
+    rows, tuned = sorted(sweep.rows(), key=lambda row: -row["p@1"]), sweep.tuned()
+    shown = [name for name in rows[0] if name in (*sweep.varied, "p@1", "p@5", list(rows[0])[-1])]
+    cells = [
+        [row[name] if name in sweep.varied else f"{row[name]:.3f}" for name in shown]
+        for row in rows[:15]
+    ]
+    _table(
+        f"The best {len(cells)} of {len(rows):,} combinations; protocol {sweep.protocol}",
+        shown,
+        cells,
+    )
+    where = "other patients" if sweep.protocol == "folds" else "these very queries"
+    print(
+        "\nWith settings chosen on {}: p@1 {:.3f} ({:.3f}–{:.3f}).".format(
+            where, tuned["p@1"], *tuned["interval"]
+        )
+    )
+
+
+def show_reproduction(results: dict[str, Any]) -> None:
+    theirs, held = results["accuracy"]["leave-one-out"], results["accuracy"]["folds"]
+    rows = [
+        (
+            name,
+            f"{theirs[name]['p@1']:.3f}",
+            f"{row['p@1']:.3f}",
+            f"{row['lead']:+.3f}",
+            f"{row['p']:.3f}",
+        )
+        for name, row in held.items()
+    ]
+    title = (
+        f"p@1 over {results['seeds']} seeds; the commonest label gives {results['majority']:.3f}"
+    )
+    _table(title, ("method", "paper's protocol", "held out", "pd-lst's lead", "p"), rows)
 
 
 def _short(path: str | os.PathLike[str] | None) -> str:

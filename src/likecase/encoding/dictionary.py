@@ -1,13 +1,14 @@
 """The bag of visual words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model
-from likecase.encoding.kmeans import kmeans, nearest
+from likecase.arrays import Array, FloatArray, IntArray, Model
 from likecase.encoding.training import Encoder, Training
+from likecase.encoding.vocabulary import vocabulary, word_finder
 from likecase.settings import setting
 
 # With fewer descriptors than this to a word, cases share no words and all are equally far apart.
@@ -18,26 +19,47 @@ DESCRIPTORS_A_WORD = 10
 class Dictionary:
     """A histogram over k-means centres."""
 
-    words: int = setting(1000, "the dictionary's size, M", 2, 20_000)
+    words: int = setting(1000, "the dictionary's size, M", 2, 50_000)
     seed: int = setting(0, "the start of all random choices", 0, 2**32 - 1)
+
+    @classmethod
+    def under(cls, other: Any) -> Self:
+        """The step of this class that `other` builds on, whose fit it can share."""
+        return cls(**{field.name: getattr(other, field.name) for field in fields(cls)})
 
     def fit(self, training: Training) -> Model:
         descriptors = np.concatenate(training.descriptors)
         size = min(self.words, max(2, len(descriptors) // DESCRIPTORS_A_WORD))
-        return {"words": kmeans(descriptors, size, self.seed)}
+        return vocabulary(descriptors, size, self.seed)
 
     def encoder(self, model: Model) -> Encoder:
-        def histograms(cases: Sequence[Array]) -> FloatArray:
-            counts = word_counts(cases, model["words"])
-            counts /= np.maximum(counts.sum(1, keepdims=True), 1)
-            return counts
+        find, size = word_finder(model), len(model["words"])
+        return lambda cases: self.vectors(model, word_counts(cases, find, size))
 
-        return histograms
+    def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
+        """From each case's counts of the model's words."""
+        shares: FloatArray = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        return shares[:, model["bins"]] if "bins" in model else shares
 
 
-def word_counts(cases: Sequence[Array], words: FloatArray) -> FloatArray:
+@dataclass(frozen=True)
+class Counts(Dictionary):
+    """The training cases' own counts, OCC in the paper: as many as fit in 128 MB."""
+
+    def fit(self, training: Training) -> Model:
+        model = training.fitted(Dictionary.under(self))
+        size = len(model["words"])
+        return {
+            "counts": word_counts(training.descriptors[: 2**25 // size], word_finder(model), size)
+        }
+
+
+def word_counts(cases: Sequence[Array], find: Callable[[Array], IntArray], size: int) -> FloatArray:
     """How many of each case's descriptors fall on each word: cases × words."""
-    owners = np.repeat(np.arange(len(cases)), [len(case) for case in cases])
-    cells = owners * len(words) + nearest(np.concatenate(cases), words)
-    counts = np.bincount(cells, minlength=len(cases) * len(words))
-    return counts.reshape(len(cases), len(words)).astype(np.float32)
+    words = np.split(
+        find(np.concatenate(cases)), np.cumsum([len(case) for case in cases[:-1]], dtype=int)
+    )
+    counts = np.empty((len(cases), size), np.float32)
+    for row, own in zip(counts, words, strict=True):
+        row[:] = np.bincount(own, minlength=size)
+    return counts

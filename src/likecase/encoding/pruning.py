@@ -1,66 +1,134 @@
-"""PD-LST: a dictionary pruned by latent semantic topics (Zhang et al. 2016)."""
+"""PD-LST's pruned dictionary, and the other ways of choosing words that it is compared with."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray, Model, unit
-from likecase.encoding.dictionary import Dictionary, word_counts
+from likecase.arrays import FloatArray, IntArray, Model
+from likecase.encoding.dictionary import Counts, Dictionary
+from likecase.encoding.latent import LatentTopics
+from likecase.encoding.significance import Significance, portion
 from likecase.encoding.training import Training
 from likecase.progress import counted, notify
 from likecase.settings import setting
 
 
 @dataclass(frozen=True)
-class PrunedDictionary(Dictionary):
-    """A histogram over the most significant words, to which all descriptors are reassigned."""
+class Selection(Dictionary):
+    """Keeps the best words. Descriptors move to the nearest one kept, or lose their bin."""
 
-    latent_topics: int = setting(50, "the number of latent topics, H", 1, 2000)
-    links: float = setting(0.2, "the share of words linked to each topic, twth", 0.0001, 1)
-    iterations: int = setting(20, "rounds of the ranking, T", 1, 10_000)
+    keep: float = setting(0.2, "the share of words kept, p", 0.0001, 1)
+    reassigns: ClassVar[bool] = False
+
+    @abstractmethod
+    def order(self, training: Training) -> IntArray:
+        """All words, the best first."""
+
+    def fit(self, training: Training) -> Model:
+        full = training.fitted(Dictionary.under(self))
+        kept = np.sort(self.order(training)[: portion(self.keep, len(full["words"]))])
+        return (
+            {**full, "words": full["words"][kept], "kept": kept}
+            if self.reassigns
+            else {**full, "bins": kept}
+        )
+
+    def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
+        return Dictionary.vectors(self, model, counts)
+
+
+@dataclass(frozen=True)
+class PrunedDictionary(Selection, Significance):
+    """PD-LST: the most significant words."""
+
+    reassigns: ClassVar[bool] = True
+
+    def order(self, training: Training) -> IntArray:
+        ranking = training.fitted(Significance.under(self))
+        kept = ranking["ranked"][: portion(self.keep, len(ranking["ranked"]))]
+        if unlinked := int(np.count_nonzero(ranking["significance"][kept] == 0)):
+            notify(
+                f"The pruned dictionary keeps {counted(unlinked, 'word')} linked to no topic. "
+                "Raise links or lower keep to avoid that."
+            )
+        return ranking["ranked"]
+
+
+@dataclass(frozen=True)
+class Truncated(PrunedDictionary):
+    """TD: PD-LST's words, with the other bins deleted."""
+
+    reassigns: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class Meaningful(Selection, LatentTopics):
+    """pLSA-P: the words that stand highest in any one topic."""
+
+    def order(self, training: Training) -> IntArray:
+        topics = training.fitted(LatentTopics.under(self))["word_given_topic"]
+        at_most = [np.searchsorted(np.sort(topic), topic, side="right") for topic in topics.T]
+        return np.lexsort((-topics.max(1), -np.max(at_most, 0)))
+
+
+@dataclass(frozen=True)
+class Infrequent(Selection):
+    """OCC: the words that occur least."""
+
+    def order(self, training: Training) -> IntArray:
+        return np.argsort(training.fitted(Counts.under(self))["counts"].sum(0), kind="stable")
+
+
+@dataclass(frozen=True)
+class Rare(Selection):
+    """IDF: the words with the highest ln(N / df), which are those in the fewest cases."""
+
+    def order(self, training: Training) -> IntArray:
+        cases = np.count_nonzero(training.fitted(Counts.under(self))["counts"], axis=0)
+        return np.argsort(np.where(cases, cases, np.inf), kind="stable")
+
+
+@dataclass(frozen=True)
+class RandomWords(Selection):
+    """A control: as many words as PD-LST keeps, picked blindly."""
+
+    reassigns: ClassVar[bool] = True
+
+    def order(self, training: Training) -> IntArray:
+        words = training.fitted(Dictionary.under(self))["words"]
+        return np.random.default_rng([self.seed, 1]).permutation(len(words))
+
+
+@dataclass(frozen=True)
+class SmallDictionary(Dictionary):
+    """A control: a fresh k-means with as many words as PD-LST keeps."""
+
     keep: float = setting(0.2, "the share of words kept, p", 0.0001, 1)
 
     def fit(self, training: Training) -> Model:
-        from likecase.encoding.plsa import plsa  # SciPy's import is slower than a search.
-
-        words = training.fitted(Dictionary(self.words, self.seed))["words"]
-        topics = plsa(word_counts(training.descriptors, words), self.latent_topics, self.seed)
-        links = topic_links(topics.words, self.links)
-        kept = ranked_words(topics.words, links, self.iterations)[: _share(self.keep, len(words))]
-        if unlinked := int(np.count_nonzero(~links[kept].any(1))):
-            notify(
-                f"pd-lst keeps {counted(unlinked, 'word')} linked to no topic. "
-                "Raise links or lower keep to avoid that."
-            )
-        return {"words": words[kept]}
+        full = training.fitted(Dictionary.under(self))["words"]
+        return training.fitted(Dictionary(portion(self.keep, len(full)), self.seed))
 
 
-def topic_links(word_given_topic: FloatArray, share: float) -> FloatArray:
-    """B, words × topics: 1 where a word is in the topic's most probable `share` (Eq. 3)."""
-    order = np.argsort(-word_given_topic, axis=0, kind="stable")
-    links = np.zeros(word_given_topic.shape)
-    np.put_along_axis(links, order[: _share(share, len(links))], 1, axis=0)
-    return links
+@dataclass(frozen=True)
+class WeightedWords(Significance):
+    """VWW: all words, each weighted by its significance."""
 
+    weighting: str = setting(
+        "presence", "what significance multiplies", choices=("presence", "frequency")
+    )
 
-def word_significance(links: FloatArray, iterations: int = 20) -> tuple[FloatArray, FloatArray]:
-    """Score words and topics by each other (Algorithm 1): significance S and contribution C.
+    def fit(self, training: Training) -> Model:
+        significance = training.fitted(Significance.under(self))["significance"]
+        return {
+            **training.fitted(Dictionary.under(self)),
+            "significance": significance.astype(np.float32),
+        }
 
-    S approaches the principal eigenvector of BBᵀ.
-    """
-    contribution: FloatArray = np.ones(links.shape[1])
-    for _ in range(iterations):
-        significance = unit(links @ contribution)
-        contribution = unit(links.T @ significance)
-    return significance, contribution
-
-
-def ranked_words(word_given_topic: FloatArray, links: FloatArray, iterations: int) -> IntArray:
-    """Words from the most significant down. Ties go to the word that weighty topics use more."""
-    significance, contribution = word_significance(links, iterations)
-    # Words with the same links must tie, in whatever order their sums were rounded.
-    return np.lexsort((-(word_given_topic @ contribution), -significance.round(12)))
-
-
-def _share(share: float, total: int) -> int:
-    return max(1, round(share * total))
+    def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
+        shares = Dictionary.vectors(self, model, counts)
+        return np.asarray(
+            model["significance"] * (shares > 0 if self.weighting == "presence" else shares)
+        )

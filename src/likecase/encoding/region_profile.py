@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
-from likecase.encoding.regions import Columns, deviation, tabulated, z_scorer
+from likecase.encoding.regions import Columns, OfRegions, deviation, tabulated, z_scorer
 from likecase.encoding.training import Encoder, Training
 from likecase.settings import setting
 from likecase.subject import Subject
@@ -29,7 +29,7 @@ SIDE = re.compile(r"(?<![a-z0-9])(lh|rh|left|right|l|r)(?![a-z0-9])")
 
 
 @dataclass(frozen=True)
-class RegionProfile:
+class RegionProfile(OfRegions):
     """Robust z-scores → units of noise → factors of bounded weight → a direction."""
 
     factors: int = setting(128, "the most factors kept", 1, 4000)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model
-from likecase.encoding.training import Encoder, Encoding, Training
+from likecase.encoding.training import Encoder, Encoding, Training, points_of
 from likecase.errors import LikecaseError
 from likecase.subject import Subject
 
@@ -60,8 +60,16 @@ def z_scorer(model: Model) -> Callable[[Subject], FloatArray]:
     return lambda subject: (columns.values(subject) - model["centre"]) / model["scale"]
 
 
+class OfRegions:
+    outgrown = 0  # Any new subject may bring new regions.
+
+    def explained(self, model: Model, query: Array, hit: Array) -> dict[str, object]:
+        agree, differ = compare_regions(model, Subject.unpack(query), Subject.unpack(hit))
+        return {"agree": list(map(vars, agree)), "differ": list(map(vars, differ))}
+
+
 @dataclass(frozen=True)
-class RegionValues:
+class RegionValues(OfRegions):
     """Every value as a z-score: the paper's global feature matrix. A gap counts as the mean."""
 
     def fit(self, training: Training) -> Model:
@@ -76,15 +84,21 @@ class RegionValues:
 
 
 @dataclass(frozen=True)
-class RegionBags:
+class RegionBags(OfRegions):
     """Each region is a descriptor for `inner`, as a patch of a picture is."""
 
     inner: Encoding
 
     def fit(self, training: Training) -> Model:
-        scaling = training.fitted(_MeasureScaling())
-        bags = training.derived(RegionBags, bagger(scaling))
-        return {**bags.fitted(self.inner), **scaling}
+        bags = training.derived(RegionBags, self.bagger(training))
+        return {**bags.fitted(self.inner), **training.fitted(_MeasureScaling())}
+
+    @staticmethod
+    def bagger(training: Training) -> Callable[[Array], Array]:
+        return bagger(training.fitted(_MeasureScaling()))
+
+    def points(self, model: Model, vectors: FloatArray) -> FloatArray:
+        return points_of(self.inner, model, vectors)
 
     def encoder(self, model: Model) -> Encoder:
         bag, encode = bagger(model), self.inner.encoder(model)
@@ -103,7 +117,8 @@ class _MeasureScaling(RegionValues):
             centre[same] = np.nanmean(values[:, same])
             scale[same] = deviation(values[:, same], None)
         usual = (np.nanmean(values, 0) - centre) / scale
-        return {**names, "centre": centre, "scale": scale, "usual": usual}
+        own = training.fitted(RegionValues())
+        return {**own, "measure_centre": centre, "measure_scale": scale, "usual": usual}
 
 
 def bagger(model: Model) -> Callable[[Array], Array]:
@@ -111,7 +126,7 @@ def bagger(model: Model) -> Callable[[Array], Array]:
 
     A region that the subject lacks has no row. A gap in a row takes that region's usual value.
     """
-    scores = z_scorer(model)
+    scores = z_scorer(model | {"centre": model["measure_centre"], "scale": model["measure_scale"]})
     rows = np.unique(model["regions"], return_inverse=True)[1]
     columns = np.unique(model["measures"], return_inverse=True)[1]
 
@@ -139,7 +154,7 @@ def compare_regions(
 ) -> tuple[list[RegionScores], list[RegionScores]]:
     """The regions in which both are most unusual in the same way, and those that differ most.
 
-    The model is that of `RegionValues` or `RegionProfile`. No region is listed twice.
+    No region is listed twice.
     """
     names, scores = Columns(model).names, z_scorer(model)
     one, other = scores(query), scores(hit)
@@ -151,7 +166,11 @@ def compare_regions(
             region, measure = names[at]
             if strength[at] >= NOTABLE and region not in listed and len(found) < count:
                 listed.add(region)
-                found.append(RegionScores(region, measure, float(one[at]), float(other[at])))
+                found.append(
+                    RegionScores(
+                        region, measure, round(float(one[at]), 4), round(float(other[at]), 4)
+                    )
+                )
         return found
 
     shared = np.sign(one * other) * np.minimum(abs(one), abs(other))

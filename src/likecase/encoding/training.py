@@ -22,6 +22,12 @@ class Encoding(Protocol):
     def encoder(self, model: Model) -> Encoder: ...
 
 
+def points_of(encoding: Encoding, model: Model, vectors: FloatArray) -> FloatArray:
+    """The vectors as points among which labels can be learnt: an encoding may have `points`."""
+    own = getattr(encoding, "points", None)
+    return vectors if own is None else np.asarray(own(model, vectors), np.float32)
+
+
 @dataclass(frozen=True)
 class Training:
     """A sample of a collection's cases, without their labels."""

@@ -5,15 +5,21 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from likecase.arrays import FloatArray
-from likecase.collection import Collection
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.evaluation import protocols
+from likecase.evaluation.material import (
+    Openable,
+    check_protocol,
+    comparable_cases,
+    folds_of,
+    opened,
+    prepare,
+)
 from likecase.evaluation.protocols import Probe, Round
 from likecase.evaluation.results import Evaluation
 from likecase.evaluation.scoring import Gallery, Outcome
@@ -25,24 +31,22 @@ from likecase.searching.filters import column_values
 from likecase.searching.queries import resolve
 from likecase.settings import Settings
 from likecase.sources.columns import column_name, comparable
-from likecase.sources.manifests import Manifest
-from likecase.store.cases import Roster, codes
+from likecase.sources.entry import Entry
+from likecase.sources.gathering import queries_in
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-PROTOCOLS = ("folds", "leave-one-out")
-
 
 def evaluate(
-    collection: Collection | str | os.PathLike[str],
+    collection: Openable,
     methods: Sequence[str | Method] = (),
     *,
     settings: Settings | None = None,
     learned: bool = False,
     label: str = "label",
-    protocol: Literal["folds", "leave-one-out"] | str = "folds",
+    protocol: str = "folds",
     folds: str | None = None,
     queries: str | os.PathLike[str] | DataFrame | None = None,
     include_same_patient: bool = False,
@@ -53,31 +57,18 @@ def evaluate(
     Five folds of patients each query the other four, on which everything is fitted. `folds` names
     a column to take the folds from, and `queries` a manifest that queries the whole collection.
     """
-    if protocol not in PROTOCOLS:
-        raise UsageError(f"The protocol is {' or '.join(PROTOCOLS)}, not {protocol!r}.")
+    check_protocol(protocol)
     if (folds is not None) + (queries is not None) + (protocol != "folds") > 1:
         raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
-    if not isinstance(collection, Collection):
-        collection = Collection(collection)
+    collection = opened(collection)
     store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
-    if not column_values(store, label):
-        raise LikecaseError(
-            "No case has a label. Add labels with `likecase index --labels FILE`, "
-            "or name another column with --label."
-        )
-    manifest = None if queries is None else Manifest(queries)
-    unreadable: dict[str, str] = {}
-    if len(_described(store, chosen)) < len(store.cases):
-        unreadable |= collection.describe_for(chosen).unreadable
+    for method in () if learned else chosen:
+        method.note_unused_metric()
+    manifest = None if queries is None else queries_in([queries])
+    unreadable = prepare(collection, chosen, label)
 
     with store.database.transaction():
-        cases, ids = _described(store, chosen), store.cases.column("id")
-        if left_out := len(ids) - len(cases):
-            notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
-        labels = column_values(store, label)
-        cases = replace(
-            cases, labels=np.array([labels.get(n) for n in cases.numbers.tolist()], object)
-        )
+        cases, ids = comparable_cases(store, chosen, label), store.cases.column("id")
         if manifest:
             probes = list(
                 _outside(store, manifest, chosen, label, include_same_patient, unreadable)
@@ -88,7 +79,7 @@ def evaluate(
             rounds = protocols.leave_one_out(cases, ids)
             name = "leave one case out, fitted on all cases, own patient included"
         else:
-            split = _folds(store, cases, folds)
+            split = folds_of(store, cases, folds)
             rounds = protocols.by_folds(cases, ids, split, bar_patient=not include_same_patient)
             name = f"{len(rounds)} folds by {column_name(folds or 'patient')}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
@@ -100,7 +91,11 @@ def evaluate(
         probes=probes,
         outcomes=outcomes,
         baselines={name: np.mean(rows, 0) for name, rows in baselines.items()},
-        cases={number: (ids[number], label) for number, label in labels.items()},
+        cases={
+            n: (ids[n], name)
+            for n, name in zip(cases.numbers.tolist(), cases.labels, strict=True)
+            if name
+        },
         thumbnail=store.thumbnail,
         unreadable=unreadable,
     )
@@ -145,44 +140,22 @@ def _play(
     return probes, dict(outcomes), baselines
 
 
-def _described(store: Store, methods: Sequence[Method]) -> Roster:
-    cases = store.cases.roster()
-    for method in methods:
-        cases = cases[store.described(method.features_key, cases.numbers)]
-    return cases
-
-
-def _folds(store: Store, cases: Roster, column: str | None) -> np.ndarray:
-    if not len(cases):
-        raise LikecaseError("No case has the features of every method, and their files are gone.")
-    if column is None:
-        sameness = store.cases.sameness()
-        return protocols.patient_folds(cases, [sameness[n][:2] for n in cases.numbers.tolist()])
-    values = column_values(store, column)
-    folds = codes(["", *(comparable(values.get(n, "")) for n in cases.numbers.tolist())])[1:] - 1
-    if not 1 <= folds.max() < 20:
-        raise UsageError(
-            f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."
-        )
-    return folds
-
-
 def _outside(
     store: Store,
-    manifest: Manifest,
+    entries: Sequence[Entry],
     methods: Sequence[Method],
     column: str,
     include_same_patient: bool,
     unreadable: dict[str, str],
 ) -> Iterator[Probe]:
     column = column_name(column)
-    if column not in manifest.table.columns:
-        raise LikecaseError(f"{manifest.table.name} has no column {column!r} to score its rows by.")
+    if not any(column in entry.facts for entry in entries):
+        raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
     features = {method.features_key: method for method in methods}
     spellings = {comparable(value): value for value in column_values(store, column).values()}
     patients: dict[object, int] = {}
-    with progress("Reading queries", len(manifest)) as advance:
-        for place, entry in enumerate(manifest.checked_entries(), 1):
+    with progress("Reading queries", len(entries)) as advance:
+        for place, entry in enumerate(entries, 1):
             advance(1)
             if not (label := entry.facts.get(column)):
                 continue
@@ -191,7 +164,7 @@ def _outside(
             except UnreadableError as error:
                 notify(unreadable.setdefault(entry.name, str(error)))
                 continue
-            picture = query.picture
+            picture = query.item
             yield Probe(
                 f"query-{place}",
                 spellings.get(comparable(label), label),

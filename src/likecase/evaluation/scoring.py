@@ -88,6 +88,8 @@ class Gallery:
                         else None
                     )
                     guess = Guess(learner.names[likeliest] == probe.label, stated)
+                else:
+                    scores = method.reranked(scores, vectors, ~barred)
                 places = np.flatnonzero(~barred)
                 yield probe, places[np.argsort(-scores[places], kind="stable")], guess
 

@@ -18,6 +18,11 @@ class TrecFiles:
             path.write_text("")
 
     def add(self, method: str, query: str, ranking: Sequence[str], relevant: Sequence[str]) -> None:
+        query, ranking, relevant = (
+            _word(query),
+            list(map(_word, ranking)),
+            list(map(_word, relevant)),
+        )
         tag, last = self._tags[method], len(ranking)
         # trec_eval sorts by score and breaks ties by name, so the score is made from the rank.
         lines = [f"{query} Q0 {id} {n + 1} {last - n} {tag}\n" for n, id in enumerate(ranking)]
@@ -30,3 +35,8 @@ class TrecFiles:
 
     def _run(self, method: str) -> Path:
         return self._qrels.with_name(f"{self._tags[method]}.run")
+
+
+def _word(id: str) -> str:
+    """A subject's name may hold spaces, which end a field."""
+    return id.replace(" ", "%20")

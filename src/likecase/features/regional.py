@@ -23,6 +23,7 @@ class Regional:
     """A subject's regional values, measured first if it comes as scans."""
 
     key: ClassVar[str] = "regions"
+    takes: ClassVar[tuple[str, ...]] = ("subject",)
 
     def __call__(self, item: Subject | Brain) -> ByteArray:
         return (brain_features(item) if isinstance(item, Brain) else item).pack()

@@ -97,7 +97,7 @@ def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -
     if before is None:
         return
     record = replace(before, stated=dict(before.stated), stamp=task.stamp, digest=task.digest)
-    record.path, record.region, record.slice = place
+    record.path, record.region, record.slice, record.part = place
     if task.listed is not None:
         record.relist(task.listed, task.origin)
     elif task.origin and (record.origin is None or record.path != before.path):
@@ -127,10 +127,10 @@ def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -
 def _fresh(store: Store, task: Task) -> Record:
     """A record under an id that the same source gets in any collection, unless that is taken."""
     place = place_of(task.entry)
-    seed = ascii((place.path or task.digest, *place[1:])).encode()
+    seed = ascii((place.path or task.digest, *place[1:3])).encode()
     while True:
         seed = hashlib.sha256(seed).digest()
-        id = base64.b32encode(seed).decode()[:12].lower()
+        id = place.part or base64.b32encode(seed).decode()[:12].lower()
         holder = store.cases.with_id(id)
-        if holder is None or holder.place == place:
-            return holder or Record(id, *place)
+        if holder is None or holder.place == place or place.part:
+            return holder or Record(id, *place, task.entry.kind)

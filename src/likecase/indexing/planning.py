@@ -2,20 +2,24 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
+from likecase.features.regional import Regional
 from likecase.indexing.summary import Summary
-from likecase.places import entry_of, place_of, stamp_of
-from likecase.sources.entry import Entry
+from likecase.method import Method
+from likecase.places import entry_of, place_of
+from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
 from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
 from likecase.sources.manifests import Manifest
 from likecase.sources.reading import checked_format, explained, read
+from likecase.sources.subjects import Measured, Subjects
 from likecase.store.record import Facts, Place, Record
 from likecase.store.store import Store
+from likecase.subject import Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,7 @@ def checked_places(store: Store, sources: Sequence[Source]) -> set[int]:
             if place.region and not (known and _stored(store, place)):
                 manifest.check_lesion(number, entry)
         places.update(first)
+    places.update(hash(place_of(e)) for s in sources if isinstance(s, Subjects) for e in s)
     return places
 
 
@@ -64,13 +69,14 @@ class Planner:
     def __init__(
         self,
         store: Store,
-        features: Collection[str],
+        methods: Mapping[str, Method],
         in_manifests: set[int],
         summary: Summary,
         *,
         restore: bool,
     ) -> None:
-        self._store, self._features, self._summary = store, frozenset(features), summary
+        """`methods` has one for each key of features."""
+        self._store, self._methods, self._summary = store, methods, summary
         self._in_manifests = in_manifests
         self._bar_removed = store.cases.any_removed and not restore
         self._was_empty = not len(store.cases)
@@ -97,6 +103,8 @@ class Planner:
     def _planned(self, entry: Entry, source: Source | None) -> Task | None:
         try:
             with explained():
+                if isinstance(entry.image, Composite):
+                    return self._for_subject(entry, entry.image, source)
                 if entry.path:
                     return self._for_file(entry, source)
                 return self._for_memory(entry, source)
@@ -115,13 +123,25 @@ class Planner:
         if record and record.stamp == stamp:
             return self._task(entry, source, record, stamp, record.digest)
         checked_format(path, expected=not isinstance(source, Folder))
-        with open(path, "rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()[:16]
+        digest = digest_of(path)
         if not record and self._is_barred(place, digest):
             return None
         if not record and not self._was_empty:
             record = self._predecessor(place, digest, source)
         return self._task(entry, source, record, stamp, digest)
+
+    def _for_subject(self, entry: Entry, subject: Composite, source: Source | None) -> Task | None:
+        record, stamp = self._store.cases.with_id(subject.part), subject.stamp()
+        if not record and self._is_barred(place_of(entry), None):
+            return None
+        if record and record.place != place_of(entry):
+            raise UnreadableError("another case has its name as its id")
+        if record and isinstance(subject, Measured):
+            # Tables come a hemisphere or a measure at a time, so a later one adds to the earlier.
+            stored = Subject.unpack(self._store.descriptors(Regional.key, [record.number])[0])
+            subject = Measured(subject.part, stored.updated(subject.subject))
+        digest = record.digest if record and stamp and record.stamp == stamp else subject.digest()
+        return self._task(replace(entry, image=subject), source, record, stamp, digest)
 
     def _for_memory(self, entry: Entry, source: Source | None) -> Task | None:
         place, picture = place_of(entry), read(entry, as_case=True)
@@ -139,8 +159,11 @@ class Planner:
         self, entry: Entry, source: Source | None, record: Record | None, stamp: str, digest: bytes
     ) -> Task | None:
         facts = self._store.cases.identities.protected(entry.facts)
-        listed = facts if facts or isinstance(source, Manifest) else None
+        listed = facts if facts or isinstance(source, Manifest | Subjects) else None
         origin = source.origin if source else None
+        features = frozenset(
+            key for key, method in self._methods.items() if entry.kind in method.takes
+        )
         if not record or record.digest != digest or record.place[1:] != place_of(entry)[1:]:
             return Task(
                 entry,
@@ -149,10 +172,10 @@ class Planner:
                 record.id if record else None,
                 stamp,
                 digest,
-                self._features,
+                features,
                 True,
             )
-        missing = self._features - self._store.features_of(record.number)
+        missing = features - self._store.features_of(record.number)
         relisted = listed is not None and (listed, origin) != (record.listed, record.origin)
         if (
             self._keep_all

@@ -50,8 +50,9 @@ def index(
     if is_empty:
         raise LikecaseError(f"There is no image to index. {summary}")
 
-    numbers = store.cases.roster().numbers
-    lacking = sorted({int(n) for key in features for n in numbers[~store.described(key, numbers)]})
+    lacking = sorted(
+        {number for method in features.values() for number in undescribed(store, method)}
+    )
     records = (record for page in batched(lacking, 1024) for record in store.cases.numbered(page))
     carry_out(store, planner.catching_up(records), len(lacking), features, summary)
 
@@ -68,6 +69,12 @@ def index(
     finally:  # After the join, which may name patients, and whether or not it was refused.
         summary.fitted = fitting.update(store, methods, refit={method.name for method in refit})
     return summary
+
+
+def undescribed(store: Store, method: Method) -> list[int]:
+    """The cases that the method applies to, but that lack its features."""
+    numbers = store.cases.of_kinds(method.takes)
+    return list(numbers[~store.described(method.features_key, numbers)].tolist())
 
 
 def erase(

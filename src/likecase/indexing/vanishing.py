@@ -8,6 +8,7 @@ from likecase.progress import counted, notify
 from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
 from likecase.sources.manifests import Manifest
+from likecase.sources.subjects import Subjects
 from likecase.store.record import Record
 from likecase.store.store import Store
 
@@ -15,16 +16,16 @@ from likecase.store.store import Store
 def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) -> list[Record]:
     """Cases of these sources, or of any if none is given, whose file or manifest row is gone."""
     origins = {source.origin for source in sources} - {None}
-    manifests = {source.origin for source in sources if isinstance(source, Manifest)} - {None}
+    manifests = {s.origin for s in sources if isinstance(s, Manifest | Subjects)} - {None}
     folders = tuple(os.path.join(s.origin, "") for s in sources if isinstance(s, Folder))
     gone: list[Record] = []
     present = set()
     for record in store.cases:
-        if not record.path or (
-            sources and record.origin not in origins and not record.path.startswith(folders)
+        if not (record.path or record.origin) or (
+            sources and record.origin not in origins and not str(record.path).startswith(folders)
         ):
             continue
-        exists = _exists(record.path)
+        exists = not record.path or _exists(record.path)
         if exists:
             present.add(record.origin)
         if not exists or (record.origin in manifests and hash(record.place) not in in_manifests):

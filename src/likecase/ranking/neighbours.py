@@ -16,13 +16,18 @@ Ranking = Callable[[FloatArray], Scorer]
 def euclidean(vectors: FloatArray) -> Scorer:
     """Scores 1 / (1 + distance)."""
     squares = np.einsum("ij,ij->i", vectors, vectors)
+    return lambda queries: closeness(np.square(queries).sum(1), queries @ vectors.T, squares)
 
-    def score(queries: FloatArray) -> FloatArray:
-        distances = squares - 2 * queries @ vectors.T + np.square(queries).sum(1, keepdims=True)
-        scores: FloatArray = 1 / (1 + np.sqrt(np.maximum(distances, 0)))
-        return scores
 
-    return score
+def closeness(query_squares: FloatArray, products: FloatArray, squares: FloatArray) -> FloatArray:
+    """1 / (1 + distance), from squared lengths and the products of queries × cases."""
+    scores = products  # In place: for a sweep, these passes are most of the work.
+    scores *= -2
+    scores += squares
+    scores += query_squares[:, None]
+    np.sqrt(np.maximum(scores, 0, out=scores), out=scores)
+    scores += 1
+    return np.reciprocal(scores, out=scores)
 
 
 def cosine(vectors: FloatArray) -> Scorer:

@@ -62,16 +62,11 @@ class Index:
         key = self.method.features_key
         if query.vector is not None:
             [usual] = self.store.descriptors(key, self.cases.numbers[:1])
-            if query.vector.shape != usual.shape or self.method.takes:
-                fault = (
-                    "is computed from images" if self.method.takes else f"has {usual.size} values"
-                )
-                raise UsageError(
-                    f"The query is {query.vector.size} values, and {self.method.name} {fault}."
-                )
+            if query.vector.shape != usual.shape:
+                raise UsageError(f"The query has {query.vector.size} values, not {usual.size}.")
             descriptors = query.vector
-        elif query.picture and (self.method.takes or not query.record):
-            descriptors = self.method.describe(query.picture)
+        elif query.item and (self.method.takes or not query.record):
+            descriptors = self.method.describe(query.item)
         elif len(stored := self.vectors[self.among(query.itself)]):
             return self.store.descriptors(key, query.itself)[0], stored[0]
         else:

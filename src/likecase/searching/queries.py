@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from likecase.arrays import FloatArray
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
-from likecase.picture import Picture
-from likecase.places import entry_of, place_of, stamp_of
-from likecase.sources.entry import Entry, canonical
+from likecase.picture import Item
+from likecase.places import entry_of, place_of
+from likecase.sources.entry import Entry, canonical, stamp_of
 from likecase.sources.reading import read
 from likecase.sources.vectors import is_vector, read_vectors
 from likecase.store.record import Record
@@ -18,7 +18,7 @@ from likecase.store.store import Store
 class Query:
     record: Record | None
     """The stored case that it is."""
-    picture: Picture | None
+    item: Item | None
     """None if what is stored of the case still holds."""
     itself: list[int]
     """Cases that are never its hits."""
@@ -26,6 +26,7 @@ class Query:
     """Cases of the same patient."""
     patient: str | None
     """That patient's key."""
+    kind: str
     vector: FloatArray | None = None
     """In place of a case or a picture, what the user has computed."""
 
@@ -50,25 +51,29 @@ def resolve(store: Store, entry: Entry) -> Query:
         if len(vectors) != 1:
             raise UsageError(f"{entry.name} holds {len(vectors)} vectors, and a query is one.")
         key = store.cases.identities.patient(entry.patient)
-        return Query(None, None, [], store.cases.of_patient(key) if key else [], key, vectors[0])
-    named = _named(store, entry.path) if entry.path else []
+        return Query(
+            None, None, [], store.cases.of_patient(key) if key else [], key, "vector", vectors[0]
+        )
+    named = _named(store, name) if (name := entry.path or entry.part) else []
     path = named[0].path if named else entry.path
     sisters = store.cases.with_path(path) if named and path else named
-    mark = place_of(entry)[1:]
-    record = next((r for r in sisters if r.place[1:] == mark), None)
+    mark = place_of(entry)[1:3]
+    record = next((r for r in sisters if r.place[1:3] == mark), None)
     if len(named) == 1 and mark == ("", None):
         record = named[0]
     by_id = bool(named) and named[0].id == entry.path
 
-    picture = None
-    if not record or not (by_id or _is_current(record)):
+    item = None
+    if entry.part:  # A subject's values as the query gives them, though it may be stored too.
+        item = _read(entry)
+    elif not record or not (by_id or _is_current(record)):
         if named and not path:
-            raise UsageError(f"{entry.path} was added from memory, so it cannot be marked anew.")
-        picture = _read(entry_of(record) if record else replace(entry, image=path or entry.image))
+            raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
+        item = _read(entry_of(record) if record else replace(entry, image=path or entry.image))
 
     identities = store.cases.identities
     stated = identities.protected(entry.facts)
-    header = identities.protected(picture.header) if picture else {}
+    header = identities.protected(item.header) if item else {}
     # A table's patient overrides the header's, which may be one id for a whole export.
     named_by = (stated, *(r.facts for r in ([record] if record else sisters)))
     keys = list(filter(None, map(identities.patient_of, named_by)))
@@ -76,11 +81,18 @@ def resolve(store: Store, entry: Entry) -> Query:
     relatives = [sister.number for sister in sisters]
     relatives += [number for key in set(keys) for number in store.cases.of_patient(key)]
     itself = [record] if record else [r for r in sisters if len(sisters) == 1 or not r.region]
-    return Query(record, picture, [r.number for r in itself], relatives, next(iter(keys), None))
+    return Query(
+        record,
+        item,
+        [r.number for r in itself],
+        relatives,
+        next(iter(keys), None),
+        record.kind if record else entry.kind,
+    )
 
 
 def _named(store: Store, name: str) -> list[Record]:
-    if name.isascii() and (record := store.cases.with_id(name)):
+    if record := store.cases.with_id(name):
         return [record]
     return store.cases.with_path(canonical(name)) or store.cases.with_path(os.path.realpath(name))
 
@@ -92,7 +104,7 @@ def _is_current(record: Record) -> bool:
         return True
 
 
-def _read(entry: Entry) -> Picture:
+def _read(entry: Entry) -> Item:
     try:
         return read(entry)
     except NotACaseError as error:

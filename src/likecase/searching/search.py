@@ -35,6 +35,8 @@ def search(index: Index, name: str, query: Query, allowed: BoolArray, rules: Rul
     if rules.learned:
         point = index.method.points(index.model, vector[None])[0]
         scores, probabilities = index.learned(point, plain, own)
+    else:
+        scores = index.method.reranked(plain, index.vectors, shown)
     scores = scores.astype(np.float64)
     copies, likeness = _copies(index, query, _top(plain, shown, NEAREST))
     scores[copies] = np.maximum(likeness, scores.max(where=shown, initial=-np.inf))
@@ -42,13 +44,13 @@ def search(index: Index, name: str, query: Query, allowed: BoolArray, rules: Rul
 
     hits = Hits(
         name,
-        _hits(index, chosen, scores),
+        _explained(index, descriptors, _hits(index, chosen, scores), chosen),
         method=index.method.name,
         unfamiliar=False
         if len(copies)
         else _is_unfamiliar(index, descriptors, _top(plain, ~own, NEAREST)),
         case=query.record.public(Case) if query.record else None,
-        picture=query.picture.thumbnail() if query.picture else None,
+        picture=query.item.thumbnail() if query.item else None,
         thumbnail=index.store.thumbnail,
     )
     if not rules.learned:
@@ -67,7 +69,7 @@ def _copies(index: Index, query: Query, nearest: IntArray) -> tuple[IntArray, Fl
     store = index.store
     if not len(nearest) or query.vector is not None:
         return nearest[:0], np.zeros(0)
-    own = query.picture.fingerprint() if query.picture else store.fingerprints(query.itself)[0]
+    own = query.item.fingerprint() if query.item else store.fingerprints(query.itself)[0]
     found, likeness = copies_among(store.fingerprints(index.cases.numbers[nearest]), own)
     return nearest[found], likeness
 
@@ -103,6 +105,16 @@ def _hits(index: Index, places: IntArray, scores: FloatArray) -> list[Hit]:
     return [
         record.public(Hit, rank=rank, score=round(float(score), 6))
         for rank, (record, score) in enumerate(zip(records, scores[places], strict=True), 1)
+    ]
+
+
+def _explained(index: Index, query: Array, hits: list[Hit], places: IntArray) -> list[Hit]:
+    if not (explain := getattr(index.method.encoding, "explained", None)):
+        return hits
+    theirs = index.store.descriptors(index.method.features_key, index.cases.numbers[places])
+    return [
+        replace(hit, regions=explain(index.model, query, other))
+        for hit, other in zip(hits, theirs, strict=True)
     ]
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from likecase.case import Region
 from likecase.errors import UsageError
@@ -16,15 +18,34 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
     from likecase.arrays import Array
+    from likecase.picture import Item
 
     Pixels: TypeAlias = Array | Dataset | Image.Image
+
+
+class Composite(ABC):
+    """A case that is not one file, and so knows itself how it is read and when it has changed."""
+
+    kind: ClassVar[str]
+    part: str
+    """What tells it from the others of its source. A subject's is its name, and its id."""
+
+    def stamp(self) -> str:
+        """Quick to find, and the same while it is unchanged; or empty if there is no such thing."""
+        return ""
+
+    @abstractmethod
+    def digest(self) -> bytes: ...
+
+    @abstractmethod
+    def read(self) -> Item: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """An image, a path or an object in memory, with what a manifest's row would say of it."""
 
-    image: str | os.PathLike[str] | Pixels
+    image: str | os.PathLike[str] | Pixels | Composite
     label: str | None = field(default=None, kw_only=True)
     patient: str | None = field(default=None, kw_only=True)
     box: Sequence[float | str] | None = field(default=None, kw_only=True)
@@ -49,10 +70,28 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return self.path or f"the {type(self.image).__name__}"
+        return self.path or self.part or f"the {type(self.image).__name__}"
+
+    @property
+    def part(self) -> str:
+        return self.image.part if isinstance(self.image, Composite) else ""
+
+    @property
+    def kind(self) -> str:
+        return self.image.kind if isinstance(self.image, Composite) else "picture"
 
 
 def canonical(path: str | os.PathLike[str]) -> str:
     """One absolute spelling of a path. A file that is a link keeps its own name."""
     folder, name = os.path.split(os.path.join(os.getcwd(), path))
     return os.path.join(os.path.realpath(folder), name)
+
+
+def stamp_of(path: str) -> str:
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def digest_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()[:16]

@@ -9,6 +9,8 @@ from likecase.sources.entry import Entry
 class Folder:
     """Every file under a folder, but for hidden ones and those of the collection itself."""
 
+    kind = "picture"
+
     def __init__(self, path: str | os.PathLike[str], *, labelled: bool, without: str) -> None:
         self.origin = os.path.realpath(path)
         self._labelled, self._without = labelled, os.path.realpath(without)

@@ -15,6 +15,9 @@ from likecase.sources.folders import Folder
 from likecase.sources.formats import is_table
 from likecase.sources.manifests import Manifest
 from likecase.sources.reading import check_lesion
+from likecase.sources.region_tables import is_region_table
+from likecase.sources.subjects import SCANS, Subjects, stats_files
+from likecase.sources.tables import open_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,6 +31,9 @@ class Source(Protocol):
     @property
     def origin(self) -> str | None: ...
 
+    @property
+    def kind(self) -> str: ...
+
     def __len__(self) -> int: ...
 
     def __iter__(self) -> Iterator[Entry]: ...
@@ -38,6 +44,10 @@ class Single:
     entry: Entry
     origin = None
 
+    @property
+    def kind(self) -> str:
+        return self.entry.kind
+
     def __len__(self) -> int:
         return 1
 
@@ -45,39 +55,79 @@ class Single:
         yield self.entry
 
 
-def is_manifest(given: object) -> bool:
+def is_tabular(given: object) -> bool:
     if isinstance(given, str | os.PathLike):
-        return is_table(os.fspath(given)) and not os.path.isdir(given)
+        path = os.fspath(given)
+        return (is_table(path) or path.endswith(".stats")) and not os.path.isdir(path)
     return "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame)
 
 
+def is_batch(given: object) -> bool:
+    """Whether a query is a table or a folder, which may stand for several."""
+    return is_tabular(given) or (isinstance(given, str | os.PathLike) and os.path.isdir(given))
+
+
 def gather(
-    inputs: Sequence[Any], *, labels: Sequence[object] | None, folder_labels: bool, without: str
+    inputs: Sequence[Any],
+    *,
+    labels: Sequence[object] | None = None,
+    folder_labels: bool = False,
+    without: str = os.devnull,
 ) -> list[Source]:
     """`labels`, if given, has one for each input. `without` is a folder to keep out of."""
     if labels is not None and len(labels) != len(inputs):
         raise UsageError(f"There are {len(labels)} labels for {len(inputs)} images.")
     sources: list[Source] = []
+    region_tables: list[str] = []
     for place, given in enumerate(inputs):
         is_path = isinstance(given, str | os.PathLike)
         if is_path and not os.path.lexists(given):
             raise LikecaseError(f"{given}: there is no such file or folder.")
-        if is_manifest(given) or (is_path and os.path.isdir(given)):
-            if labels is not None:
-                raise UsageError("A list of labels goes with single images. Give a table instead.")
-            sources.append(
-                Manifest(given)
-                if is_manifest(given)
-                else Folder(given, labelled=folder_labels, without=without)
-            )
-            continue
-        entry = given if isinstance(given, Entry) else Entry(given)
-        if entry.path:
-            entry = replace(entry, image=canonical(entry.path))
-        if labels is not None:
-            entry = replace(entry, label=kept({"label": labels[place]}).get("label"))
-        elif folder_labels and entry.path and not entry.label:
-            entry = replace(entry, label=os.path.basename(os.path.dirname(entry.path)))
-        check_lesion(entry, entry.name)
-        sources.append(Single(entry))
-    return sources
+        is_folder = is_path and os.path.isdir(given)
+        if labels is not None and (is_folder or is_tabular(given)):
+            raise UsageError("A list of labels goes with single images. Give a table instead.")
+        if is_folder:
+            folder = Folder(given, labelled=folder_labels, without=without)
+            stats = stats_files(iter(folder))
+            region_tables += stats
+            sources += [] if stats else [folder]
+        elif not is_tabular(given):
+            label = None if labels is None else labels[place]
+            sources.append(_single(given, label, folder_labels=folder_labels))
+        elif listed := _manifest(given):
+            sources.append(listed)
+        else:
+            region_tables.append(os.fspath(given))
+    return [*sources, Subjects.of_tables(region_tables)] if region_tables else sources
+
+
+def queries_in(inputs: Sequence[Any]) -> list[Entry]:
+    """The rows of manifests and the subjects of tables, each one query."""
+    sources = gather(inputs)
+    return [e for s in sources for e in (s.checked_entries() if isinstance(s, Manifest) else s)]
+
+
+def _manifest(given: Any) -> Source | None:
+    """None for a table of regions."""
+    is_path = isinstance(given, str | os.PathLike)
+    if is_path and os.fspath(given).endswith(".stats"):
+        return None
+    try:
+        table = open_table(given, ["path"], is_key=("path", *SCANS).__contains__)
+    except LikecaseError:
+        if is_path and is_region_table(os.fspath(given)):
+            return None
+        raise
+    return Manifest(table) if "path" in table.columns else Subjects.of_scans(table)
+
+
+def _single(given: Any, label: object, *, folder_labels: bool) -> Single:
+    entry = given if isinstance(given, Entry) else Entry(given)
+    if entry.path:
+        entry = replace(entry, image=canonical(entry.path))
+    if label is not None:
+        entry = replace(entry, label=kept({"label": label}).get("label"))
+    elif folder_labels and entry.path and not entry.label:
+        entry = replace(entry, label=os.path.basename(os.path.dirname(entry.path)))
+    check_lesion(entry, entry.name)
+    return Single(entry)

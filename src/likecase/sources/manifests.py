@@ -5,26 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.columns import LESION, MISSING, kept
-from likecase.sources.entry import Entry, canonical
+from likecase.sources.entry import Entry
 from likecase.sources.paths import Locator
 from likecase.sources.reading import check_lesion
 from likecase.sources.slips import check_columns, usual_spellings
-from likecase.sources.tables import Row, open_table
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from likecase.sources.tables import Row, Table
 
 
 class Manifest:
     """Checked in full when it is made, so that a wrong row stops the work before it starts."""
 
-    def __init__(self, source: str | os.PathLike[str] | DataFrame) -> None:
-        self.table = open_table(source, ["path"])
-        self.origin = canonical(source) if isinstance(source, str | os.PathLike) else None
+    kind = "picture"
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.origin = table, table.origin
         self._locate = Locator(self.table.folder)
         self._lesion = self._lesion_columns()
         self._spellings: dict[str, str] = {}

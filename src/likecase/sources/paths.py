@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from functools import cache
 
 from likecase.sources.entry import canonical
 
@@ -17,6 +18,7 @@ class Locator:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._real_folder = cache(os.path.realpath)
         self._listings: dict[str, dict[str, str]] = {}
 
     def __call__(self, cell: str) -> str:
@@ -24,7 +26,8 @@ class Locator:
         typed = cell.strip('"').replace("\0", "")
         literal = os.path.join(self._folder, os.path.expanduser(typed.replace("\\", "/")))
         if os.path.lexists(literal):
-            return canonical(literal)
+            folder, name = os.path.split(literal)
+            return os.path.join(self._real_folder(folder), name)
         parts = parts_of(typed)
         # A path from a Windows drive or share: its end may lie beside the table.
         starts = range(1, len(parts)) if re.match(r"[A-Za-z]:[\\/]|\\\\", typed) else range(1)

@@ -13,8 +13,8 @@ from PIL import Image
 
 from likecase import limits
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError
-from likecase.picture import Picture
-from likecase.sources.entry import Entry
+from likecase.picture import Item, Picture
+from likecase.sources.entry import Composite, Entry
 from likecase.sources.formats import Format, format_of, unsupported_kind
 from likecase.sources.pictures import picture_size, read_picture, upright
 from likecase.sources.tones import to_image
@@ -23,10 +23,12 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 
-def read(entry: Entry, *, as_case: bool = False) -> Picture:
+def read(entry: Entry, *, as_case: bool = False) -> Item:
     """Raises UnreadableError with the cause, or UsageError if the lesion is outside the picture."""
     image, path, region = entry.image, entry.path, entry.region
     with explained():
+        if isinstance(image, Composite):
+            return image.read()
         if _is_dataset(image) or (path and checked_format(path) is Format.DICOM):
             from likecase.sources import dicom
 

@@ -7,7 +7,7 @@ import datetime
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -17,9 +17,11 @@ from typing import TYPE_CHECKING
 from likecase import limits
 from likecase.errors import LikecaseError
 from likecase.sources.columns import column_name
+from likecase.sources.entry import canonical
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from python_calamine import CalamineSheet
 
 SEPARATORS = ",;\t|"
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -36,11 +38,16 @@ class Table:
     """Rows are parsed anew on each pass, so that a long table takes little memory."""
 
     name: str
-    folder: str
-    """What its paths are relative to."""
+    origin: str | None
+    """Its file, unless it is a data frame."""
     columns: list[str]
     header_row: int
     grid: Grid
+
+    @property
+    def folder(self) -> str:
+        """What its paths are relative to."""
+        return os.path.dirname(self.origin) if self.origin else os.getcwd()
 
     @property
     def headings(self) -> list[str]:
@@ -63,9 +70,10 @@ class Table:
                     for name, cell in zip(self.columns, cells, strict=False)
                     if name and cell
                 }
-                comment = len(row) == 1 and cells[0].startswith("# ")
+                comment = len(row) == 1 and cells[0].startswith(("# ", "```"))
+                total = len(cells) > 1 and cells[0].casefold() in ("total", "totals")
                 header_again = all(column_name(cell) == name for name, cell in row.items())
-                if not (comment or header_again):
+                if not (comment or total or header_again):
                     yield number, row
         except csv.Error as error:
             raise self.fault(number + 1, f"its quotation marks do not pair up ({error}).") from None
@@ -87,9 +95,9 @@ def open_table(
     """
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        folder, grids = os.path.dirname(os.path.abspath(name)), _grids(name, separators)
+        origin, grids = canonical(name), _grids(name, separators)
     else:
-        name, folder = "the data frame", os.getcwd()
+        name, origin = "the data frame", None
         cells = source.astype(object).where(source.notna(), "").to_numpy().tolist()
         grids = [partial(_as_text, [list(source.columns), *cells])]
     headers = [header for grid in grids if (header := _header(grid, is_key or keys.__contains__))]
@@ -102,7 +110,7 @@ def open_table(
         raise LikecaseError(f"{name} has {len(headers)} sheets that fit. Save the right one alone.")
     # A title can happen to hold a key, but the true header has the most cells.
     columns, number, grid = max(headers, key=lambda header: len(header[0]))
-    table = Table(name, folder, columns, number, grid)
+    table = Table(name, origin, columns, number, grid)
     if twice := [column for column in columns if column and columns.count(column) > 1]:
         raise table.fault(number, f"two columns mean {twice[0]!r}. Remove or rename one.")
     return table
@@ -149,10 +157,22 @@ def _sheets(path: str, data: bytes) -> list[Grid]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
-        return [partial(_as_text, sheet.to_python(skip_empty_area=False)) for sheet in sheets]
+        merges = not path.lower().endswith(".ods")
+        sheets = (
+            book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names
+        )
+        return [partial(_as_text, _unmerged(sheet)) for sheet in sheets]
     except CalamineError as error:
         raise LikecaseError(f"{path} is damaged or locked ({error}). Save it again.") from None
+
+
+def _unmerged(sheet: CalamineSheet) -> Sequence[Sequence[object]]:
+    """A cell merged down over several rows, as a patient's often is, belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _as_text(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:

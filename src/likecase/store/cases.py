@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +16,16 @@ from likecase.store.record import Place, Record
 
 FIELDS = [field.name for field in fields(Record)]
 COLUMNS = [*FIELDS, "label", "patient_key", "patient_id"]
+PATHS, OBJECTS = ("path", "origin"), ("header", "listed", "stated", "edited")
+WRITERS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(PATHS, lambda path: path and os.fsencode(path)),
+    **dict.fromkeys(OBJECTS, json.dumps),
+    "number": lambda number: number or None,
+}
+READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(PATHS, lambda path: path and os.fsdecode(path)),
+    **dict.fromkeys(OBJECTS, json.loads),
+}
 SAVE = f"""INSERT INTO cases ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
     ON CONFLICT (number) DO UPDATE
     SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS if name != "number")}
@@ -78,7 +88,7 @@ class Cases:
             last = page[-1].number
 
     def with_id(self, id: str) -> Record | None:
-        return next(iter(self._select("id = ?", id)), None)
+        return next(iter(self._select("id = ?", id.encode(errors="replace").decode())), None)
 
     def with_path(self, path: str) -> list[Record]:
         return self._select("path = ?", os.fsencode(path))
@@ -107,6 +117,13 @@ class Cases:
         numbers, patients, labels = zip(*rows, strict=True) if rows else ((), (), ())
         return Roster(np.array(numbers, np.int64), codes(patients), np.array(labels, object))
 
+    def kinds(self) -> set[str]:
+        return {kind for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
+
+    def of_kinds(self, kinds: Iterable[str]) -> IntArray:
+        rows = self._database.rows(f"SELECT number FROM cases WHERE kind {AMONG}", [listed(kinds)])
+        return np.array([number for (number,) in rows], np.int64)
+
     def column(self, name: str) -> dict[int, str]:
         """Each case's value, where it has one."""
         if name in ("id", "label", "slice", "patient_key"):
@@ -130,16 +147,7 @@ class Cases:
     def save(self, record: Record) -> int:
         facts = record.facts
         values = [
-            record.id,
-            record.path and os.fsencode(record.path),
-            record.region,
-            record.slice,
-            record.origin and os.fsencode(record.origin),
-            record.stamp,
-            record.digest,
-            record.content,
-            *map(json.dumps, (record.header, record.listed, record.stated, record.edited)),
-            record.number or None,
+            *(_converted(WRITERS, name, getattr(record, name)) for name in FIELDS),
             facts.get("label"),
             self.identities.patient_of(facts),
             facts.get("patient_id"),
@@ -168,32 +176,21 @@ class Cases:
         self._database.rows(f"DELETE FROM removed WHERE mark {AMONG}", [marks])
 
     def _marks(self, place: Place, digest: bytes | None) -> list[str]:
-        names = filter(None, (place.path, digest and digest.hex()))
+        names = filter(None, (place.path or place.part, digest and digest.hex()))
         return [self.identities.mark(f"{name} {place.region} {place.slice}") for name in names]
 
     def _select(self, condition: str, *values: object) -> list[Record]:
         rows = self._database.rows(
             f"SELECT {', '.join(FIELDS)} FROM cases WHERE {condition}", values
         )
-        return [_record(*row) for row in rows]
+        return [_record(row) for row in rows]
 
 
-def _record(
-    id: str, path: bytes | None, region: str, slice: int | None, origin: bytes | None, *rest: Any
-) -> Record:
-    stamp, digest, content, header, listed, stated, edited, number = rest
+def _converted(ways: dict[str, Callable[[Any], Any]], name: str, value: Any) -> Any:
+    return ways[name](value) if name in ways else value
+
+
+def _record(row: Sequence[Any]) -> Record:
     return Record(
-        id,
-        os.fsdecode(path) if path else None,
-        region,
-        slice,
-        os.fsdecode(origin) if origin else None,
-        stamp,
-        digest,
-        content,
-        json.loads(header),
-        json.loads(listed),
-        json.loads(stated),
-        json.loads(edited),
-        number,
+        *(_converted(READERS, name, value) for name, value in zip(FIELDS, row, strict=True))
     )

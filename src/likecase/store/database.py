@@ -27,6 +27,8 @@ CREATE TABLE cases (
     path BLOB,                     -- bytes, since a file's name need not be valid text
     region TEXT NOT NULL,
     slice INTEGER,
+    part TEXT NOT NULL,
+    kind TEXT NOT NULL,
     origin BLOB,
     stamp TEXT NOT NULL,
     digest BLOB NOT NULL,

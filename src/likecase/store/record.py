@@ -13,11 +13,12 @@ Facts = dict[str, str]
 
 
 class Place(NamedTuple):
-    """What makes a case one and the same: its file, and the lesion and slice in it."""
+    """What makes a case one and the same: its file or name, and the lesion and slice in it."""
 
     path: str | None
     region: str
     slice: int | None
+    part: str
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class Record:
     path: str | None
     region: str
     slice: int | None
+    part: str
+    kind: str
     origin: str | None = None
     """The manifest or folder that listed it."""
     stamp: str = ""
@@ -46,7 +49,7 @@ class Record:
 
     @property
     def place(self) -> Place:
-        return Place(self.path, self.region, self.slice)
+        return Place(self.path, self.region, self.slice, self.part)
 
     @property
     def facts(self) -> Facts:
@@ -73,9 +76,10 @@ class Record:
         facts = self.facts
         patient_id = facts.pop("patient_id", None)
         facts.pop("accession", None)
+        path = self.origin if self.kind == "subject" else self.path
         return kind(
             id=self.id,
-            path=Path(self.path) if self.path else None,
+            path=Path(path) if path else None,
             label=facts.pop("label", None),
             patient=facts.pop("patient", patient_id),
             region=self.lesion,

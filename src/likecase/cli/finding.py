@@ -1,0 +1,111 @@
+"""Commands that search."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import likecase
+from likecase.cli import tables
+from likecase.cli.options import (
+    Folder,
+    Json,
+    Learned,
+    SamePatient,
+    check_outputs,
+    exit_if,
+    numbers,
+    pairs,
+)
+from likecase.errors import UsageError
+from likecase.progress import notify
+
+
+def search(
+    query: Annotated[
+        str, Argument(metavar="QUERY", help="A case's id, an image, or a manifest of queries.")
+    ],
+    folder: Folder,
+    k: Annotated[int, Option("-k", metavar="N", help="How many hits.")] = 10,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="By default the first one held.")
+    ] = None,
+    learned: Learned = False,
+    box: Annotated[str | None, Option(metavar="X,Y,W,H", help="The lesion, in pixels.")] = None,
+    point: Annotated[
+        str | None, Option(metavar="X,Y", help="The lesion's centre, in pixels.")
+    ] = None,
+    slice: Annotated[int | None, Option(metavar="N", help="The frame or page, from 0.")] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Search only these cases.")
+    ] = None,
+    per_patient: Annotated[
+        int, Option(metavar="N", help="Most hits from one patient; 0 for any.")
+    ] = 1,
+    include_same_patient: SamePatient = False,
+    as_json: Json = False,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the hits as a manifest.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw the query and its hits.")
+    ] = None,
+) -> None:
+    """Find the cases most like a query."""
+    from likecase.hits import write_csv
+    from likecase.sheets import save_sheet
+    from likecase.sources.gathering import is_batch
+
+    check_outputs([query], csv, sheet)
+    with likecase.Collection(folder) as collection:
+        rules: likecase.SearchOptions = {
+            "k": k,
+            "method": method,
+            "learned": learned,
+            "where": pairs("--where", where),
+            "per_patient": per_patient,
+            "include_same_patient": include_same_patient,
+        }
+        if not is_batch(query):
+            found = iter(
+                [
+                    collection.search(
+                        query, box=numbers(box), point=numbers(point), slice=slice, **rules
+                    )
+                ]
+            )
+        elif (box, point, slice) == (None, None, None):
+            found = collection.search_many(query, **rules)
+        else:
+            raise UsageError(
+                "A manifest marks its own lesions, in the columns x, y, width, height and slice."
+            )
+        answers, failed = [], False
+        for hits in found:
+            if as_json:
+                print(json.dumps(hits.to_json()))
+            else:
+                tables.show_hits(hits)
+            failed |= bool(hits.error)
+            answers += [hits] if csv or sheet else []
+        if csv:
+            write_csv(answers, csv)
+        if sheet:
+            save_sheet([hits.tiles() for hits in answers], sheet)
+    exit_if(failed)
+
+
+def demo(
+    sheet: Annotated[Path, Option(metavar="FILE.png", help="Where to draw the hits.")] = Path(
+        "likecase-demo.png"
+    ),
+) -> None:
+    """Index the medical samples that pydicom ships, and search them."""
+    from likecase.demo import searched_samples
+
+    check_outputs([], sheet)
+    with searched_samples() as hits:
+        tables.show_hits(hits)
+        hits.sheet(sheet)
+    notify(f"The query and its hits are drawn in {sheet}.")

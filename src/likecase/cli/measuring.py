@@ -1,0 +1,124 @@
+"""Commands that score methods."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import likecase
+from likecase.cli import tables
+from likecase.cli.options import (
+    Folder,
+    Json,
+    Label,
+    Learned,
+    Methods,
+    Protocol,
+    SamePatient,
+    Sets,
+    check_outputs,
+    exit_if,
+    grid,
+    settings,
+)
+from likecase.progress import notify
+
+
+def evaluate(
+    folder: Folder,
+    methods: Methods = None,
+    sets: Sets = None,
+    learned: Learned = False,
+    label: Label = "label",
+    protocol: Protocol = "folds",
+    folds: Annotated[
+        str | None, Option(metavar="COLUMN", help="Take the folds from a column.")
+    ] = None,
+    queries: Annotated[
+        Path | None, Option(metavar="MANIFEST", help="Let these query the whole collection.")
+    ] = None,
+    include_same_patient: SamePatient = False,
+    as_json: Json = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
+    trec: Annotated[Path | None, Option(metavar="DIR", help="Write files for trec_eval.")] = None,
+) -> None:
+    """Score methods on patients that they were not fitted on."""
+    check_outputs([queries], report)
+    with likecase.Collection(folder) as collection:
+        evaluation = likecase.evaluate(
+            collection,
+            methods or (),
+            settings=settings(sets),
+            learned=learned,
+            label=label,
+            protocol=protocol,
+            folds=folds,
+            queries=queries,
+            include_same_patient=include_same_patient,
+            trec=trec,
+        )
+        if as_json:
+            print(json.dumps(evaluation.to_json()))
+        else:
+            tables.show_evaluation(evaluation)
+        if report:
+            evaluation.report(report)
+    exit_if(evaluation.unreadable)
+
+
+def sweep(
+    folder: Folder,
+    grids: Annotated[
+        list[str],
+        Option(
+            "--set",
+            metavar="KEY=VALUES",
+            help="A list, as in words=100,500, or a range, as in keep=0.1:0.9:0.1.",
+        ),
+    ],
+    method: Annotated[str, Option(metavar="NAME")] = "pd-lst",
+    k: Annotated[int, Option("-k", metavar="N", help="Score p@1 to p@N.")] = 10,
+    label: Label = "label",
+    protocol: Protocol = "folds",
+    as_json: Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write one row a combination.")] = None,
+) -> None:
+    """Score a method over a grid of its settings."""
+    check_outputs([], csv)
+    with likecase.Collection(folder) as collection:
+        found = likecase.sweep(
+            collection, grid(grids), method=method, k=k, label=label, protocol=protocol
+        )
+    if as_json:
+        print(json.dumps(found.to_json()))
+    else:
+        tables.show_sweep(found)
+    if csv:
+        found.to_frame().to_csv(csv, index=False)
+
+
+def reproduce(
+    folder: Folder,
+    report: Annotated[Path, Option(metavar="FILE.html", help="Where to write the page.")] = Path(
+        "pd-lst.html"
+    ),
+    label: Label = "label",
+    seeds: Annotated[int | None, Option(metavar="N", help="How many; 3 by default.")] = None,
+    words: Annotated[
+        list[int] | None, Option(metavar="M", help="A dictionary's size. Repeat for several.")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Try far fewer settings.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run the PD-LST paper's experiments on a labelled collection."""
+    check_outputs([], report)
+    with likecase.Collection(folder) as collection:
+        results = likecase.reproduce(
+            collection, report, label=label, seeds=seeds, words=words, quick=quick
+        )
+    if as_json:
+        print(json.dumps(results))
+    else:
+        tables.show_reproduction(results)
+    notify(f"The tables and figures are in {report}.")

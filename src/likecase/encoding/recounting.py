@@ -1,0 +1,82 @@
+"""Encode the same cases under many settings, measuring their distances to a dictionary once."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, IntArray
+from likecase.encoding.dictionary import Dictionary, word_counts
+from likecase.encoding.kmeans import nearest
+from likecase.encoding.regions import RegionBags
+from likecase.encoding.training import Encoding, Training
+from likecase.encoding.vocabulary import closeness, word_finder
+from likecase.parallel import threaded
+
+SHORTLIST = 24
+
+
+class Shortlist:
+    """Each descriptor's nearest words in order, from which any pruning is looked up."""
+
+    def __init__(self, cases: Sequence[Array], words: FloatArray) -> None:
+        self._descriptors, self._words = np.concatenate(cases), words
+        self._owners = np.repeat(np.arange(len(cases)), [len(case) for case in cases])
+        length = min(SHORTLIST, len(words))
+
+        def nearest_first(start: int) -> IntArray:
+            near = closeness(self._descriptors[start : start + 512].astype(np.float32), words)
+            top = np.sort(np.argpartition(near, -length, axis=1)[:, -length:], axis=1)
+            order = np.argsort(-np.take_along_axis(near, top, 1), axis=1, kind="stable")
+            return np.take_along_axis(top, order, 1).astype(np.int32)
+
+        parts = threaded(nearest_first, range(0, len(self._descriptors), 512))
+        self._by_rank = np.ascontiguousarray(np.concatenate(list(parts)).T)
+
+    def counts(self, kept: IntArray) -> FloatArray:
+        places = np.full(len(self._words), -1)
+        places[kept] = np.arange(len(kept))
+        found = places.take(self._by_rank[0])
+        homeless = np.flatnonzero(found < 0)
+        for words in self._by_rank[1:]:
+            found[homeless] = moved = places.take(words.take(homeless))
+            homeless = homeless[moved < 0]
+        if len(homeless):
+            found[homeless] = nearest(self._descriptors[homeless], self._words[kept])
+        cases = self._owners[-1] + 1
+        counts = np.bincount(self._owners * len(kept) + found, minlength=cases * len(kept))
+        return counts.reshape(cases, -1).astype(np.float32)
+
+
+class Recounter:
+    """Fits encodings on `training` and gives the vectors of `cases`."""
+
+    def __init__(self, training: Training, cases: Sequence[Array]) -> None:
+        self._training, self._cases = training, cases
+        self._shortlists: dict[Dictionary, Shortlist] = {}
+        self._counts: dict[int, tuple[FloatArray, FloatArray]] = {}
+
+    def __call__(self, encoding: Encoding) -> FloatArray:
+        if isinstance(encoding, RegionBags):
+            return self._of_bags(encoding.inner)
+        model = encoding.fit(self._training)  # Not kept: a sweep has thousands.
+        if not isinstance(encoding, Dictionary) or "branches" in model:
+            return encoding.encoder(model)(self._cases)
+        if "kept" in model:
+            if (full := Dictionary.under(encoding)) not in self._shortlists:
+                self._shortlists[full] = Shortlist(
+                    self._cases, self._training.fitted(full)["words"]
+                )
+            return encoding.vectors(model, self._shortlists[full].counts(model["kept"]))
+        words = model["words"]
+        if id(words) not in self._counts:  # Holding the words keeps their id from being reused.
+            self._counts[id(words)] = (
+                words,
+                word_counts(self._cases, word_finder(model), len(words)),
+            )
+        return encoding.vectors(model, self._counts[id(words)][1])
+
+    @cached_property
+    def _of_bags(self) -> "Recounter":
+        bag = RegionBags.bagger(self._training)
+        return Recounter(self._training.derived(RegionBags, bag), list(map(bag, self._cases)))

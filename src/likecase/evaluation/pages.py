@@ -1,0 +1,51 @@
+"""HTML pages that need no other file."""
+
+import base64
+import io
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+
+def page(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("likecase.evaluation"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["share"] = "{:.3f}".format
+    environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
+    return environment.get_template(template).render(**values)
+
+
+def panels(count: int, height: float = 3.4, **shared: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(10, height), layout="constrained")
+    row = list(figure.subplots(1, count, squeeze=False, **shared)[0])
+    for axes in row:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, row
+
+
+def svg(figure: Figure) -> Markup:
+    file = io.StringIO()
+    with rc_context({"svg.hashsalt": "likecase", "svg.fonttype": "none"}):
+        figure.savefig(
+            file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return Markup(file.getvalue()[file.getvalue().index("<svg") :])
+
+
+def inline(picture: bytes | Image.Image | None) -> str | None:
+    """A picture, or a JPEG's bytes, as an address."""
+    if isinstance(picture, Image.Image):
+        picture.save(file := io.BytesIO(), "JPEG", quality=92)
+        picture = file.getvalue()
+    return f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}" if picture else None

@@ -1,0 +1,1 @@
+"""The experiments of the PD-LST paper, on any labelled collection."""

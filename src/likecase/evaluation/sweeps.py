@@ -1,0 +1,111 @@
+"""A method over a grid of its settings."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from likecase.arrays import FloatArray
+from likecase.errors import UsageError
+from likecase.evaluation.material import Openable, check_protocol, comparable_cases, opened, prepare
+from likecase.evaluation.statistics import intervals
+from likecase.evaluation.trials import Trials, run_trials
+from likecase.method import Method, configured
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Grid = Mapping[str, Iterable[str | int | float]]
+MOST_SETTINGS = 100_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    trials: Trials
+    varied: Sequence[str]
+    protocol: str
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each combination: its settings, and p@1 to p@k."""
+        means = self.trials.right.mean(1).cumsum(1) / np.arange(1, self.trials.right.shape[2] + 1)
+        return [
+            {name: method.settings[name] for name in self.varied} | _by_depth(row)
+            for method, row in zip(self.trials.methods, means, strict=True)
+        ]
+
+    def tuned(self) -> dict[str, Any]:
+        """What choosing from the grid by p@1 gives, as a mean over any seeds.
+
+        Under folds, each fold's settings are chosen on the other patients. Under leave-one-out
+        they are chosen on the queries that score them, as in the paper.
+        """
+        by_seed, chosen = tuned_by_seed(self.trials, range(len(self.trials.methods)))
+        return {
+            **_by_depth(by_seed.mean((0, 1))),
+            "interval": intervals(by_seed.mean(0)[:, :1], self.trials.patients)[0].tolist(),
+            "settings": [
+                {name: self.trials.methods[n].settings[name] for name in self.varied}
+                for n in chosen
+            ],
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {"protocol": self.protocol, "tuned": self.tuned(), "rows": self.rows()}
+
+    def to_frame(self) -> DataFrame:
+        import pandas
+
+        return pandas.DataFrame(self.rows())
+
+
+def sweep(
+    collection: Openable,
+    grid: Grid,
+    *,
+    method: str | Method = "pd-lst",
+    k: int = 10,
+    label: str = "label",
+    protocol: str = "folds",
+) -> Sweep:
+    """Score every combination in `grid`, a setting → its values, reusing what they share."""
+    check_protocol(protocol)
+    if not 1 <= k <= 100:
+        raise UsageError(f"k is the deepest rank scored, from 1 to 100, not {k}.")
+    collection = opened(collection)
+    methods = combinations(collection.catalogue.chosen([method])[0], grid)
+    prepare(collection, methods, label)
+    with collection.store.database.transaction():
+        cases = comparable_cases(collection.store, methods, label)
+        return Sweep(
+            run_trials(collection.store, cases, methods, protocol, k), list(grid), protocol
+        )
+
+
+def combinations(method: Method, grid: Grid) -> list[Method]:
+    values = [
+        [given] if isinstance(given, str | int | float) else list(given) for given in grid.values()
+    ]
+    if not 0 < (size := math.prod(map(len, values))) <= MOST_SETTINGS:
+        raise UsageError(
+            f"The grid has {size:,} combinations, and may have 1 to {MOST_SETTINGS:,}."
+        )
+    return [configured([method], dict(zip(grid, row, strict=True)))[0] for row in product(*values)]
+
+
+def tuned_by_seed(trials: Trials, places: Iterable[int]) -> tuple[FloatArray, list[int]]:
+    """Seeds × queries × k, and the methods chosen. A seed is luck, so it is never chosen."""
+    by_seed = defaultdict(list)
+    for place in places:
+        by_seed[trials.methods[place].settings.get("seed")].append(place)
+    precisions, chosen = zip(*map(trials.tuned, by_seed.values()), strict=True)
+    return np.array(precisions), [place for best in chosen for place in best]
+
+
+def _by_depth(precision: FloatArray) -> dict[str, float]:
+    return {f"p@{k}": float(value) for k, value in enumerate(precision, 1)}

@@ -1,0 +1,23 @@
+"""Sum planes of responses over the cells around every point of a grid, as two matrix products."""
+
+import numpy as np
+
+from likecase.arrays import FloatArray
+
+
+def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:
+    """Planes are y × channel × x; `rows` and `columns` are centres × cells × pixels.
+
+    Gives one descriptor a point, in raster order, whose entries run cell row, cell column, channel.
+    """
+    height, channels, width = planes.shape
+    by_row = rows.reshape(-1, height) @ planes.reshape(height, -1)
+    cells = by_row.reshape(-1, width) @ columns.reshape(-1, width).T
+    entries = cells.reshape(*rows.shape[:2], channels, *columns.shape[:2]).transpose(0, 3, 1, 4, 2)
+    return entries.reshape(len(rows) * len(columns), -1)
+
+
+def box_cells(side: int, centres: range, count: int, width: int) -> FloatArray:
+    """Which pixels along one side lie in each of the `count` cells around each centre."""
+    cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
+    return np.asarray(cell == np.arange(count)[:, None], np.float32)

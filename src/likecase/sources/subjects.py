@@ -1,0 +1,117 @@
+"""Subjects as sources: from tables of regions, or from a manifest of scans."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from likecase.errors import LikecaseError
+from likecase.sources.columns import kept
+from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
+from likecase.sources.paths import Locator
+from likecase.sources.region_tables import read_subjects
+from likecase.sources.slips import check_columns, usual_spellings
+from likecase.sources.tables import Table
+from likecase.subject import Brain, Subject
+
+SCANS = ("pet", "mr", "atlas")
+STATS = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
+
+
+@dataclass(frozen=True)
+class Measured(Composite):
+    part: str
+    subject: Subject
+    kind = "subject"
+
+    def digest(self) -> bytes:
+        return self.subject.content()
+
+    def read(self) -> Subject:
+        return self.subject
+
+
+@dataclass(frozen=True)
+class Scanned(Composite):
+    part: str
+    pet: str
+    mr: str
+    atlas: str
+    template: str | None
+    kind = "subject"
+
+    def stamp(self) -> str:
+        return hashlib.sha256(repr([(f, stamp_of(f)) for f in self._files()]).encode()).hexdigest()
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(b"".join(map(digest_of, self._files()))).digest()[:16]
+
+    def read(self) -> Brain:
+        from likecase.sources.brains import read_brain
+
+        return read_brain(self.pet, self.mr, self.atlas, self.template)
+
+    def _files(self) -> list[str]:
+        from likecase.sources.brains import names_table
+
+        names = names_table(self.atlas) if os.path.exists(self.atlas) else None
+        # One that is missing is named when the scans are read.
+        return [
+            str(f)
+            for f in (self.pet, self.mr, self.atlas, self.template, names)
+            if f and os.path.isfile(f)
+        ]
+
+
+@dataclass(frozen=True)
+class Subjects:
+    origin: str | None
+    entries: Sequence[Entry]
+    kind = "subject"
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    @classmethod
+    def of_tables(cls, paths: Sequence[str]) -> Subjects:
+        entries = [
+            Entry(Measured(name, found.subject), patient=name, columns=found.facts)
+            for name, found in read_subjects(paths).items()
+        ]
+        if not entries:
+            raise LikecaseError(f"{paths[0]} holds no subject with a value.")
+        return cls(min(map(canonical, paths)), entries)
+
+    @classmethod
+    def of_scans(cls, table: Table) -> Subjects:
+        check_columns(table)
+        if missing := [name for name in ("patient", *SCANS) if name not in table.columns]:
+            raise table.fault(
+                table.header_row,
+                f"there is no column {missing[0]!r}. Scans need patient, pet, mr and atlas.",
+            )
+        rows, locate = list(table.rows()), Locator(table.folder)
+        spellings = usual_spellings(table, (row["label"] for _, row in rows if "label" in row))
+        entries: dict[str, Entry] = {}
+        for number, row in rows:
+            if missing := [name for name in ("patient", *SCANS) if name not in row]:
+                raise table.fault(number, f"its {missing[0]} is empty.")
+            pet, mr, atlas = (locate(row.pop(name)) for name in SCANS)
+            template = locate(row.pop("template")) if "template" in row else None
+            if (name := row.pop("id", row["patient"])) in entries:
+                raise table.fault(
+                    number, "its subject is listed twice. Tell visits apart in a column id."
+                )
+            columns = kept(row | {"label": spellings.get(row.get("label", ""), "")})
+            entries[name] = Entry(Scanned(name, pet, mr, atlas, template), columns=columns)
+        return cls(table.origin, list(entries.values()))
+
+
+def stats_files(files: Iterator[Entry]) -> list[str]:
+    """FreeSurfer's usual statistics among a folder's files."""
+    return [entry.name for entry in files if os.path.basename(entry.name) in STATS]
