@@ -1,0 +1,57 @@
+"""A region's shape as the first harmonic of its outline (Kuhl and Giardina 1982)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likecase.arrays import BoolArray, FloatArray
+
+
+class Ellipse(NamedTuple):
+    x: float
+    y: float
+    major: float
+    """Half the longer axis, as `minor` is half the shorter."""
+    minor: float
+    angle: float
+    """Of the major axis, from 0 to π, turning from x (rightwards) to y (downwards)."""
+
+
+def outline(mask: BoolArray) -> FloatArray:
+    """The x and y of a 4-connected region's outer contour, halfway between pixels in and out."""
+    padded = np.pad(mask, 1)
+    inside, width = padded.tobytes(), padded.shape[1]
+    steps = (1, width, -1, -width)
+    start = pixel = inside.index(1)
+    heading = 0
+    pairs = []
+    # Walk clockwise along the edge, with the outside on the left.
+    while True:
+        ahead, left = pixel + steps[heading], steps[heading - 1]
+        pairs += [pixel, pixel + left]
+        if not inside[ahead]:
+            heading = (heading + 1) % 4
+        elif inside[ahead + left]:
+            pixel, heading = ahead + left, (heading - 1) % 4
+        else:
+            pixel = ahead
+        if pixel == start and heading == 0:
+            break
+    y, x = np.divmod(pairs, width)
+    midpoints: FloatArray = np.column_stack([x[::2] + x[1::2], y[::2] + y[1::2]]) / 2 - 1
+    return midpoints
+
+
+def first_harmonic(polygon: FloatArray) -> Ellipse:
+    """The ellipse nearest to a polygon, points × (x, y), that is travelled at constant speed."""
+    edges = np.diff(polygon, axis=0, append=polygon[:1])
+    lengths = np.hypot(*edges.T)
+    polygon, edges, lengths = polygon[lengths > 0], edges[lengths > 0], lengths[lengths > 0]
+    perimeter = lengths.sum()
+    phases = 2 * np.pi / perimeter * np.cumulative_sum(lengths, include_initial=True)
+    turns = np.diff([np.cos(phases), np.sin(phases)])
+    axes, sizes, _ = np.linalg.svd(perimeter / (2 * np.pi**2) * (edges.T / lengths) @ turns.T)
+    x, y = lengths @ (polygon + edges / 2) / perimeter
+    # Rounding error must not turn a level ellipse from 0 to π.
+    angle = np.arctan2(*axes[::-1, 0].round(9)) % np.pi
+    return Ellipse(*map(float, (x, y, *sizes, angle)))
