@@ -1,0 +1,125 @@
+"""Topics: relevance feedback that chooses its own views, and needs no negative examples."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from likecase.arrays import FloatArray, IntArray
+from likecase.errors import LikecaseError
+from likecase.ranking.feedback import NOISE, Likeness, Views, Weights, rows
+
+MOST_EXAMPLES = 256
+"""Of either kind. Scoring a collection takes time in proportion."""
+
+STAND_IN_NOISE = 10.0
+"""A case drawn at random is weak evidence against a topic: it may be a member."""
+
+CONTRAST = 2
+"""The power of a view's skill, 2·AUC − 1, that gives its weight."""
+
+NEGLIGIBLE = 0.2
+"""A view with less than this share of the best one's weight is dropped."""
+
+BROAD = 0.1
+MEMBER = 0.75
+"""The share of a left-out example's mean score from which a case counts as a member."""
+
+
+def training_cases(
+    count: int, positives: IntArray, negatives: IntArray
+) -> tuple[IntArray, IntArray, IntArray]:
+    """Positives, negatives, and other cases that make up for a lack of negatives.
+
+    Neither the order of the examples nor repeats matter, and a case given as both is a positive.
+    """
+    if not len(positives):
+        raise LikecaseError("A topic needs one example at least. Name one with --like.")
+    order = np.random.default_rng(0).permutation(count)
+    kinds = np.zeros(count, np.int8)
+    kinds[np.asarray(negatives, int)] = -1
+    kinds[positives] = 1
+    liked, unliked, others = (order[kinds[order] == kind][:MOST_EXAMPLES] for kind in (1, -1, 0))
+    return liked, unliked, others[: MOST_EXAMPLES - len(unliked)]
+
+
+class Topic:
+    def __init__(
+        self,
+        views: Views,
+        positives: IntArray,
+        negatives: IntArray,
+        *,
+        patients: IntArray | None = None,
+        prior: Weights | None = None,
+    ) -> None:
+        """`prior` is the trust in each view (1 if not named) before examples can compare them."""
+        count = len(next(iter(views.values())))
+        self._views, self._positives = views, positives
+        self._negatives = np.asarray(negatives, int)
+        liked, unliked, others = training_cases(count, positives, negatives)
+        owners = liked if patients is None else patients[liked]
+        points = rows(views, np.concatenate([liked, unliked, others]))
+        self.weights = _chosen(views, points, owners, prior or {})
+        """The share of each view that the topic uses, the largest first."""
+
+        gram = Likeness(views, points, self.weights)(points)
+        place = np.arange(len(gram))
+        stand_in = place >= len(liked) + len(unliked)
+        kept = place
+        if len(set(owners)) > 1 and len(others):
+            own, rest = _left_out(gram[:, : len(liked)], owners)
+            typical = rest.mean(1)[len(unliked) :] >= np.median(own)
+            # So many look like members only when the topic is a large part of the collection.
+            if typical.mean() > BROAD:
+                kept = np.delete(place, place[stand_in][typical])
+        noise = np.where(stand_in[kept], STAND_IN_NOISE, NOISE)
+        inverse = np.linalg.inv(gram[np.ix_(kept, kept)] + np.diag(noise))
+        self._coefficients = inverse[:, : len(liked)].sum(1)
+        self._likeness = Likeness(views, rows(points, kept), self.weights)
+        # An example's score when left out is what a new member can expect.
+        withheld = 1 / inverse.diagonal() if len(liked) > 1 else noise
+        expected = 1 - (self._coefficients * withheld)[: len(liked)]
+        self._cut = np.tanh(MEMBER * expected.mean())
+
+    def __call__(self, points: Views) -> FloatArray:
+        """The scores of any points, in the collection or not. Only the chosen views are read."""
+        return np.tanh(self._likeness.summed(points, self._coefficients))
+
+    def search(self, query: Views) -> FloatArray:
+        """The paper's two steps: members first, each part by likeness to one point a view."""
+        members = self(self._views) >= self._cut
+        members[self._negatives] = False
+        members[self._positives] = True
+        point = {name: query[name].reshape(1, -1) for name in self.weights}
+        likeness = Likeness(self._views, point, self.weights).summed(self._views, np.ones(1))
+        return np.asarray((members + likeness.clip(0, 1)) / 2)
+
+
+def grouped(topics: Mapping[str, Weights]) -> dict[tuple[str, ...], list[str]]:
+    """Sets of views → the topics that chose them."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name in sorted(topics):
+        groups.setdefault(tuple(sorted(topics[name])), []).append(name)
+    return groups
+
+
+def _chosen(views: Views, points: Views, owners: IntArray, prior: Weights) -> dict[str, float]:
+    """Weigh each view by how far it puts left-out positives, the first points, above the rest."""
+    # The fewer the patients, the less their verdict counts against the prior.
+    power = min(CONTRAST, (len(set(owners)) - 1) / 2)
+    examples, merit = rows(points, np.arange(len(owners))), {}
+    for name in views:
+        merit[name] = prior.get(name, 1.0)
+        if power and len(points[name]) > len(owners):
+            own, rest = _left_out(Likeness(views, examples, {name: 1})(points), owners)
+            merit[name] *= max(float(np.sign(own - rest).mean()), 0.01) ** power
+    names = sorted(merit, key=lambda name: -merit[name])
+    names = [name for name in names if merit[name] >= NEGLIGIBLE * merit[names[0]]]
+    return {name: merit[name] / sum(merit[name] for name in names) for name in names}
+
+
+def _left_out(likeness: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:
+    """Mean likeness to the positives without each one's patient: its own, and the other points'."""
+    apart = owners[:, None] != owners
+    means = likeness @ (apart / apart.sum(0))
+    return means.diagonal(), means[len(owners) :]
