@@ -75,6 +75,12 @@ def test_plsa_is_as_likely_as_scikit_learns_kl_factorisation(counts):
     assert fit.log_likelihood >= 1.001 * theirs
 
 
+def test_words_that_a_topic_lacks_are_not_linked_by_their_index():
+    disjoint = np.kron(np.eye(20, dtype=np.float32), np.full(5, 20, np.float32))
+    links = topic_links(word_places(plsa(disjoint, 20).words), 0.2)
+    assert links.sum(1).max() < 15
+
+
 def test_each_topic_links_its_most_probable_words_and_ties_go_by_index():
     words = np.array([[0.1, 0.4], [0.5, 0.2], [0.3, 0.2], [0.1, 0.2]])
     assert topic_links(word_places(words), 0.5).tolist() == [[0, 1], [1, 1], [1, 0], [0, 0]]

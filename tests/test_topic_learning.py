@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from likecase.errors import LikecaseError
 from likecase.ranking.routing import Route, Router
 from likecase.ranking.svm import Svm
-from likecase.ranking.topics import Topic, grouped
+from likecase.ranking.topics import Topic, grouped, two_steps
 
 NONE = np.zeros(0, int)
 CASES = np.arange(160)
@@ -42,7 +42,7 @@ def test_svm_learns_from_one_example():
 def test_topics_work_when_every_case_is_an_example(count):
     views = {"looks": LOOKS[:count]}
     assert np.isfinite(Svm(LOOKS[:count], CASES[:count], NONE)(LOOKS)).all()
-    assert np.isfinite(Topic(views, CASES[:count], NONE).search({"looks": LOOKS[9]})).all()
+    assert np.isfinite(Topic(views, CASES[:count], NONE)(views)).all()
 
 
 def test_a_topic_without_examples_is_refused():
@@ -73,7 +73,8 @@ def test_a_negative_example_lowers_its_kind():
 
 
 def test_two_step_search_puts_members_first_each_part_by_distance_to_the_query():
-    scores = Topic(VIEWS, CASES[:20], CASES[120:]).search({"looks": LOOKS[50]})
+    topic = Topic(VIEWS, CASES[:20], CASES[120:])
+    scores = two_steps(topic(VIEWS) >= topic.threshold, VIEWS, {"looks": LOOKS[50]}, topic.weights)
     order = np.argsort(-scores)
     distances = np.linalg.norm(LOOKS - LOOKS[50], axis=1)[order]
     members = int(np.flatnonzero(order == 50)[0])

@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from likecase.blob_figure import draw_blobs
     from likecase.case import Case, Region
     from likecase.collection import Collection
     from likecase.duplicates import Duplicates
     from likecase.errors import LikecaseError, UnreadableError, UsageError
+    from likecase.evaluation.examples import evaluate_feedback, evaluate_topics
     from likecase.evaluation.paper.run import reproduce
     from likecase.evaluation.results import Evaluation
     from likecase.evaluation.run import evaluate
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from likecase.picture import Picture
     from likecase.searching.rules import SearchOptions
     from likecase.sources.entry import Entry
+    from likecase.topics import Topic
 
 __all__ = [
     "Case",
@@ -35,34 +38,41 @@ __all__ = [
     "SearchOptions",
     "Summary",
     "Sweep",
+    "Topic",
     "UnreadableError",
     "UsageError",
+    "draw_blobs",
     "evaluate",
+    "evaluate_feedback",
+    "evaluate_topics",
     "reproduce",
     "sweep",
 ]
 
-_HOMES = (
-    "errors",
-    "case",
-    "picture",
-    "sources.entry",
-    "hits",
-    "method",
-    "indexing.summary",
-    "searching.rules",
-    "duplicates",
-    "collection",
-    "evaluation.results",
-    "evaluation.run",
-    "evaluation.sweeps",
-    "evaluation.paper.run",
-)
+_HOMES = {
+    "blob_figure": "draw_blobs",
+    "case": "Case Region",
+    "collection": "Collection",
+    "duplicates": "Duplicates",
+    "errors": "LikecaseError UnreadableError UsageError",
+    "evaluation.examples": "evaluate_feedback evaluate_topics",
+    "evaluation.paper.run": "reproduce",
+    "evaluation.results": "Evaluation",
+    "evaluation.run": "evaluate",
+    "evaluation.sweeps": "Sweep sweep",
+    "hits": "Hit Hits Likely",
+    "indexing.summary": "Summary",
+    "method": "Method",
+    "picture": "Picture",
+    "searching.rules": "SearchOptions",
+    "sources.entry": "Entry",
+    "topics": "Topic",
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `likecase --help` does not wait for NumPy."""
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"likecase.{home}"), name):
-            return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"likecase.{home}"), name)
     raise AttributeError(f"module 'likecase' has no attribute {name!r}")

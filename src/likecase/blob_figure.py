@@ -1,14 +1,23 @@
 """A picture beside its regions and their ellipses, after Figure 5 of the QTDIF paper."""
 
+import os
+from typing import TYPE_CHECKING
+
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from likecase.arrays import FloatArray
+from likecase.errors import UsageError
 from likecase.features.blobs import segment
 from likecase.features.blobs.ellipse import Ellipse
 from likecase.features.blobs.segmentation import CONTEXT
 from likecase.picture import Picture
 from likecase.sheets import BACKGROUND, GAP, LABEL_COLOURS
+from likecase.sources.entry import Entry
+from likecase.sources.reading import read_named
+
+if TYPE_CHECKING:
+    from likecase.sources.entry import Pixels
 
 ZOOM = 2
 OVERSAMPLING = 3
@@ -16,12 +25,21 @@ COLOURS = (*LABEL_COLOURS, "#e0455a", "#4a6cf0")
 TINT = 0.55
 
 
-def draw_blobs(picture: Picture, *, modulated: bool = True) -> Image.Image:
+def draw_blobs(
+    image: "Picture | Entry | Pixels | str | os.PathLike[str]", *, modulated: bool = True
+) -> Image.Image:
     """The picture, its ten largest regions, and their ellipses in the regions' mean colours.
 
     A region's tint in the second panel is its ellipse's outline in the third. Pixels that are
     known to show identities are withheld, as on a contact sheet.
     """
+    picture = (
+        image
+        if isinstance(image, Picture)
+        else read_named(image if isinstance(image, Entry) else Entry(image))
+    )
+    if not isinstance(picture, Picture):
+        raise UsageError("Blobs are drawn for a single picture.")
     found = segment(picture, modulated=modulated)
     size = width, height = ZOOM * found.image.width, ZOOM * found.image.height
     shown = picture.lesion(CONTEXT).convert("RGB").resize(size, Image.Resampling.LANCZOS)

@@ -19,7 +19,7 @@ from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
 from likecase.method import Method
 from likecase.progress import notify, progress
-from likecase.searching.queries import find_case
+from likecase.searching.queries import Named, find_case
 from likecase.searching.rules import Rules, SearchOptions
 from likecase.searching.searcher import Searcher
 from likecase.settings import Settings
@@ -30,14 +30,12 @@ from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
 from likecase.store.store import Store
 from likecase.subject import Subject
+from likecase.topics import Topics
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from likecase.sources.gathering import Input
-
-Named = str | os.PathLike[str] | Case
-"""A case: itself, its id, or an indexed path that holds no other."""
 
 
 class Collection:
@@ -51,6 +49,7 @@ class Collection:
         self.store = Store(self.folder.absolute())
         self.catalogue = Catalogue(self.store, methods)
         self._searcher = Searcher(self.store, self.catalogue)
+        self.topics = Topics(self.store, self._searcher)
 
     @property
     def exists(self) -> bool:
@@ -105,14 +104,18 @@ class Collection:
 
     def search(
         self,
-        query: Input | Case,
+        query: Input | Case | None = None,
         *,
         box: Sequence[float | str] | None = None,
         point: Sequence[float | str] | None = None,
         slice: int | None = None,
         **options: Unpack[SearchOptions],
     ) -> Hits:
-        """The cases most like a case, a file, an array or a dataset."""
+        """The cases most like a case, a file, an array or a dataset; or else like examples."""
+        if query is None:
+            if (box, point, slice) != (None, None, None):
+                raise UsageError("A box, a point or a slice needs a query to be in.")
+            return self._searcher.answering(Rules(**options))(None)
         [entry, *others] = queries_in([query]) if is_batch(query) else [_entry(query)]
         if others:
             raise UsageError(
@@ -151,7 +154,7 @@ class Collection:
     def label(self, label: str | None, *cases: Named | Sequence[Named]) -> int:
         """Set the label of cases, or clear it. No later indexing changes it."""
         with self.store.database.transaction(write=True):
-            records = {r.id: r for r in (find_case(self.store, _name(c)) for c in _flat(cases))}
+            records = {r.id: r for r in (find_case(self.store, c) for c in _flat(cases))}
             for record in records.values():
                 record.edited["label"] = (label or "").strip()
                 self.store.cases.save(record)
@@ -160,7 +163,7 @@ class Collection:
     def remove(self, *cases: Named | Sequence[Named], patient: str | None = None) -> int:
         """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
         store = self.store
-        records = [find_case(store, _name(case)) for case in _flat(cases)]
+        records = [find_case(store, case) for case in _flat(cases)]
         if patient is not None:
             key = store.cases.identities.patient(patient)
             if not (numbers := store.cases.of_patient(key) if key else []):
@@ -185,6 +188,7 @@ class Collection:
                 "methods": list(held),
                 "settings": {name: method.settings for name, method in held.items()},
                 "fitted_on": {name: method.fitted_on for name, method in held.items()},
+                "topics": list(self.store.topics.all()),
                 "format": FORMAT,
             }
 
@@ -218,7 +222,7 @@ class Collection:
         )
 
     def __getitem__(self, case: Named) -> Case:
-        return find_case(self.store, _name(case)).public(Case)
+        return find_case(self.store, case).public(Case)
 
     def __iter__(self) -> Iterator[Case]:
         return (record.public(Case) for record in (self.store.cases if len(self) else ()))
@@ -245,10 +249,6 @@ def _flat(items: Iterable[Any]) -> list[Any]:
         for item in items
         for one in (item if isinstance(item, list | tuple | Hits | Iterator) else [item])
     ]
-
-
-def _name(case: Named) -> str | os.PathLike[str]:
-    return case.id if isinstance(case, Case) else case
 
 
 def _entry(query: Any) -> Entry:

@@ -74,7 +74,7 @@ class Duplicates:
             ]
             for group in self.groups
         ]
-        save_sheet(rows or [[Tile("", "no copies", "", lambda: None)]], path)
+        save_sheet(rows, path)
 
 
 def find_duplicates(store: Store, split: str | None) -> Duplicates:

@@ -6,7 +6,7 @@ import csv
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
@@ -61,11 +61,30 @@ class Likely:
 
 
 @dataclass(frozen=True)
+class Turn:
+    level: str
+    label: str
+    confidence: float
+    """The chance that this label and all before it are right."""
+    patients: int
+
+
+@dataclass(frozen=True)
+class Routing:
+    steps: Sequence[Turn] = ()
+    """Empty if the ranking is the plain one."""
+    declined: Turn | None = None
+    """The best guess at the level where it was unsure."""
+
+
+@dataclass(frozen=True)
 class Hits(Sequence[Hit]):
-    query: str
-    """As it was named."""
+    query: str | None
+    """As it was named. None for a search by examples alone."""
     hits: Sequence[Hit] = ()
     method: str | None = None
+    topic: str | None = None
+    routing: Routing | None = None
     unfamiliar: bool | None = None
     """Whether the query is unlike anything in the collection. None if the method cannot tell."""
     differential: Sequence[Likely] | None = None
@@ -92,6 +111,8 @@ class Hits(Sequence[Hit]):
     def to_json(self) -> dict[str, Any]:
         likely = self.differential
         more = {
+            "topic": self.topic,
+            "routing": asdict(self.routing) if self.routing else None,
             "unfamiliar": self.unfamiliar,
             "differential": None if likely is None else [one.to_json() for one in likely],
             "error": self.error,
@@ -121,7 +142,7 @@ class Hits(Sequence[Hit]):
         case = self.case or Case(id="")
         title = "Query: unfamiliar" if self.unfamiliar else "Query"
         query = Tile(title, case.label, case.id, lambda: self.picture or self.thumbnail(case.id))
-        return [query] + [
+        return ([] if self.query is None else [query]) + [
             Tile(
                 f"{hit.rank}  ·  {hit.score:.3f}",
                 hit.label,

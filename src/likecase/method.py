@@ -36,6 +36,9 @@ class Method:
     """What `learned` ranks by, in place of the labels' probabilities."""
     flags_strangers: bool = False
     """Whether descriptors have one shape, and their cosine tells a query unlike any case."""
+    trust: float = 0.25
+    """The weight of its features in a topic that has too few examples to compare them."""
+    topics_by_svm: bool = False
     built_with: str | None = None
     """The key of the features that a collection holds for it."""
 
@@ -83,6 +86,12 @@ class Method:
 
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
         return points_of(self.encoding, model, vectors)
+
+    def views(self, model: Model, vectors: FloatArray) -> dict[str, FloatArray]:
+        """The parts of the vectors that a topic may weigh separately, by name."""
+        if not (own := getattr(self.encoding, "views", None)):
+            return {self.name: self.points(model, vectors)}
+        return {f"{self.name} {part}": view for part, view in own(model, vectors).items()}
 
     def reranked(
         self, scores: FloatArray, vectors: FloatArray, candidates: BoolArray

@@ -7,16 +7,20 @@ from likecase.encoding.adapted import Adapted
 from likecase.encoding.aggregates import Fisher, Vlad
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.latent import LatentTopics
+from likecase.encoding.plain import GiftValues, Standardised
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.region_profile import RegionProfile
 from likecase.encoding.regions import RegionBags, RegionValues
 from likecase.encoding.training import AsIs
 from likecase.encoding.word_lists import WordLists
+from likecase.features.blobs import Blobs
+from likecase.features.gift import Gift
 from likecase.features.given import Given
 from likecase.features.local import Global, Local
 from likecase.features.network.stages import ClassToken, PooledTokens
 from likecase.features.regional import Regional
 from likecase.method import Method
+from likecase.ranking.inverted_file import InvertedFile
 from likecase.ranking.itra import itra
 from likecase.ranking.lmnn import Lmnn
 from likecase.ranking.neighbours import cosine, euclidean
@@ -43,13 +47,15 @@ _OF_BAGS = (
     Method("bovw-itra", Local(), Dictionary(), euclidean, reranking=itra),
 )
 _OF_PICTURES = (
-    Method("deep", PooledTokens(), Adapted(), cosine, flags_strangers=True),
+    Method("deep", PooledTokens(), Adapted(), cosine, flags_strangers=True, trust=1),
     Method("embedding", ClassToken(), AsIs(), cosine, flags_strangers=True),
+    Method("blobs", Blobs(), Standardised(), euclidean, topics_by_svm=True),
+    Method("gift", Gift(), GiftValues(), InvertedFile),
     Method("gfm", Global(), AsIs(), euclidean),
     *_OF_BAGS,
 )
 _OF_SUBJECTS = (
-    Method("regions", Regional(), RegionProfile(), euclidean),
+    Method("regions", Regional(), RegionProfile(), euclidean, trust=1),
     Method("gfm", Regional(), RegionValues(), euclidean),
     *(replace(bag, features=Regional(), encoding=RegionBags(bag.encoding)) for bag in _OF_BAGS),
 )

@@ -48,7 +48,9 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
     """Each search is its query's tile and then its hits', which wrap to the right of it."""
     placed: list[tuple[int, int, Tile]] = []
     row = 0
-    for query, *hits in searches:
+    for query, *hits in (
+        filter(None, searches) if any(searches) else [[Tile("", "nothing", "", lambda: None)]]
+    ):
         placed.append((row, 0, query))
         placed += [(row + n // HITS_ACROSS, 1 + n % HITS_ACROSS, hit) for n, hit in enumerate(hits)]
         row = placed[-1][0] + 1

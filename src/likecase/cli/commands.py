@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from likecase.cli import finding, keeping, measuring, tables
+from likecase.cli import finding, keeping, measuring, tables, topics
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
 
@@ -53,9 +53,11 @@ for _command in (
     keeping.export,
     measuring.sweep,
     measuring.reproduce,
+    finding.blobs,
     finding.demo,
 ):
     app.command()(_command)
+app.add_typer(topics.app, name="topic")
 
 
 class _Stderr(logging.Handler):

@@ -9,10 +9,13 @@ from typer import Argument, Option
 import likecase
 from likecase.cli import tables
 from likecase.cli.options import (
+    Box,
     Folder,
     Json,
     Learned,
+    Like,
     SamePatient,
+    Unlike,
     check_outputs,
     exit_if,
     numbers,
@@ -23,16 +26,29 @@ from likecase.progress import notify
 
 
 def search(
-    query: Annotated[
-        str, Argument(metavar="QUERY", help="A case's id, an image, or a manifest of queries.")
-    ],
     folder: Folder,
+    query: Annotated[
+        str | None,
+        Argument(metavar="[QUERY]", help="A case's id, an image, or a manifest of queries."),
+    ] = None,
     k: Annotated[int, Option("-k", metavar="N", help="How many hits.")] = 10,
     method: Annotated[
         str | None, Option(metavar="NAME", help="By default the first one held.")
     ] = None,
     learned: Learned = False,
-    box: Annotated[str | None, Option(metavar="X,Y,W,H", help="The lesion, in pixels.")] = None,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="A trained topic, or auto to route the query.")
+    ] = None,
+    route: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A level for --topic auto, the broadest first."),
+    ] = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    suggest: Annotated[
+        bool, Option("--suggest", help="List the cases whose judgement would teach the most.")
+    ] = False,
+    box: Box = None,
     point: Annotated[
         str | None, Option(metavar="X,Y", help="The lesion's centre, in pixels.")
     ] = None,
@@ -63,11 +79,16 @@ def search(
             "k": k,
             "method": method,
             "learned": learned,
+            "topic": topic,
+            "route": route or (),
+            "like": like or (),
+            "unlike": unlike or (),
+            "suggest": suggest,
             "where": pairs("--where", where),
             "per_patient": per_patient,
             "include_same_patient": include_same_patient,
         }
-        if not is_batch(query):
+        if query is None or not is_batch(query):
             found = iter(
                 [
                     collection.search(
@@ -94,6 +115,19 @@ def search(
         if sheet:
             save_sheet([hits.tiles() for hits in answers], sheet)
     exit_if(failed)
+
+
+def blobs(
+    image: Annotated[str, Argument(metavar="IMAGE")],
+    sheet: Annotated[Path, Option(metavar="FILE.png", help="Where to draw them.")] = Path(
+        "blobs.png"
+    ),
+    box: Box = None,
+) -> None:
+    """Draw an image's regions and their ellipses, as the blobs method sees them."""
+    check_outputs([image], sheet)
+    likecase.draw_blobs(likecase.Entry(image, box=numbers(box))).save(sheet, "PNG")
+    notify(f"The blobs are drawn in {sheet}.")
 
 
 def demo(

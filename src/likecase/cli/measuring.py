@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -22,6 +22,7 @@ from likecase.cli.options import (
     grid,
     settings,
 )
+from likecase.errors import UsageError
 from likecase.progress import notify
 
 
@@ -31,7 +32,11 @@ def evaluate(
     sets: Sets = None,
     learned: Learned = False,
     label: Label = "label",
-    protocol: Protocol = "folds",
+    protocol: Annotated[
+        str, Option(metavar="NAME", help="folds, leave-one-out, topics or feedback.")
+    ] = "folds",
+    examples: Annotated[int, Option(metavar="N", help="Under topics, the examples of each.")] = 10,
+    rounds: Annotated[int, Option(metavar="N", help="Under feedback, the pages judged.")] = 3,
     folds: Annotated[
         str | None, Option(metavar="COLUMN", help="Take the folds from a column.")
     ] = None,
@@ -45,6 +50,24 @@ def evaluate(
 ) -> None:
     """Score methods on patients that they were not fitted on."""
     check_outputs([queries], report)
+    if protocol in ("topics", "feedback"):
+        if learned or folds or queries or include_same_patient or trec:
+            raise UsageError(
+                f"The {protocol} protocol takes --method, --set, --label, --json and --report."
+            )
+        common: dict[str, Any] = {"label": label, "settings": settings(sets)}
+        figures = (
+            likecase.evaluate_topics(folder, methods or (), examples=examples, **common)
+            if protocol == "topics"
+            else likecase.evaluate_feedback(folder, methods or (), rounds=rounds, **common)
+        )
+        if as_json:
+            print(json.dumps(figures.to_json()))
+        else:
+            tables.show_figures(figures.heading, figures.methods)
+        if report:
+            figures.report(report)
+        return
     with likecase.Collection(folder) as collection:
         evaluation = likecase.evaluate(
             collection,

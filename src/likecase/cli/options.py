@@ -24,6 +24,9 @@ Label = Annotated[str, Option(metavar="COLUMN", help="What a hit must share with
 Protocol = Annotated[
     str, Option(metavar="NAME", help="folds, or the PD-LST paper's leave-one-out.")
 ]
+Like = Annotated[list[str] | None, Option(metavar="CASE", help="A case of the kind wanted.")]
+Unlike = Annotated[list[str] | None, Option(metavar="CASE", help="A case of another kind.")]
+Box = Annotated[str | None, Option(metavar="X,Y,W,H", help="The lesion, in pixels.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SamePatient = Annotated[
     bool, Option("--include-same-patient", help="Let the query's own patient be among its hits.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from likecase import Duplicates, Evaluation, Hits, Sweep
+    from likecase import Duplicates, Evaluation, Hits, Sweep, Topic
 
 CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -31,8 +31,26 @@ def show_hits(hits: "Hits") -> None:
         )
         for hit in hits
     ]
-    title = f"{_short(hits.query)}{label}" + (f", by {hits.method}" if hits else ": no hits")
+    title = f"{_short(hits.query) or hits.topic or 'Examples'}{label}" + (
+        f", by {hits.method}" if hits else ": no hits"
+    )
     _table(title, ("rank", "score", "label", "patient", "id", "lesion", "path"), rows)
+    if routing := hits.routing:
+        steps = " → ".join(
+            f"{turn.level} {turn.label} ({turn.confidence:.0%})" for turn in routing.steps
+        )
+        print(
+            printable(
+                f"\nRouted to {steps}." if steps else "\nNot routed: this is the plain ranking."
+            )
+        )
+        if turn := routing.declined:
+            print(
+                printable(
+                    f"Unsure of the {turn.level}: {turn.label} is {turn.confidence:.0%} likely, "
+                    f"and {turn.patients} patients have it."
+                )
+            )
     regions = [
         (hit.rank, way, one["region"], one["measure"], f"{one['query']:+.1f}", f"{one['hit']:+.1f}")
         for hit in hits[:3]
@@ -135,6 +153,33 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     _table(
         "", (evaluation.label, "queries", *(f"map, {method}" for method in evaluation)), by_label
     )
+
+
+def show_topics(topics: "Sequence[Topic]") -> None:
+    rows = [
+        (
+            topic.name,
+            topic.like,
+            topic.unlike,
+            ", ".join(f"{name} {share:.0%}" for name, share in topic.features.items()),
+        )
+        for topic in sorted(topics, key=lambda topic: sorted(topic.features))
+    ]
+    _table(
+        "Topics, by the features that they chose" if rows else "No topic is trained.",
+        ("topic", "like", "unlike", "features"),
+        rows,
+    )
+
+
+def show_figures(heading: str, methods: dict[str, dict[str, Any]]) -> None:
+    numbers = {
+        name: {key: value for key, value in row.items() if isinstance(value, float)}
+        | ({"without feedback": row["pages_without_feedback"][-1]} if "pages" in row else {})
+        for name, row in methods.items()
+    }
+    rows = [(name, *(f"{value:.3f}" for value in row.values())) for name, row in numbers.items()]
+    _table(heading, ("method", *next(iter(numbers.values()))), rows)
 
 
 def show_sweep(sweep: "Sweep") -> None:

@@ -61,6 +61,15 @@ class Adapted:
             unit(vectors[:, : model["projection"].shape[1]]) if "projection" in model else vectors
         )
 
+    def views(self, model: Model, vectors: FloatArray) -> dict[str, FloatArray]:
+        looks = self.points(model, vectors)
+        place = (
+            {"diffusion": unit(vectors[:, looks.shape[1] :])}
+            if vectors.shape[1] > looks.shape[1]
+            else {}
+        )
+        return {"appearance": looks, **place}
+
 
 def _blocks(descriptors: Sequence[Array]) -> FloatArray:
     return np.array([np.atleast_2d(case) for case in descriptors], np.float32)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -14,6 +14,7 @@ from likecase.encoding.kmeans import spread
 
 TOLERANCE = 1e-5
 MOST_ITERATIONS = 200
+REMEMBERED = 10
 
 # Probabilities shrink geometrically. This keeps them and their products out of the subnormal
 # range, where arithmetic is a hundred times slower.
@@ -35,12 +36,16 @@ def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
     There are never more topics than distinct cases, which one topic each would explain in full.
     """
     steps = em_steps(counts, topics, seed)
-    fit = next(steps)
+    fit, history = next(steps), []
     for better in islice(steps, MOST_ITERATIONS):
+        history += [np.log(better.words)] if len(history) < REMEMBERED else []
         gain, fit = better.log_likelihood - fit.log_likelihood, better
         if gain <= TOLERANCE * abs(fit.log_likelihood):
             break
-    return fit
+    # Most words sink to the floor in most topics. Left equal there, they would be linked by their
+    # index, the same few to every topic. So they keep the order in which they were sinking.
+    sunk = FLOOR * np.exp(np.mean(history, 0) / 4)
+    return replace(fit, words=np.where(fit.words > FLOOR, fit.words, sunk))
 
 
 def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentTopics]:

@@ -52,11 +52,17 @@ def precision_by_depth(ranks: IntArray) -> FloatArray:
     return np.searchsorted(ranks, CURVE_DEPTHS, side="right") / CURVE_DEPTHS
 
 
-def precision_by_recall(ranks: IntArray) -> FloatArray:
-    """The best precision at or past each recall in CURVE_RECALLS."""
-    precision = np.arange(1, len(ranks) + 1) / ranks
+def average_precision(ranks: IntArray, relevant: int) -> float:
+    """Of a ranking that is cut short, where some of the `relevant` cases are never returned."""
+    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / relevant)
+
+
+def precision_by_recall(ranks: IntArray, relevant: int | None = None) -> FloatArray:
+    """The best precision at or past each recall in CURVE_RECALLS, and 0 if it is not reached."""
+    relevant = relevant or len(ranks)
+    precision = np.pad(np.arange(1, len(ranks) + 1) / ranks, (0, relevant - len(ranks)))
     envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    needed = np.ceil(CURVE_RECALLS * len(ranks) - 1e-9).astype(int)
+    needed = np.ceil(CURVE_RECALLS * relevant - 1e-9).astype(int)
     return np.asarray(envelope[np.maximum(needed, 1) - 1])
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from likecase.evaluation.examples import ONE_EXAMPLE, Figures
 from likecase.evaluation.metrics import CURVE_DEPTHS, CURVE_RECALLS, METRICS
 from likecase.evaluation.pages import inline, page, panels, svg
 from likecase.evaluation.results import SIGNIFICANT, Evaluation
@@ -28,6 +29,45 @@ def render(evaluation: Evaluation) -> str:
         more_labels=len(labels[MOST_LABELS:]),
         curves=_curves(evaluation),
         examples={method: _examples(evaluation, method) for method in evaluation},
+    )
+
+
+def render_figures(figures: Figures) -> str:
+    singles = [name for name in figures.methods if name.endswith(ONE_EXAMPLE)]
+    figure, [axes] = panels(1, 4)
+    colours = {
+        name: f"C{n}" for n, name in enumerate(m for m in figures.methods if m not in singles)
+    }
+    for name, row in figures.methods.items():
+        colour, label = colours[name.removesuffix(ONE_EXAMPLE)], name.replace("$", r"\$")
+        if "pages" in row:
+            pages = np.arange(len(row["pages"])) + 1
+            axes.plot(pages, row["pages"], "o-", color=colour, label=label)
+            axes.plot(
+                pages,
+                row["pages_without_feedback"],
+                "--",
+                color=colour,
+                label=f"{label}, no feedback",
+            )
+            axes.set(xlabel="page", xticks=pages)
+        else:
+            axes.plot(
+                CURVE_RECALLS,
+                row["precision_by_recall"],
+                "--" if name in singles else "o-",
+                color=colour,
+                label=label,
+            )
+            axes.set(xlabel="recall")
+    axes.set(ylabel="precision")
+    figure.legend(loc="outside right upper", frameon=False)
+    return page(
+        figures.template,
+        title="likecase evaluation",
+        figures=figures,
+        singles=singles,
+        plot=svg(figure),
     )
 
 

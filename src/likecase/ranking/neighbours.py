@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray, unit
+from likecase.arrays import BoolArray, FloatArray, IntArray, unit
 
 Scorer = Callable[[FloatArray], FloatArray]
 """Queries' vectors → scores, queries × cases. Higher is more similar, and 1 is the most."""
@@ -41,3 +41,8 @@ def best(scores: FloatArray, count: int) -> IntArray:
     if count < len(scores):
         places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def best_among(scores: FloatArray, among: BoolArray, count: int) -> IntArray:
+    places = np.flatnonzero(among)
+    return places[best(scores[places], count)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError
 from likecase.ranking.feedback import NOISE, Likeness, Views, Weights, rows
 
@@ -54,8 +54,6 @@ class Topic:
     ) -> None:
         """`prior` is the trust in each view (1 if not named) before examples can compare them."""
         count = len(next(iter(views.values())))
-        self._views, self._positives = views, positives
-        self._negatives = np.asarray(negatives, int)
         liked, unliked, others = training_cases(count, positives, negatives)
         owners = liked if patients is None else patients[liked]
         points = rows(views, np.concatenate([liked, unliked, others]))
@@ -79,20 +77,23 @@ class Topic:
         # An example's score when left out is what a new member can expect.
         withheld = 1 / inverse.diagonal() if len(liked) > 1 else noise
         expected = 1 - (self._coefficients * withheld)[: len(liked)]
-        self._cut = np.tanh(MEMBER * expected.mean())
+        self.threshold = float(np.tanh(MEMBER * expected.mean()))
+        """The score from which a case counts as a member."""
 
     def __call__(self, points: Views) -> FloatArray:
         """The scores of any points, in the collection or not. Only the chosen views are read."""
         return np.tanh(self._likeness.summed(points, self._coefficients))
 
-    def search(self, query: Views) -> FloatArray:
-        """The paper's two steps: members first, each part by likeness to one point a view."""
-        members = self(self._views) >= self._cut
-        members[self._negatives] = False
-        members[self._positives] = True
-        point = {name: query[name].reshape(1, -1) for name in self.weights}
-        likeness = Likeness(self._views, point, self.weights).summed(self._views, np.ones(1))
-        return np.asarray((members + likeness.clip(0, 1)) / 2)
+    def holds(self, points: Views) -> bool:
+        """Whether these points are members, on the whole."""
+        return bool(np.median(self(points)) >= self.threshold)
+
+
+def two_steps(members: BoolArray, views: Views, query: Views, weights: Weights) -> FloatArray:
+    """Members first, and each part by likeness to the query, which has one point a view."""
+    point = {name: query[name].reshape(1, -1) for name in weights}
+    likeness = Likeness(views, point, weights).summed(views, np.ones(1))
+    return np.asarray((members + likeness.clip(0, 1)) / 2)
 
 
 def grouped(topics: Mapping[str, Weights]) -> dict[tuple[str, ...], list[str]]:

@@ -1,11 +1,13 @@
 """A method's vectors in memory, as they were at one revision of the collection."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray, Model
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
+from likecase.examples import Space
 from likecase.method import Method
 from likecase.progress import counted, notify
 from likecase.ranking.learned import Learned
@@ -28,16 +30,13 @@ class Index:
             notify(
                 f"{method.name} leaves out {counted(left_out, 'case')} that it has no vector for."
             )
-        self.vectors = store.vectors(method.name, self.cases.numbers)
-        self.score = method.ranking(self.vectors)
-
-    @cached_property
-    def model(self) -> Model:
-        return self.store.model(self.method.name)
+        self.space = Space(
+            method, store.model(method.name), store.vectors(method.name, self.cases.numbers)
+        )
 
     @cached_property
     def points(self) -> FloatArray:
-        return self.method.points(self.model, self.vectors)
+        return self.method.points(self.space.model, self.space.vectors)
 
     @cached_property
     def learned(self) -> Learned:
@@ -54,8 +53,11 @@ class Index:
         )
         return True
 
-    def among(self, numbers: list[int]) -> BoolArray:
+    def among(self, numbers: Sequence[int]) -> BoolArray:
         return np.isin(self.cases.numbers, numbers)
+
+    def places(self, numbers: Sequence[int]) -> IntArray:
+        return np.flatnonzero(self.among(numbers))
 
     def described(self, query: Query) -> tuple[Array, FloatArray]:
         """The query's descriptors and its vector."""
@@ -67,10 +69,10 @@ class Index:
             descriptors = query.vector
         elif query.item and (self.method.takes or not query.record):
             descriptors = self.method.describe(query.item)
-        elif len(stored := self.vectors[self.among(query.itself)]):
+        elif len(stored := self.space.vectors[self.among(query.itself)]):
             return self.store.descriptors(key, query.itself)[0], stored[0]
         else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
-        return descriptors, self.method.encoding.encoder(self.model)([descriptors])[0].astype(
+        return descriptors, self.method.encoding.encoder(self.space.model)([descriptors])[0].astype(
             np.float32
         )

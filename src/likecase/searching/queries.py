@@ -4,14 +4,18 @@ import os
 from dataclasses import dataclass, replace
 
 from likecase.arrays import FloatArray
-from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
+from likecase.case import Case
+from likecase.errors import LikecaseError, UsageError
 from likecase.picture import Item
 from likecase.places import entry_of, place_of
 from likecase.sources.entry import Entry, canonical, stamp_of
-from likecase.sources.reading import read
+from likecase.sources.reading import read_named
 from likecase.sources.vectors import is_vector, read_vectors
 from likecase.store.record import Record
 from likecase.store.store import Store
+
+Named = str | os.PathLike[str] | Case
+"""A case: itself, its id, or an indexed path that holds no other."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,13 @@ class Query:
     """In place of a case or a picture, what the user has computed."""
 
 
-def find_case(store: Store, name: str | os.PathLike[str]) -> Record:
+NO_QUERY = Query(None, None, [], [], None, "nothing")
+
+
+def find_case(store: Store, case: Named) -> Record:
     """The case with this id, or the only one in this file."""
-    records = _named(store, os.fspath(name))
+    name = case.id if isinstance(case, Case) else os.fspath(case)
+    records = _named(store, name)
     if not records:
         raise LikecaseError(
             f"{name} is neither the id nor the path of a case in {store.database.folder}."
@@ -65,11 +73,11 @@ def resolve(store: Store, entry: Entry) -> Query:
 
     item = None
     if entry.part:  # A subject's values as the query gives them, though it may be stored too.
-        item = _read(entry)
+        item = read_named(entry)
     elif not record or not (by_id or _is_current(record)):
         if named and not path:
             raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
-        item = _read(entry_of(record) if record else replace(entry, image=path or entry.image))
+        item = read_named(entry_of(record) if record else replace(entry, image=path or entry.image))
 
     identities = store.cases.identities
     stated = identities.protected(entry.facts)
@@ -102,15 +110,3 @@ def _is_current(record: Record) -> bool:
         return stamp_of(str(record.path)) == record.stamp
     except OSError:  # What is stored is all that there is.
         return True
-
-
-def _read(entry: Entry) -> Item:
-    try:
-        return read(entry)
-    except NotACaseError as error:
-        raise UnreadableError(
-            f"Could not read {entry.name}: it is a {error}, not an image."
-        ) from None
-    except UnreadableError as error:
-        also = "" if os.path.lexists(entry.path or ".") else ", and no case has it as its id"
-        raise UnreadableError(f"Could not read {entry.name}: {error}{also}.") from None

@@ -1,10 +1,14 @@
 """The options of a search."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
 from likecase.errors import UsageError
 from likecase.searching.filters import Where
+from likecase.searching.queries import Named
+
+AUTO = "auto"
 
 
 class SearchOptions(TypedDict, total=False):
@@ -14,6 +18,15 @@ class SearchOptions(TypedDict, total=False):
     """By default the first one held."""
     learned: bool
     """Rank by what the collection's labels teach, and give a differential."""
+    topic: str | None
+    """A trained topic, or "auto" to route the query to one."""
+    route: Sequence[str]
+    """The columns that "auto" routes by, the broadest first."""
+    like: Sequence[Named]
+    unlike: Sequence[Named]
+    """Cases judged right and wrong. They steer the ranking, and are not shown again."""
+    suggest: bool
+    """Give the cases whose judgement would teach the most, in place of the best."""
     where: Where | None
     """Search only the cases with these values in their columns."""
     per_patient: int
@@ -26,11 +39,23 @@ class Rules:
     k: int = 10
     method: str | None = None
     learned: bool = False
+    topic: str | None = None
+    route: Sequence[str] = ()
+    like: Sequence[Named] = ()
+    unlike: Sequence[Named] = ()
+    suggest: bool = False
     where: Where | None = None
     per_patient: int = 1
     include_same_patient: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("route", "like", "unlike"):
+            if not isinstance(given := getattr(self, name), Iterable) or isinstance(given, str):
+                object.__setattr__(self, name, [given])
+        if self.learned and self.topic:
+            raise UsageError("Rank by --learned or by --topic, not both.")
+        if self.route and self.topic != AUTO:
+            raise UsageError(f"--route goes with --topic {AUTO}.")
         if self.k < 1:
             raise UsageError(f"k is the number of hits, at least 1, not {self.k}.")
         if self.per_patient < 0:

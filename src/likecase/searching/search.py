@@ -1,4 +1,4 @@
-"""Rank an index for one query, under the rules about patients and copies."""
+"""Scores → hits, under the rules about patients and copies."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,61 +7,44 @@ import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.case import Case
+from likecase.examples import NONE
 from likecase.hits import Hit, Hits, Likely
-from likecase.progress import notify
 from likecase.ranking.copies import copies_among
-from likecase.ranking.neighbours import best
-from likecase.ranking.novelty import outlines
+from likecase.ranking.neighbours import best, best_among
 from likecase.searching.index import Index
 from likecase.searching.queries import Query
-from likecase.searching.rules import Rules
-
-# How many of the nearest cases are looked at for a copy of the query, or for anything like it.
-NEAREST = 200
+from likecase.searching.rules import AUTO, Rules
+from likecase.searching.scoring import NEAREST, Scored
 
 LIKELY = 0.02
 MOST_LIKELY = 8
 
 
-def search(index: Index, name: str, query: Query, allowed: BoolArray, rules: Rules) -> Hits:
-    itself = index.among(query.itself)
-    own = itself if index.has_one_patient else itself | index.among(query.relatives)
-    shown = allowed & ~(itself if rules.include_same_patient else own)
-    if not shown.any() and (allowed & ~itself).any():
-        notify("Only the query's own patient is left; --include-same-patient shows those cases.")
-
-    descriptors, vector = index.described(query)
-    scores = plain = index.score(vector[None])[0]
-    if rules.learned:
-        point = index.method.points(index.model, vector[None])[0]
-        scores, probabilities = index.learned(point, plain, own)
+def search(index: Index, name: str | None, query: Query, found: Scored, rules: Rules) -> Hits:
+    scores, shown = found.scores.astype(np.float64), found.shown
+    copies: IntArray = NONE
+    likeness: FloatArray = np.zeros(0)
+    if found.plain is not None:
+        copies, likeness = _copies(index, query, best_among(found.plain, shown, NEAREST))
+    unfamiliar = found.unfamiliar and not len(copies)
+    if rules.suggest or rules.topic not in (None, AUTO):
+        copies = NONE  # These rank for something other than likeness.
     else:
-        scores = index.method.reranked(plain, index.vectors, shown)
-    scores = scores.astype(np.float64)
-    copies, likeness = _copies(index, query, _top(plain, shown, NEAREST))
-    scores[copies] = np.maximum(likeness, scores.max(where=shown, initial=-np.inf))
+        scores[copies] = np.maximum(likeness, scores.max(where=shown, initial=-np.inf))
     chosen = _first(index, scores, shown, copies, rules)
-
-    hits = Hits(
+    hits = _hits(index, chosen, scores)
+    return Hits(
         name,
-        _explained(index, descriptors, _hits(index, chosen, scores), chosen),
+        hits if found.descriptors is None else _explained(index, found.descriptors, hits, chosen),
         method=index.method.name,
-        unfamiliar=False
-        if len(copies)
-        else _is_unfamiliar(index, descriptors, _top(plain, ~own, NEAREST)),
+        topic=rules.topic,
+        routing=found.routing,
+        unfamiliar=unfamiliar,
+        differential=[] if unfamiliar and rules.learned else _differential(index, found),
         case=query.record.public(Case) if query.record else None,
         picture=query.item.thumbnail() if query.item else None,
         thumbnail=index.store.thumbnail,
     )
-    if not rules.learned:
-        return hits
-    differential = [] if hits.unfamiliar else _differential(index, probabilities, plain, own, shown)
-    return replace(hits, differential=differential)
-
-
-def _top(scores: FloatArray, among: BoolArray, count: int) -> IntArray:
-    places = np.flatnonzero(among)
-    return places[best(scores[places], count)]
 
 
 def _copies(index: Index, query: Query, nearest: IntArray) -> tuple[IntArray, FloatArray]:
@@ -74,13 +57,6 @@ def _copies(index: Index, query: Query, nearest: IntArray) -> tuple[IntArray, Fl
     return nearest[found], likeness
 
 
-def _is_unfamiliar(index: Index, descriptors: Array, nearest: IntArray) -> bool | None:
-    if not (index.method.flags_strangers and len(nearest)):
-        return None
-    cases = index.store.descriptors(index.method.features_key, index.cases.numbers[nearest])
-    return bool((outlines(cases) @ outlines([descriptors])[0]).max() < index.model["familiar"])
-
-
 def _first(
     index: Index, scores: FloatArray, shown: BoolArray, copies: IntArray, rules: Rules
 ) -> IntArray:
@@ -88,7 +64,7 @@ def _first(
     most = rules.per_patient if rules.per_patient and not index.has_one_patient else rules.k
     depth = rules.k
     while True:
-        ranked = _top(scores, shown, depth)
+        ranked = best_among(scores, shown, depth)
         seen: Counter[int] = Counter()
         chosen = []
         for place in dict.fromkeys([*copies.tolist(), *ranked.tolist()]):
@@ -113,14 +89,15 @@ def _explained(index: Index, query: Array, hits: list[Hit], places: IntArray) ->
         return hits
     theirs = index.store.descriptors(index.method.features_key, index.cases.numbers[places])
     return [
-        replace(hit, regions=explain(index.model, query, other))
+        replace(hit, regions=explain(index.space.model, query, other))
         for hit, other in zip(hits, theirs, strict=True)
     ]
 
 
-def _differential(
-    index: Index, probabilities: FloatArray, plain: FloatArray, own: BoolArray, shown: BoolArray
-) -> list[Likely]:
+def _differential(index: Index, scored: Scored) -> list[Likely] | None:
+    probabilities, plain, own, shown = scored.probabilities, scored.plain, scored.own, scored.shown
+    if probabilities is None or plain is None:
+        return None
     learned = index.learned
     found: list[Likely] = []
     for label in best(probabilities, MOST_LIKELY):
@@ -129,7 +106,7 @@ def _differential(
         cases = (learned.labels == label) & ~own
         patients, is_backed = learned.backing(label, own)
         [example] = _hits(
-            index, _top(plain, cases & shown if (cases & shown).any() else cases, 1), plain
+            index, best_among(plain, cases & shown if (cases & shown).any() else cases, 1), plain
         )
         probability = round(float(probabilities[label]), 4) if is_backed else None
         found.append(Likely(learned.names[label], probability, patients, example))

@@ -1,4 +1,4 @@
-"""Pick the method for a query, and keep its index while the collection is unchanged."""
+"""Pick the method for each query, on the collection as it then is."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -6,11 +6,14 @@ from functools import lru_cache
 from likecase.catalogue import Catalogue
 from likecase.errors import UsageError
 from likecase.hits import Hits
+from likecase.method import Method
 from likecase.searching.filters import matching
 from likecase.searching.index import Index
-from likecase.searching.queries import Query, resolve
-from likecase.searching.rules import Rules
+from likecase.searching.queries import NO_QUERY, Query, find_case, resolve
+from likecase.searching.rules import AUTO, Rules
+from likecase.searching.scoring import Judged, scored
 from likecase.searching.search import search
+from likecase.searching.snapshot import Snapshot
 from likecase.sources.entry import Entry
 from likecase.store.store import Store
 
@@ -18,48 +21,61 @@ from likecase.store.store import Store
 class Searcher:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self._store, self._catalogue = store, catalogue
-        self._indexes: dict[str, tuple[object, Index]] = {}
+        self._snapshot: Snapshot | None = None
 
-    def answering(self, rules: Rules) -> Callable[[Entry], Hits]:
+    def snapshot(self) -> Snapshot:
+        """To be used within one transaction."""
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.revision != self._store.revision():
+            snapshot = self._snapshot = Snapshot(self._store, self._catalogue)
+        return snapshot
+
+    def forget(self) -> None:
+        self._snapshot = None
+
+    def answering(self, rules: Rules) -> Callable[[Entry | None], Hits]:
         """What the rules make of a collection is worked out once for any number of queries."""
-        store, held = self._store, self._store.methods()
-        methods = self._catalogue.chosen([rules.method] if rules.method else [])
-        if (first := methods[0]).name not in held:
-            raise UsageError(
-                f"The collection holds {', '.join(held)}, not {first.name}. "
-                f"Add it with: likecase index -c {store.database.folder} --method {first.name}"
+        store = self._store
+        with store.database.transaction():
+            topic = self.snapshot().topic(rules.topic) if rules.topic not in (None, AUTO) else None
+            methods = self.snapshot().methods(rules.method or (topic.method if topic else None))
+            liked, unliked = (
+                tuple(find_case(store, case).number for case in cases)
+                for cases in (rules.like, rules.unlike)
             )
+        if set(liked) & set(unliked):
+            raise UsageError("A case cannot be both liked and unliked.")
         if not rules.learned:
-            first.note_unused_metric()
+            methods[0].note_unused_metric()
+        examples = [*(topic.members if topic else ()), *liked]
         allowed = lru_cache(4)(
             lambda index: matching(store, index.cases.numbers, rules.where or {})
         )
 
-        def fitting(query: Query) -> str:
-            for method in methods:
-                stored = query.record and method.features_key in store.features_of(
-                    query.record.number
+        def answer(entry: Entry | None) -> Hits:
+            if entry is None and (not examples or rules.learned):
+                raise UsageError(
+                    "Name a query. Only a trained --topic, or --like, can do without one."
                 )
-                if stored or query.kind in (method.takes or ("vector",)):
-                    return method.name
-            names = " or ".join(method.name for method in methods)
-            raise UsageError(f"The query is a {query.kind}, which {names} cannot search for.")
-
-        def answer(entry: Entry) -> Hits:
             with store.database.transaction():
-                query = resolve(store, entry)
-                index = self.index(fitting(query))
-                return search(index, entry.name, query, allowed(index), rules)
+                snapshot = self.snapshot()
+                query = resolve(store, entry) if entry else NO_QUERY
+                index = (
+                    _fitting(snapshot, methods, query)
+                    if entry
+                    else snapshot.holding(methods, examples[0])
+                )
+                judged = Judged(liked, unliked)
+                found = scored(snapshot, index, query, judged, allowed(index), rules)
+                return search(index, entry.name if entry else None, query, found, rules)
 
         return answer
 
-    def index(self, method: str) -> Index:
-        revision = self._store.revision()
-        known, index = self._indexes.get(method, (None, None))
-        if index is None or known != revision:
-            index = Index(self._store, self._catalogue.named(method))
-            self._indexes[method] = revision, index
-        return index
 
-    def forget(self) -> None:
-        self._indexes.clear()
+def _fitting(snapshot: Snapshot, methods: list[Method], query: Query) -> Index:
+    stored = snapshot.store.features_of(query.record.number) if query.record else set()
+    for method in methods:
+        if method.features_key in stored or query.kind in (method.takes or ("vector",)):
+            return snapshot.index(method.name)
+    names = " or ".join(method.name for method in methods)
+    raise UsageError(f"The query is a {query.kind}, which {names} cannot search for.")

@@ -47,6 +47,19 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
     return Picture(shown, region)
 
 
+def read_named(entry: Entry) -> Item:
+    """For one input on its own, whose name then belongs in the error."""
+    try:
+        return read(entry)
+    except NotACaseError as error:
+        raise UnreadableError(
+            f"Could not read {entry.name}: it is a {error}, not an image."
+        ) from None
+    except UnreadableError as error:
+        also = "" if os.path.lexists(entry.path or ".") else ", nor a case with that id"
+        raise UnreadableError(f"Could not read {entry.name}: {error}{also}.") from None
+
+
 def check_lesion(entry: Entry, name: str) -> None:
     """Refuse a lesion outside its picture, reading no more of a file than its header."""
     if not (region := entry.region):

@@ -75,6 +75,13 @@ CREATE TABLE vectors (
     data BLOB NOT NULL,            -- little-endian float32
     PRIMARY KEY (number, method)
 );
+CREATE TABLE topics (name TEXT PRIMARY KEY, method TEXT);
+CREATE TABLE examples (
+    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    topic TEXT NOT NULL REFERENCES topics ON DELETE CASCADE,
+    is_member INTEGER NOT NULL,
+    PRIMARY KEY (number, topic)
+) WITHOUT ROWID;
 CREATE TABLE removed (mark TEXT PRIMARY KEY) WITHOUT ROWID
 """
 

@@ -14,6 +14,7 @@ from likecase.settings import Settings
 from likecase.store.cases import AMONG, Cases, listed
 from likecase.store.database import Database
 from likecase.store.record import Record
+from likecase.store.topics import Topics
 
 Numbers = Sequence[int] | IntArray
 
@@ -32,6 +33,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.database = Database(folder)
         self.cases = Cases(self.database)
+        self.topics = Topics(self.database)
 
     def revision(self) -> tuple[bytes, int]:
         """Differs after any change, also if the collection was deleted and made anew."""

@@ -1,0 +1,220 @@
+"""Score searches that learn from examples: the QTDIF paper's topics, and rounds of feedback."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.errors import LikecaseError, UsageError
+from likecase.evaluation.material import Openable, comparable_cases, opened, prepare
+from likecase.evaluation.metrics import CURVE_RECALLS, average_precision, precision_by_recall
+from likecase.evaluation.statistics import intervals
+from likecase.examples import NONE, Examples, LearntTopic, Space
+from likecase.fitting import Fitter, encoded
+from likecase.method import Method
+from likecase.progress import progress
+from likecase.ranking.neighbours import best_among
+from likecase.settings import Settings
+from likecase.store.cases import Roster
+
+RETURNED = 1000
+DRAWS = 5
+PAGE = 10
+MOST_QUERIES = 1000
+TOGETHER = "all features"
+ONE_EXAMPLE = ", one example"
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Each method → its figures."""
+
+    template: str
+    heading: str
+    methods: dict[str, dict[str, Any]]
+
+    def __getitem__(self, method: str) -> dict[str, Any]:
+        return self.methods[method]
+
+    def to_json(self) -> dict[str, dict[str, Any]]:
+        return self.methods
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        from likecase.evaluation.report import render_figures
+
+        Path(path).write_text(render_figures(self), encoding="utf-8")
+
+
+def evaluate_topics(
+    collection: Openable,
+    methods: Sequence[str | Method] = (),
+    *,
+    examples: int = 10,
+    label: str = "label",
+    settings: Settings | None = None,
+) -> Figures:
+    """The QTDIF paper's protocol: each label is a topic, trained from some of its cases.
+
+    `map` leaves out the examples' patients, and `map_included` scores them too, as the paper does.
+    `map_alone` is for a topic that is trained without the other topics to set it against.
+    """
+    if examples < 1:
+        raise UsageError(f"A topic needs one example at least, not {examples}.")
+    cases, spaces = _spaces(collection, methods, label, settings)
+    names = sorted(
+        name
+        for name in set(cases.labels) - {None}
+        if len(set(cases.patients[cases.labels == name])) > 1
+    )
+    if not names:
+        raise LikecaseError("No label has two patients, so no topic has anything to find.")
+    runs = {space.method.name: [space] for space in spaces} | (
+        {TOGETHER: spaces} if len(spaces) > 1 else {}
+    )
+    found: dict[str, list[FloatArray]] = {}
+    with progress("Training topics", DRAWS * len(names)) as advance:
+        for random in map(np.random.default_rng, range(DRAWS)):
+            drawn = [_drawn(cases, name, examples, random) for name in names]
+            for name, members in zip(names, drawn, strict=True):
+                rivals = [other for other in drawn if other is not members]
+                for run, scores, alone in _topic_scores(runs, members, rivals, cases.patients):
+                    found.setdefault(run, []).append(
+                        _topic_measures(cases, name, members, scores, alone)
+                    )
+                advance(1)
+    heading = f"{len(names)} topics, up to {examples} examples, {DRAWS} draws, {RETURNED:,} hits"
+    return Figures(
+        "topics.html", heading, {run: _topic_figures(names, rows) for run, rows in found.items()}
+    )
+
+
+def evaluate_feedback(
+    collection: Openable,
+    methods: Sequence[str | Method] = (),
+    *,
+    rounds: int = 3,
+    label: str = "label",
+    settings: Settings | None = None,
+) -> Figures:
+    """A user judges each page of ten hits by its labels, and is then shown the next."""
+    if not 1 <= rounds <= 20:
+        raise UsageError(f"The number of rounds is from 1 to 20, not {rounds}.")
+    cases, spaces = _spaces(collection, methods, label, settings)
+    labelled = cases.labels.astype(bool)
+    queries, figures = np.flatnonzero(labelled)[:MOST_QUERIES], {}
+    with progress("Judging", len(spaces) * len(queries)) as advance:
+        for space in spaces:
+            rows = []
+            for query in queries:
+                others = labelled & (cases.patients != cases.patients[query])
+                rows.append(
+                    _pages(space, query, others, cases.labels == cases.labels[query], rounds)
+                )
+                advance(1)
+            refined, plain = np.transpose(rows, (1, 0, 2))
+            figures[space.method.name] = {
+                "precision": float(refined[:, -1].mean()),
+                "interval": intervals(refined[:, -1:], cases.patients[queries])[0].tolist(),
+                "pages": refined.mean(0).tolist(),
+                "pages_without_feedback": plain.mean(0).tolist(),
+            }
+    return Figures(
+        "feedback.html", f"{len(queries):,} queries, with {rounds} pages of {PAGE} judged", figures
+    )
+
+
+def _spaces(
+    collection: Openable, methods: Sequence[str | Method], label: str, settings: Settings | None
+) -> tuple[Roster, list[Space]]:
+    """Fitted on all cases without their labels, as they are when a user trains a topic."""
+    collection = opened(collection)
+    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
+    prepare(collection, chosen, label)
+    with store.database.transaction():
+        cases = comparable_cases(store, chosen, label)
+        fit, spaces = Fitter(store, cases), []
+        for method in chosen:
+            pages = [page for _, page in encoded(store, method, fit(method), cases.numbers)]
+            spaces.append(Space(method, fit(method), np.concatenate(pages, dtype=np.float32)))
+    return cases, spaces
+
+
+def _drawn(cases: Roster, name: str, count: int, random: np.random.Generator) -> IntArray:
+    """One case from each of `count` patients, or from half of them if that is fewer."""
+    places = random.permutation(np.flatnonzero(cases.labels == name))
+    firsts = np.sort(np.unique(cases.patients[places], return_index=True)[1])
+    return np.asarray(places[firsts[: min(count, len(firsts) // 2)]])
+
+
+def _topic_scores(
+    runs: dict[str, list[Space]], members: IntArray, rivals: list[IntArray], patients: IntArray
+) -> Iterator[tuple[str, FloatArray, FloatArray]]:
+    for run, spaces in runs.items():
+        against, alone = (
+            LearntTopic(spaces, Examples(members, NONE, others), patients).scores
+            for others in (rivals, [])
+        )
+        yield run, against, alone
+        if run != TOGETHER:
+            [single] = spaces[0].score(spaces[0].vectors[members[:1]])
+            yield run + ONE_EXAMPLE, single, single
+
+
+def _topic_measures(
+    cases: Roster, name: str, members: IntArray, scores: FloatArray, alone: FloatArray
+) -> FloatArray:
+    labelled, relevant = cases.labels.astype(bool), cases.labels == name
+    unseen = labelled & ~np.isin(cases.patients, cases.patients[members])
+
+    def ranked(scores: FloatArray, among: BoolArray) -> tuple[IntArray, int]:
+        return np.flatnonzero(relevant[best_among(scores, among, RETURNED)]) + 1, int(
+            (relevant & among).sum()
+        )
+
+    ranks, total = ranked(scores, unseen)
+    precisions = [
+        average_precision(*pair)
+        for pair in ((ranks, total), ranked(scores, labelled), ranked(alone, unseen))
+    ]
+    return np.array(
+        [*precisions, np.count_nonzero(ranks <= total) / total, *precision_by_recall(ranks, total)]
+    )
+
+
+def _topic_figures(names: list[str], rows: list[FloatArray]) -> dict[str, Any]:
+    keys = ("map", "map_included", "map_alone", "break_even")
+    values = np.reshape(rows, (DRAWS, len(names), -1))
+    return {
+        **dict(zip(keys, values.mean((0, 1)).tolist(), strict=False)),
+        "by_draw": values[:, :, 0].mean(1).tolist(),
+        "precision_by_recall": values.mean((0, 1))[-len(CURVE_RECALLS) :].tolist(),
+        "per_label": {
+            name: dict(zip(keys, row, strict=False))
+            for name, row in zip(names, values.mean(0).tolist(), strict=True)
+        },
+    }
+
+
+def _pages(
+    space: Space, query: int, others: BoolArray, relevant: BoolArray, rounds: int
+) -> tuple[list[float], list[float]]:
+    """The precision of each page with feedback, and without."""
+    vector, unseen, judged = space.vectors[query], others.copy(), NONE
+    scores = plain = space.score(vector[None])[0]
+    refined = []
+    for _ in range(rounds + 1):
+        if len(judged):
+            scores = space.refined(
+                vector, plain, judged[relevant[judged]], judged[~relevant[judged]]
+            )
+        page = best_among(scores, unseen, PAGE)
+        refined.append(float(relevant[page].sum() / PAGE))
+        unseen[page], judged = False, np.concatenate([judged, page])
+    order = relevant[best_among(plain, others, PAGE * (rounds + 1))]
+    return refined, [
+        float(order[at * PAGE : (at + 1) * PAGE].sum() / PAGE) for at in range(rounds + 1)
+    ]
