@@ -4,12 +4,16 @@ pydicom's own choices for lossless and 12-bit JPEG are a GPL library, and GDCM, 
 whole process on some damaged files. This module is a decoding plugin in their place.
 """
 
+from typing import Any
+
 from pydicom import Dataset, uid
-from pydicom.pixels import get_decoder, pixel_array
+from pydicom.encaps import encapsulate, get_frame
+from pydicom.pixels import as_pixel_options, get_decoder, pixel_array
 from pydicom.pixels.decoders.base import DecodeRunner
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
+from likecase.sources.isolation import isolated
 
 JPEGS = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 PLUGINS = {
@@ -21,14 +25,33 @@ PLUGINS = {
 }
 
 
-def stored_pixels(dataset: Dataset, frame: int) -> Array:
-    """One frame's stored values, with colour as RGB."""
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax not in (*PLUGINS, *uid.UncompressedTransferSyntaxes):
+def check_syntax(syntax: uid.UID) -> None:
+    if syntax not in (*uid.UncompressedTransferSyntaxes, *PLUGINS):
         raise UnreadableError(
             f"its transfer syntax, {syntax.name}, is not supported; export it uncompressed"
         )
-    return pixel_array(dataset, index=frame, decoding_plugin=PLUGINS.get(syntax, ""))
+
+
+def stored_pixels(dataset: Dataset, frame: int) -> Array:
+    """One frame's stored values, with colour as RGB."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    check_syntax(syntax)
+    if syntax not in PLUGINS:
+        return pixel_array(dataset, index=frame)
+    options = as_pixel_options(dataset)
+    data = get_frame(
+        dataset.PixelData,
+        frame,
+        number_of_frames=options["number_of_frames"],
+        extended_offsets=options.pop("extended_offsets", None),
+    )
+    return isolated(_decompressed, syntax, data, options | {"number_of_frames": 1})
+
+
+def _decompressed(syntax: uid.UID, data: bytes, options: dict[str, Any]) -> Array:
+    return get_decoder(syntax).as_array(
+        encapsulate([data]), index=0, decoding_plugin=PLUGINS[syntax], **options
+    )[0]
 
 
 def is_available(syntax: str) -> bool:

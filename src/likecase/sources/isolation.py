@@ -1,0 +1,105 @@
+"""Run native decoders in other processes, so that a crash or a hang costs one file only.
+
+Not multiprocessing: that imports the user's `__main__` again, and one death breaks its whole pool.
+Pickles pass only between a process and its own child, and are never stored.
+"""
+
+import atexit
+import faulthandler
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from likecase.errors import LikecaseError, UnreadableError
+
+R = TypeVar("R")
+
+SECONDS = 60.0
+START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+
+# A worker is lent for one call, so there are never more than there are threads calling at once.
+_idle: list[subprocess.Popen[bytes]] = []
+
+
+def isolated(work: Callable[..., R], *arguments: object, seconds: float = SECONDS) -> R:
+    """`work(*arguments)`, for a function that can be imported. Failures are UnreadableError."""
+    worker, start = _borrowed(), time.monotonic()
+    assert worker.stdin is not None
+    assert worker.stdout is not None
+    try:
+        pickle.dump((seconds, work, arguments), worker.stdin, pickle.HIGHEST_PROTOCOL)
+        worker.stdin.flush()
+        result: R | LikecaseError = pickle.load(worker.stdout)
+    except BaseException as error:
+        _stop(worker)
+        if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+            raise
+        late = time.monotonic() - start >= seconds
+        fault = f"did not finish in {seconds:g} s" if late else "crashed"
+        raise UnreadableError(f"its decoder {fault}; export it again, uncompressed") from None
+    _idle.append(worker)
+    if isinstance(result, LikecaseError):
+        raise result
+    return result
+
+
+def serve() -> None:
+    """A worker's life, which ends with its parent's end of the pipe."""
+    from likecase.sources.reading import explained
+
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not pass for a reply.
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold patients' data.
+
+    def answer(seconds: float, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        # This watchdog needs neither the interpreter's lock nor a living parent.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        try:
+            with explained():
+                return work(*arguments)
+        except LikecaseError as error:
+            return error
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        pickle.dump(answer(*pickle.load(sys.stdin.buffer)), replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+def _borrowed() -> subprocess.Popen[bytes]:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).poll() is not None:
+            _stop(worker)
+        return worker
+    return subprocess.Popen(
+        [sys.executable, "-c", START, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,  # Else Ctrl-C would look like a damaged file.
+    )
+
+
+def _stop(worker: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), worker:
+        worker.kill()
+
+
+@atexit.register
+def stop_workers() -> None:
+    while _idle:
+        _stop(_idle.pop())
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)
