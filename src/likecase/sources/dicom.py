@@ -1,6 +1,7 @@
 """A DICOM image: whether it is a case, and the few tags that are kept of it."""
 
 import copy
+import io
 import re
 
 import numpy as np
@@ -8,9 +9,11 @@ import pydicom
 from PIL import Image
 from pydicom import Dataset, uid
 
+from likecase.arrays import ByteArray
 from likecase.case import Region
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.picture import Picture
+from likecase.sources.archives import archive_of, member_bytes
 from likecase.sources.dicom_display import displayed
 
 # Codes and numbers only: a free-text tag, such as a description, can hold a name.
@@ -43,9 +46,12 @@ PATIENT_PAGE = re.compile(
 TWO_DIMENSIONAL = 1
 
 
-def open_dicom(path: str) -> Dataset:
-    """Read the header. Pixels are read when they are used."""
-    dataset = pydicom.dcmread(path, force=True, defer_size="1 MB")
+def open_dicom(path: str, *, defer_bytes: int = 2**20) -> Dataset:
+    """Read the header of a file or a zip member. Longer values are read when they are used."""
+    if archive_of(path):
+        dataset = pydicom.dcmread(io.BytesIO(member_bytes(path)), force=True)
+    else:
+        dataset = pydicom.dcmread(path, force=True, defer_size=defer_bytes)
     if "SOPClassUID" not in dataset and "Rows" not in dataset and not dataset.file_meta:
         raise UnreadableError("it is damaged, or not the DICOM file that its name says")
     return dataset
@@ -67,21 +73,28 @@ def refuse_if_no_case(dataset: Dataset) -> None:
 
 def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) -> Picture:
     """One frame as a viewer shows it: by default the middle one."""
-    _refuse_if_no_image(dataset)
-    frames = int(dataset.get("NumberOfFrames") or 1)
-    if frame is not None and frame >= frames:
-        raise UnreadableError(f"it has no slice {frame}: its slices are 0 to {frames - 1}")
-    shown = (frames - 1) // 2 if frame is None else frame
-    image = displayed(_with_transfer_syntax(dataset), shown)
+    refuse_if_no_image(dataset)
+    shown = chosen_frame(int(dataset.get("NumberOfFrames") or 1), frame)
+    image = displayed(with_transfer_syntax(dataset), shown)
     if region:
         region.check_inside("the image", *image.size)
+    return Picture(*_within_scan_regions(dataset, image, region), kept_header(dataset))
+
+
+def chosen_frame(frames: int, frame: int | None) -> int:
+    if frame is not None and frame >= frames:
+        raise UnreadableError(f"it has no slice {frame}: its slices are 0 to {frames - 1}")
+    return (frames - 1) // 2 if frame is None else frame
+
+
+def kept_header(dataset: Dataset) -> dict[str, str]:
     header = {name: _text(dataset, tag) for name, tag in KEPT.items()}
     # In a header, unlike in a table, zeros are what an anonymiser leaves.
     header["patient_id"] = re.sub(r"^0+$", "", header["patient_id"])
-    return Picture(*_within_scan_regions(dataset, image, region), header)
+    return header
 
 
-def _refuse_if_no_image(dataset: Dataset) -> None:
+def refuse_if_no_image(dataset: Dataset) -> None:
     if kind := NOT_IMAGES.get(str(dataset.get("Modality"))):
         raise NotACaseError(kind)
     if any(tag in dataset for tag in PIXEL_TAGS):
@@ -95,7 +108,7 @@ def _refuse_if_no_image(dataset: Dataset) -> None:
     raise NotACaseError("non-image DICOM file")
 
 
-def _with_transfer_syntax(dataset: Dataset) -> Dataset:
+def with_transfer_syntax(dataset: Dataset) -> Dataset:
     """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
     if getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
         return dataset
@@ -118,17 +131,21 @@ def _text(dataset: Dataset, tag: str) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _within_scan_regions(
-    dataset: Dataset, image: Image.Image, lesion: Region | None
-) -> tuple[Image.Image, Region | None]:
-    """Keep only an ultrasound's declared regions: the rest is text, the patient's name included."""
+def scan_regions(dataset: Dataset) -> ByteArray | None:
+    """255 in an ultrasound's declared regions: the rest is text, the patient's name included."""
     declared = list(dataset.get("SequenceOfUltrasoundRegions") or ())
     scans = [item for item in declared if item.get("RegionSpatialFormat") == TWO_DIMENSIONAL]
-    inside = np.zeros((image.height, image.width) if declared else 0, np.uint8)
+    inside = np.zeros((dataset.Rows, dataset.Columns) if declared else 0, np.uint8)
     for item in scans or declared:
         rows = slice(item.RegionLocationMinY0, item.RegionLocationMaxY1 + 1)
         inside[rows, item.RegionLocationMinX0 : item.RegionLocationMaxX1 + 1] = 255
-    if not inside.any():
+    return inside if inside.any() else None
+
+
+def _within_scan_regions(
+    dataset: Dataset, image: Image.Image, lesion: Region | None
+) -> tuple[Image.Image, Region | None]:
+    if (inside := scan_regions(dataset)) is None:
         return image, lesion
     image = Image.composite(image, Image.new(image.mode, image.size), Image.fromarray(inside))
     if lesion:

@@ -23,19 +23,24 @@ def displayed(dataset: Dataset, frame: int) -> Image.Image:
         return to_image((colours >> 8 if wide else colours).astype(np.uint8))
     if stored.ndim == 3:
         return to_image(stored)
-    values = _modality(stored, dataset, _for_frame(dataset, frame, "PixelValueTransformation"))
-    grey = _voi(values, dataset, _for_frame(dataset, frame, "FrameVOILUT"))
+    values = rescaled(stored, dataset, frame)
+    grey = _voi(values, dataset, for_frame(dataset, frame, "FrameVOILUT"))
     if grey is None:
         grey = to_bytes(_without_padding(values, stored, dataset))
-    # INVERSE restates MONOCHROME1; the two do not cancel.
-    inverse = photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
     image = Image.fromarray(grey)
-    return ImageOps.invert(image) if inverse else image
+    return ImageOps.invert(image) if is_inverse(dataset) else image
 
 
-def _for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
+def is_inverse(dataset: Dataset) -> bool:
+    # INVERSE restates MONOCHROME1; the two do not cancel.
+    stated = dataset.get("PhotometricInterpretation"), dataset.get("PresentationLUTShape")
+    return "MONOCHROME1" in stated or "INVERSE" in stated
+
+
+def for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
     """Where an enhanced image keeps a group of tags. Other images keep them at the top."""
-    own = list(dataset.get("PerFrameFunctionalGroupsSequence") or ())[frame : frame + 1]
+    each = dataset.get("PerFrameFunctionalGroupsSequence") or ()
+    own = [each[frame]] if frame < len(each) else []
     for groups in (*own, *(dataset.get("SharedFunctionalGroupsSequence") or ())):
         if items := groups.get(f"{group}Sequence"):
             found: Dataset = items[0]
@@ -43,7 +48,9 @@ def _for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
     return dataset
 
 
-def _modality(stored: Array, dataset: Dataset, tags: Dataset) -> Array:
+def rescaled(stored: Array, dataset: Dataset, frame: int) -> Array:
+    """In the modality's own units, such as Hounsfield's."""
+    tags = for_frame(dataset, frame, "PixelValueTransformation")
     if tables := tags.get("ModalityLUTSequence"):
         return _looked_up(stored, tables[0], dataset)[0]
     slope, intercept = _first(tags.get("RescaleSlope")) or 1, _first(tags.get("RescaleIntercept"))

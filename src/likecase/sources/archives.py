@@ -1,0 +1,70 @@
+"""Zipped exports, whose members are read in memory and addressed as `export.zip/inner/path`."""
+
+import os
+import re
+import zipfile
+from functools import lru_cache
+
+from likecase.errors import UnreadableError
+
+MEMBERS = 500_000
+MEMBER_BYTES = 2**30
+EXPANSION = 100
+"""Scans shrink a few times. Below MEMBER_BYTES in all, any ratio passes, as masks need."""
+UNZIP = "unzip it, and give the folder"
+
+
+def is_archive(path: str) -> bool:
+    return path.lower().endswith(".zip") and os.path.isfile(path)
+
+
+def archive_of(path: str) -> str | None:
+    """The zip file that holds this path, if one does."""
+    starts = (path[: found.end() - 1] for found in re.finditer(r"\.zip/", path, re.I))
+    return next(filter(os.path.isfile, starts), None)
+
+
+def members(archive: str) -> list[str]:
+    """The address of each file in it, but for hidden ones. Raises UnreadableError."""
+    return sorted(f"{archive}/{name}" for name in _listing(archive)[1])
+
+
+def member_bytes(path: str, length: int | None = None) -> bytes:
+    """A member's contents, or only their start."""
+    archive = archive_of(path) or path
+    zipped, listed = _listing(archive)
+    if not (member := listed.get(path[len(archive) + 1 :])):
+        raise UnreadableError("there is no such file")
+    if member.flag_bits & 1:
+        raise UnreadableError(f"its archive has a password; {UNZIP}")
+    # Only deflate is expanded in bounded steps, whatever size a member claims.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise UnreadableError(f"its archive is packed by an unsupported method; {UNZIP}")
+    if member.file_size > MEMBER_BYTES:
+        raise UnreadableError(f"it expands to more than {MEMBER_BYTES >> 30} GiB; {UNZIP}")
+    with zipped.open(member) as file:
+        return file.read(length or member.file_size)
+
+
+def _listing(archive: str) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    try:
+        status = os.stat(archive)
+        return _opened(archive, status.st_size, status.st_mtime_ns, status.st_ctime_ns, os.getpid())
+    except OSError as error:
+        raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        raise UnreadableError("it is a damaged zip file, or cut short; copy it again") from None
+
+
+@lru_cache(maxsize=8)
+def _opened(archive: str, size: int, *_: int) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    """Kept open, since reading the table of contents for each member takes quadratic time."""
+    zipped = zipfile.ZipFile(archive)
+    files = [member for member in zipped.infolist() if not member.is_dir()]
+    if len(files) > MEMBERS:
+        raise UnreadableError(f"it holds more than {MEMBERS:,} files; {UNZIP}")
+    if sum(member.file_size for member in files) > max(MEMBER_BYTES, EXPANSION * size):
+        raise UnreadableError(f"it expands more than {EXPANSION} times; if you trust it, {UNZIP}")
+    # Without its dots, no address can climb out of the archive.
+    named = {re.sub(r"^(\.?/)+", "", member.filename): member for member in files}
+    return zipped, {n: m for n, m in named.items() if not re.search(r"(^|/)(\.|__MACOSX/)", n)}

@@ -1,0 +1,121 @@
+"""Voxels as a source stores them, and their lesion → the one standard arrangement."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from likecase import limits
+from likecase.arrays import Array
+from likecase.errors import UnreadableError
+from likecase.sources.grids import Grid
+from likecase.volume import Lesion, Volume
+
+EVEN = 0.2
+"""How far a slice may lie from its place on an even grid, in slices, and stay as it is."""
+MOST_FILLED = 4
+"""The factor by which filling gaps may lengthen a series."""
+
+
+def narrowest(values: Array) -> Array:
+    """As int16 where that loses nothing, else as finite float32."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        whole = values.astype(np.int16, copy=False)
+        if whole is values or np.array_equal(whole, values):
+            return whole
+        return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def check_voxels(*shape: int) -> None:
+    if np.prod(shape, dtype=float) > limits.VOXELS:
+        raise UnreadableError(
+            f"it spans {' × '.join(map(str, shape))} voxels, and a scan may have "
+            f"{limits.VOXELS:,}; export a part of it, or thicker slices"
+        )
+
+
+def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
+    """`volume` has its voxels and lesion on `grid`."""
+    volume = _evened(_untilted(volume, grid), grid)
+    order, reverse = grid.view(slice_axis)
+    flips = tuple(slice(None, None, -1 if backwards else 1) for backwards in reverse)
+
+    def turned(voxels: Array) -> Array:
+        return np.ascontiguousarray(voxels.transpose(order)[flips])
+
+    shape, lesion = np.array(volume.voxels.shape), volume.lesion
+    if lesion:
+        centre = np.array(lesion.centre)[order]
+        lesion = Lesion(
+            triple(np.where(reverse, shape[order] - 1 - centre, centre)),
+            lesion.extent and triple(np.array(lesion.extent)[order]),
+            None if lesion.mask is None else turned(lesion.mask),
+        )
+    slices = tuple(range(shape[slice_axis])) if slice_axis else volume.slices
+    return replace(
+        volume,
+        voxels=turned(volume.voxels),
+        spacing=triple(np.array(volume.spacing)[order]),
+        slices=slices[flips[0]],
+        lesion=lesion,
+        axis=slice_axis,
+    )
+
+
+def triple(values: Array) -> tuple[float, float, float]:
+    first, second, third = map(float, values)
+    return first, second, third
+
+
+def _untilted(volume: Volume, grid: Grid) -> Volume:
+    """Undo a tilted gantry's shear by whole pixels, which blurs nothing."""
+    shifts = np.rint(grid.offsets[:, 1:]).astype(int)
+    if not shifts.any():
+        return volume
+    shifts -= shifts.min(axis=0)
+    count, rows, columns = volume.voxels.shape
+    shape = (count, *(shifts.max(axis=0) + np.array([rows, columns])))
+    check_voxels(*shape)
+
+    def shifted(voxels: Array, fill: float) -> Array:
+        wider = np.full(shape, fill, voxels.dtype)
+        for place, plane, (top, left) in zip(wider, voxels, shifts, strict=True):
+            place[top : top + rows, left : left + columns] = plane
+        return wider
+
+    if lesion := volume.lesion:
+        shift = shifts[min(round(lesion.centre[0]), count - 1)]
+        mask = None if lesion.mask is None else shifted(lesion.mask, False)
+        lesion = Lesion(triple(np.add(lesion.centre, (0, *shift))), lesion.extent, mask)
+    return replace(volume, voxels=shifted(volume.voxels, volume.voxels.min()), lesion=lesion)
+
+
+def _evened(volume: Volume, grid: Grid) -> Volume:
+    """Interpolate uneven or missing slices. Each new one is known by its nearest real one."""
+    depths, count = grid.offsets[:, 0], len(grid.offsets)
+    if np.abs(depths - np.arange(count)).max() <= EVEN:
+        return volume
+    usual = max(np.quantile(np.diff(depths), 0.25, method="lower"), 1 / MOST_FILLED)
+    even, step = np.linspace(0, depths[-1], round(depths[-1] / usual) + 1, retstep=True)
+    places = np.interp(even, depths, np.arange(count))
+    nearest = np.rint(places).astype(int)
+    check_voxels(len(even), *volume.voxels.shape[1:])
+    voxels = volume.voxels[nearest]
+    for number in np.flatnonzero(np.abs(places - nearest) > 0.01):
+        below, share = divmod(places[number], 1)
+        mixed = np.tensordot((1 - share, share), volume.voxels[int(below) : int(below) + 2], 1)
+        voxels[number] = np.rint(mixed) if voxels.dtype == np.int16 else mixed
+    if lesion := volume.lesion:
+        depth = np.interp(lesion.centre[0], np.arange(count), depths) / step
+        mask = None
+        if lesion.mask is not None:
+            mask = lesion.mask[nearest]
+            for passed_over in np.setdiff1d(np.arange(count), nearest):
+                mask[round(depths[passed_over] / step)] |= lesion.mask[passed_over]
+        lesion = Lesion((float(depth), *lesion.centre[1:]), lesion.extent, mask)
+    return replace(
+        volume,
+        voxels=voxels,
+        spacing=(volume.spacing[0] * float(step), *volume.spacing[1:]),
+        slices=tuple(volume.slices[number] for number in nearest),
+        lesion=lesion,
+    )

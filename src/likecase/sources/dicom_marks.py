@@ -1,0 +1,126 @@
+"""The lesions that a DICOM SEG or RTSTRUCT outlines. Their names are free text, and stay here."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from pydicom import Dataset
+
+from likecase.arrays import Array, BoolArray
+from likecase.errors import UnreadableError
+from likecase.sources.dicom_codecs import stored_pixels
+from likecase.sources.dicom_display import for_frame
+from likecase.sources.dicom_glance import checked_shape, plane_of, uid_of
+from likecase.sources.grids import Grid
+from likecase.sources.marks import Mark, paint
+from likecase.sources.series import Frame, Series
+
+BODY = re.compile(
+    r"(body|external|skin|patient|couch|table)([ _-]*(outline|contour|surface))?", re.I
+)
+NO_LESIONS = ("EXTERNAL", "SUPPORT", "FIXATION", "BOLUS")
+ON_A_SLICE = 0.25
+
+
+def marks_of(dataset: Dataset, path: str) -> list[Mark]:
+    if _is_segmentation(dataset):
+        body = {s.SegmentNumber for s in dataset.SegmentSequence if _is_body(s, "SegmentLabel")}
+        numbers = {int(n) for _, labels in _frames(dataset) for n in np.unique(labels) if n}
+        return [Mark("segment", (number,), path=path) for number in sorted(numbers - body)]
+    body = {
+        roi.ROINumber for roi in dataset.StructureSetROISequence if _is_body(roi, "ROIName")
+    } | {
+        seen.ReferencedROINumber
+        for seen in dataset.get("RTROIObservationsSequence") or ()
+        if seen.get("RTROIInterpretedType") in NO_LESIONS
+    }
+    numbers = {number for number, _ in _contours(dataset)}
+    return [Mark("roi", (number,), path=path) for number in sorted(numbers - body)]
+
+
+def series_of(dataset: Dataset) -> str | None:
+    listed = list(dataset.get("ReferencedSeriesSequence") or ()) or [
+        series
+        for space in dataset.get("ReferencedFrameOfReferenceSequence") or ()
+        for study in space.get("RTReferencedStudySequence") or ()
+        for series in study.get("RTReferencedSeriesSequence") or ()
+    ]
+    return next(filter(None, (uid_of(series, "SeriesInstanceUID") for series in listed)), None)
+
+
+def draw(mask: BoolArray, grid: Grid, dataset: Dataset, number: float) -> None:
+    """Add a segment or an ROI."""
+    referring = (dataset, *(dataset.get("ReferencedFrameOfReferenceSequence") or ()))
+    spaces = {uid_of(item, "FrameOfReferenceUID") for item in referring} - {""}
+    if grid.space and spaces and grid.space not in spaces:
+        raise UnreadableError("it was drawn on another scan; give it with the series it refers to")
+    if _is_segmentation(dataset):
+        for frame, labels in _frames(dataset, number):
+            if (part := labels == number).any():
+                position, orientation, spacing, _, _ = plane_of(dataset, frame)
+                frames = (Frame("", 0, position),)
+                own = Series("", "", "", labels.shape, orientation, spacing, frames)
+                paint(mask, grid, part[None], Grid.of(own))
+        return
+    contours = [
+        grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
+        for roi, contour in _contours(dataset)
+        if roi == number
+    ]
+    usable = [contour for contour in contours if _lies_on_a_slice(contour, grid)]
+    # A few may belong to slices that are missing from the series.
+    if len(usable) < 0.75 * len(contours):
+        raise UnreadableError(
+            "its contours do not lie on the scan's slices; give it with the series it refers to"
+        )
+    for contour in usable:
+        # A contour within another is a hole.
+        mask[round(contour[0, 0])] ^= _filled(contour[:, 1:], *grid.shape[1:])
+
+
+def _is_segmentation(dataset: Dataset) -> bool:
+    if "SegmentSequence" not in dataset and "StructureSetROISequence" not in dataset:
+        raise UnreadableError(
+            "it is no mask; give a DICOM SEG or RTSTRUCT, or a NIfTI, NRRD or MetaImage file"
+        )
+    return "SegmentSequence" in dataset
+
+
+def _is_body(item: Dataset, name: str) -> bool:
+    return bool(BODY.fullmatch(str(item.get(name, "")).strip()))
+
+
+def _frames(dataset: Dataset, only: float | None = None) -> Iterator[tuple[int, Array]]:
+    """Each frame as a picture of segment numbers."""
+    half = (dataset.get("MaximumFractionalValue") or 1) / 2
+    for frame in range(checked_shape(dataset)[0]):
+        if dataset.get("SegmentationType") == "LABELMAP":
+            yield frame, stored_pixels(dataset, frame)
+            continue
+        number = for_frame(dataset, frame, "SegmentIdentification").ReferencedSegmentNumber
+        if only in (None, number):
+            yield frame, (stored_pixels(dataset, frame) >= half) * np.uint16(number)
+
+
+def _contours(dataset: Dataset) -> Iterator[tuple[int, Dataset]]:
+    for roi in dataset.get("ROIContourSequence") or ():
+        for contour in roi.get("ContourSequence") or ():
+            closed = str(contour.get("ContourGeometricType")).startswith("CLOSED")
+            if closed and int(contour.NumberOfContourPoints) > 2:
+                yield int(roi.ReferencedROINumber), contour
+
+
+def _lies_on_a_slice(contour: Array, grid: Grid) -> bool:
+    level = np.abs(contour[:, 0] - round(contour[0, 0])).max() <= ON_A_SLICE
+    return bool(level) and grid.holds(contour.mean(axis=0))
+
+
+def _filled(polygon: Array, rows: int, columns: int) -> BoolArray:
+    """The pixels whose centres have an odd number of edges to their left."""
+    (y0, x0), (y1, x1) = polygon.T, np.roll(polygon, 1, axis=0).T
+    heights = np.arange(rows)[:, None]
+    row, edge = np.nonzero((y0 <= heights) != (y1 <= heights))
+    x = x0[edge] + (row - y0[edge]) / (y1 - y0)[edge] * (x1 - x0)[edge]
+    crossings = np.zeros((rows, columns + 1), bool)
+    np.logical_xor.at(crossings, (row, np.clip(np.ceil(x), 0, columns).astype(int)), True)
+    return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]

@@ -1,0 +1,160 @@
+"""Series, volume files and masks → volumes with their lesions.
+
+pydicom is imported only when a DICOM file is met, and SimpleITK only in a worker process.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from likecase.errors import NotACaseError, UnreadableError
+from likecase.sources.archives import archive_of, member_bytes
+from likecase.sources.arranging import arranged, check_voxels, triple
+from likecase.sources.formats import DICOM_ENDINGS
+from likecase.sources.grids import Grid
+from likecase.sources.marks import Mark, boxed, outlined, paint, pointed
+from likecase.sources.reading import explained
+from likecase.sources.series import Frame, Glance, Series
+from likecase.sources.volume_files import looks_like_hounsfield, stored_volume
+from likecase.sources.volumes import is_volume
+from likecase.volume import Lesion, Volume
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+MOST_LABELS = 1000
+
+
+def glance(path: str) -> Glance:
+    """Look at the header of a DICOM file, or of any zip member. Raises UnreadableError."""
+    with explained():
+        if archive_of(path) and not _may_be_dicom(path):
+            raise NotACaseError("non-DICOM file in an archive")
+        from likecase.sources import dicom
+        from likecase.sources.dicom_glance import glance_at
+
+        dataset = dicom.open_dicom(path, defer_bytes=2**14)
+        dicom.refuse_if_no_case(dataset)
+        dicom.refuse_if_no_image(dataset)
+        return glance_at(dicom.with_transfer_syntax(dataset))
+
+
+def read_series(series: Series, *, mark: Mark | None = None) -> Volume:
+    """Raises UnreadableError naming the slice or mask at fault, or UsageError for a bad mark."""
+
+    @contextmanager
+    def opened(path: str) -> Iterator[Dataset]:
+        try:
+            with explained():
+                yield _opened(path)
+        except UnreadableError as error:
+            if path == series.path:
+                raise
+            raise UnreadableError(
+                f"its slice {path} cannot be read: {error}. Copy that file again, or remove it"
+            ) from None
+
+    from likecase.sources.dicom_voxels import stacked
+
+    grid = Grid.of(series)
+    # A region is drawn on an image as the scanner made it.
+    axis = 0 if mark and mark.kind == "region" else grid.slice_axis()
+    lesion = mark and _lesion(mark, grid, axis, series.path)
+    return arranged(stacked(series, grid, lesion, opened), grid, axis)
+
+
+def read_slice(
+    image: str | Dataset, frame: int | None = None, *, mark: Mark | None = None
+) -> Volume:
+    """One frame of a DICOM image, by default the middle one, as a volume of one slice."""
+    from likecase.sources import dicom
+    from likecase.sources.dicom_glance import glance_at
+    from likecase.sources.dicom_voxels import stacked
+
+    name = image if isinstance(image, str) else "the image"
+    with explained():
+        dataset = _opened(image) if isinstance(image, str) else dicom.with_transfer_syntax(image)
+        dicom.refuse_if_no_image(dataset)
+        file = glance_at(dataset)
+        number = dicom.chosen_frame(len(file.planes), frame)
+        position, orientation, spacing, _, _ = file.planes[number]
+        frames = (Frame(name, number, position),)
+        series = Series(file.series, "", file.space, file.shape, orientation, spacing, frames)
+        grid = Grid.of(series)
+        lesion = mark and _lesion(mark, grid, 0, name)
+        return arranged(stacked(series, grid, lesion, lambda _: nullcontext(dataset)), grid, 0)
+
+
+def read_volume_file(path: str, *, mark: Mark | None = None) -> Volume:
+    """A NIfTI, NRRD or MetaImage file of two or three dimensions."""
+    voxels, grid = stored_volume(path)
+    axis = grid.slice_axis()
+    lesion = mark and _lesion(mark, grid, axis, path)
+    stored = Volume(
+        voxels, triple(grid.spacing), looks_like_hounsfield(voxels), grid.numbers, lesion
+    )
+    return arranged(stored, grid, axis)
+
+
+def marks_in(path: str) -> list[Mark]:
+    """Each label value, segment or closed ROI, but for empty ones and the body's outline."""
+    with explained():
+        if not is_volume(path):
+            from likecase.sources.dicom_marks import marks_of
+
+            return marks_of(_opened(path), path)
+        labels, _ = stored_volume(path)
+        values = np.unique(labels[labels != 0])
+    if len(values) > MOST_LABELS or (values < 0).any() or (values % 1).any():
+        raise UnreadableError(
+            f"it is no mask, which has up to {MOST_LABELS:,} positive whole numbers on a "
+            "background of 0; threshold it, or check that it is not the scan itself"
+        )
+    return [Mark("label", (int(value),), path=path) for value in values]
+
+
+def referenced_series(path: str) -> str | None:
+    """The UID of the series that a SEG or RTSTRUCT was drawn on. None for other masks."""
+    if is_volume(path):
+        return None
+    from likecase.sources.dicom_marks import series_of
+
+    with explained():
+        return series_of(_opened(path))
+
+
+def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
+    if mark.kind == "region":
+        return boxed(mark, grid, axis, name)
+    if mark.kind in ("voxel", "millimetres"):
+        return pointed(mark, grid, name)
+    check_voxels(*grid.shape)
+    mask, (number,) = np.zeros(grid.shape, bool), mark.numbers
+    try:
+        with explained():
+            if mark.kind == "label":
+                labels, own = stored_volume(mark.path)
+                paint(mask, grid, labels == number, own)
+            else:
+                from likecase.sources.dicom_marks import draw
+
+                draw(mask, grid, _opened(mark.path), number)
+            return outlined(mask, grid)
+    except UnreadableError as error:
+        raise UnreadableError(f"the mask {mark.path} cannot mark {name}: {error}") from None
+
+
+def _opened(path: str) -> Dataset:
+    from likecase.sources.dicom import open_dicom, with_transfer_syntax
+
+    return with_transfer_syntax(open_dicom(path))
+
+
+def _may_be_dicom(member: str) -> bool:
+    start = member_bytes(member, 132)
+    marked = start[128:] == b"DICM" or start[:2] in (b"\x02\0", b"\x08\0")
+    return marked or member.lower().endswith(DICOM_ENDINGS)

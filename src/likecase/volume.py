@@ -1,0 +1,37 @@
+"""A scan's voxels in one standard arrangement, and the lesion that may be marked in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from likecase.arrays import Array, BoolArray
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    centre: tuple[float, float, float]
+    """In voxels: slice, row, column."""
+    extent: tuple[float, float, float] | None = None
+    """In millimetres along the same axes. None for a point; 0 across slices for a box on one."""
+    mask: BoolArray | None = None
+    """Of the volume's shape, where the lesion was outlined."""
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    voxels: Array
+    """Slices × rows × columns, rescaled to real values, as int16 or float32.
+
+    However a file stores them, slices lie in the plane of acquisition, or are axial where no axis
+    is clearly the thickest, and each is turned as radiologists view it.
+    """
+    spacing: tuple[float, float, float]
+    """Millimetres along those axes."""
+    hounsfield: bool
+    slices: tuple[int, ...]
+    """The number by which users know each slice."""
+    lesion: Lesion | None = None
+    header: dict[str, str] = field(default_factory=dict, repr=False)
+    """As in a Picture."""
+    axis: int = 0
+    """The source's axis that `slices` counts along: 0 its slices (z), 1 its rows, 2 its columns."""

@@ -1,0 +1,214 @@
+import json
+
+import highdicom as hd
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from pydicom import uid
+from pydicom.sr.codedict import codes
+from samples import item
+from scan_samples import (
+    CORONAL,
+    ORIGIN,
+    SAGITTAL,
+    VOXELS,
+    itk_file,
+    itk_like,
+    itk_series,
+    slices,
+    volume_in,
+    written,
+)
+
+from likecase.errors import UnreadableError, UsageError
+from likecase.sources.marks import Mark
+from likecase.sources.scans import marks_in, read_slice, read_volume_file, referenced_series
+
+LABELS = np.zeros(VOXELS.shape, np.uint8)
+LABELS[1:3, 2:6, 3:5], LABELS[4, 8:10, 9:14] = 1, 3
+LABELS[1, 2, 3] = 0
+
+
+@pytest.fixture
+def scan(tmp_path):
+    written(tmp_path / "scan", slices())
+    return tmp_path / "scan"
+
+
+def at_centre(volume):
+    return volume.voxels[tuple(round(index) for index in volume.lesion.centre)]
+
+
+def marked_values(volume):
+    return sorted(volume.voxels[volume.lesion.mask])
+
+
+def structure_set(path, rois, space="1.2.4"):
+    """`rois` has a name, a type and squares of (slice, top, left, side) pixels for each."""
+
+    def contour(number, top, left, side):
+        corners = np.add([(0, 0), (0, side), (side, side), (side, 0)], (left, top)) - 0.5
+        points = np.insert(corners, 2, number, axis=1) * (0.75, 0.5, 3) + ORIGIN
+        return item(
+            ContourGeometricType="CLOSED_PLANAR",
+            NumberOfContourPoints=4,
+            ContourData=points.ravel().tolist(),
+        )
+
+    study = item(RTReferencedSeriesSequence=[item(SeriesInstanceUID="1.2.3")])
+    made = item(SOPClassUID=uid.RTStructureSetStorage, SOPInstanceUID="1.9", Modality="RTSTRUCT")
+    made.ReferencedFrameOfReferenceSequence = [
+        item(FrameOfReferenceUID=space, RTReferencedStudySequence=[study])
+    ]
+    made.StructureSetROISequence, made.ROIContourSequence = [], []
+    made.RTROIObservationsSequence = []
+    for n, (name, kind, squares) in enumerate(rois, 1):
+        contours = [contour(*square) for square in squares]
+        made.StructureSetROISequence.append(item(ROINumber=n, ROIName=name))
+        made.ROIContourSequence.append(item(ReferencedROINumber=n, ContourSequence=contours))
+        made.RTROIObservationsSequence.append(
+            item(ReferencedROINumber=n, RTROIInterpretedType=kind)
+        )
+    made.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return str(path)
+
+
+def test_box_keeps_its_physical_size(scan):
+    lesion = volume_in(scan, Mark("region", (3, 2, 4, 5), 1)).lesion
+    assert (lesion.centre, lesion.extent) == ((1, 4, 4.5), (0, 2.5, 3))
+
+
+@pytest.mark.parametrize("orientation", [(-1, 0, 0, 0, 1, 0), (0, 1, 0, 1, 0, 0), SAGITTAL])
+@pytest.mark.parametrize("step", [3, 0.6])
+def test_every_kind_of_point_follows_its_voxel(tmp_path, orientation, step):
+    paths = written(tmp_path, slices(orientation=orientation, depths=step * np.arange(6)))
+    place = Mark("millimetres", itk_series(tmp_path).TransformIndexToPhysicalPoint((3, 7, 4)))
+    for mark in (place, Mark("voxel", (3, 7, 4)), Mark("region", (3, 7), 4)):
+        assert at_centre(volume_in(tmp_path, mark)) == VOXELS[4, 7, 3]
+    for mark in (place, Mark("region", (3, 7))):
+        assert at_centre(read_slice(str(paths[4]), mark=mark)) == VOXELS[4, 7, 3]
+    twin = itk_file(tmp_path / "a.nii", itk_series(tmp_path), "IRP")
+    index = sitk.ReadImage(twin).TransformPhysicalPointToIndex(place.numbers)
+    for mark in (place, Mark("voxel", index)):
+        assert at_centre(read_volume_file(twin, mark=mark)) == VOXELS[4, 7, 3]
+
+
+def test_marks_follow_their_voxel_through_tilt_and_a_gap(tmp_path):
+    depths = 2.5 * np.array([0, 1, 2, 4, 5, 6])
+    written(tmp_path, slices(VOXELS, (1, 0, 0, 0, 0.8, -0.6), depths=depths, along=(0, 0, 1)))
+    place = np.add(ORIGIN, (3 * 0.75, 7 * 0.5 * 0.8, 12.5 - 7 * 0.5 * 0.6))
+    for mark in (Mark("millimetres", tuple(place)), Mark("region", (3, 7), 4)):
+        assert at_centre(volume_in(tmp_path, mark)) == VOXELS[4, 7, 3]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        Mark("region", (14, 2, 4, 4), 1),
+        Mark("region", (1, 1, 2, 2), 6),
+        Mark("region", (1, 1, 2, 2)),
+        Mark("voxel", (16, 0, 0)),
+        Mark("millimetres", (-10, 20, 50)),
+    ],
+)
+def test_mark_outside_the_scan_is_wrong_usage(scan, mark):
+    with pytest.raises(UsageError, match=str(scan)):
+        volume_in(scan, mark)
+
+
+def test_each_label_value_is_a_lesion(scan, tmp_path):
+    marks = marks_in(itk_file(tmp_path / "mask.nii.gz", itk_like(LABELS, itk_series(scan))))
+    assert [mark.numbers for mark in marks] == [(1,), (3,)]
+    assert Mark.from_json(json.loads(json.dumps(marks[0]))) == marks[0]
+    lesion = volume_in(scan, marks[0]).lesion
+    assert np.array_equal(lesion.mask, LABELS == 1)
+    assert (lesion.centre, lesion.extent) == ((1.5, 3.5, 3.5), (6, 2, 1.5))
+
+
+@pytest.mark.parametrize("crop", [np.s_[:, :, :], np.s_[8:15, 5:11, 3:], np.s_[8:15, 5:11, 4:5]])
+def test_mask_may_be_cropped_and_in_another_axis_order(tmp_path, crop):
+    written(tmp_path, slices(orientation=CORONAL))
+    mask = itk_file(tmp_path / "m.nrrd", itk_like(LABELS, itk_series(tmp_path))[crop], "SRA")
+    volume = volume_in(tmp_path, Mark("label", (3,), path=mask))
+    assert marked_values(volume) == sorted(VOXELS[LABELS == 3])
+
+
+@pytest.mark.parametrize("fault", ["shifted", "coarser", "elsewhere"])
+def test_mask_on_another_grid_is_refused_with_both_names(scan, tmp_path, fault):
+    image = itk_like(LABELS, itk_series(scan))
+    if fault == "coarser":
+        image = image[::2, ::2, :]
+    else:
+        image.SetOrigin(np.add(ORIGIN, (0.3 if fault == "shifted" else 75, 0, 0)).tolist())
+    mask = itk_file(tmp_path / "m.nii", image)
+    with pytest.raises(UnreadableError, match=f"{mask}.*{scan}.*another grid.*resample"):
+        volume_in(scan, Mark("label", (1,), path=mask))
+
+
+def test_scan_given_as_its_own_mask_is_refused(scan, tmp_path):
+    for path in (itk_file(tmp_path / "a.nii", itk_series(scan)), str(scan / "0.dcm")):
+        with pytest.raises(UnreadableError, match="no mask"):
+            marks_in(path)
+
+
+@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+def test_segments_written_by_highdicom_come_back(tmp_path, kind):
+    blank = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate"
+    made = slices(**dict.fromkeys([*blank.split(), "StudyTime"], ""))
+    written(tmp_path / "scan", made)
+    segments = [
+        hd.seg.SegmentDescription(n, "Zebedee", codes.SCT.Tissue, codes.SCT.Mass, "MANUAL")
+        for n in (1, 2, 3)
+    ]
+    path = str(tmp_path / "seg.dcm")
+    hd.seg.Segmentation(
+        made, LABELS, kind, segments, "1.5", 1, "1.6", 1, "maker", "model", "1", "1"
+    ).save_as(path)
+    marks = marks_in(path)
+    assert ([mark.numbers for mark in marks], referenced_series(path)) == ([(1,), (3,)], "1.2.3")
+    for mark, label in zip(marks, (1, 3), strict=True):
+        assert np.array_equal(
+            volume_in(tmp_path / "scan", mark).lesion.mask, np.equal(LABELS, label)
+        )
+
+
+def test_structure_set_gives_its_lesions_with_their_holes(scan, tmp_path):
+    rois = [
+        ("outline", "EXTERNAL", [(0, 0, 0, 12)]),
+        ("BODY", "", [(0, 0, 0, 12)]),
+        ("unused", "GTV", []),
+        ("Zebedee", "GTV", [(2, 3, 4, 5), (2, 5, 6, 1), (3, 3, 4, 2)]),
+    ]
+    path = structure_set(tmp_path / "rs.dcm", rois)
+    expected = np.zeros(VOXELS.shape, bool)
+    expected[2, 3:8, 4:9], expected[3, 3:5, 4:6] = True, True
+    expected[2, 5, 6] = False
+    assert (marks_in(path), referenced_series(path)) == ([Mark("roi", (4,), path=path)], "1.2.3")
+    assert np.array_equal(volume_in(scan, marks_in(path)[0]).lesion.mask, expected)
+
+
+@pytest.mark.parametrize(("number", "space"), [(2, "1.7"), (2.5, "1.2.4"), (9, "1.2.4")])
+def test_structure_set_of_another_scan_is_refused(scan, tmp_path, number, space):
+    path = structure_set(tmp_path / "rs.dcm", [("a", "GTV", [(number, 3, 4, 5)])], space)
+    with pytest.raises(UnreadableError, match="the series it refers to"):
+        volume_in(scan, marks_in(path)[0])
+
+
+def test_real_nodule_in_millimetres_is_its_pixel(data):
+    folder = data / "formats" / "chest-ct"
+    volume = volume_in(folder, Mark("millimetres", (56.2, 86.3, -115.9)))
+    number, row, column = volume.lesion.centre
+    assert (row, column) == pytest.approx((367, 316), abs=0.5)
+    alone = read_slice(str(folder / "-115.000000.dcm"))
+    assert np.array_equal(volume.voxels[round(number)], alone.voxels[0])
+
+
+@pytest.mark.parametrize("name", ["CT", "MR_T1", "PET"])
+def test_real_structure_set_agrees_with_its_nifti_mask(data, name):
+    folder = data / "formats" / "sarcoma"
+    files = (folder / "dicom" / name / "mask" / "RS.dcm", folder / "nifti" / f"{name}_mask.nii.gz")
+    drawn, given = (
+        volume_in(folder / "dicom" / name / "image", *marks_in(str(path))).lesion.mask
+        for path in files
+    )
+    assert (drawn & given).sum() / (drawn | given).sum() > 0.99
