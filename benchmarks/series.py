@@ -13,9 +13,9 @@ import numpy as np
 import pydicom
 from timing import machine, process
 
-from likecase.sources.scans import glance, read_series
-from likecase.sources.series import Glance
-from likecase.sources.stacking import cases_of
+from likecase.sources.dicom.series import Glance
+from likecase.sources.dicom.stacking import cases_of
+from likecase.sources.scans.reading import glance, read_series
 
 SLICES = 300
 

@@ -5,8 +5,8 @@ import SimpleITK as sitk
 from pydicom import uid
 from samples import dataset
 
-from likecase.sources.scans import glance, read_series
-from likecase.sources.stacking import cases_of
+from likecase.sources.dicom.stacking import cases_of
+from likecase.sources.scans.reading import glance, read_series
 
 AXIAL, CORONAL, SAGITTAL = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0, 0, -1), (0, 1, 0, 0, 0, -1)
 ORIGIN = (-10, 20, 30)

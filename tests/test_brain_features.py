@@ -7,8 +7,8 @@ import SimpleITK as sitk
 from likecase import limits
 from likecase.errors import UnreadableError
 from likecase.features.regional import Regional, brain_features
-from likecase.sources.brains import read_brain
-from likecase.sources.volumes import read_volume
+from likecase.sources.brains.scans import read_brain
+from likecase.sources.scans.itk import read_volume
 from likecase.subject import Brain, Subject
 
 

@@ -25,7 +25,7 @@ def test_index_search_label_remove_and_info_follow_the_contract(cli, manifest, i
     info = cli("info", "--json", *at).json
     assert (info["cases"], info["patients"], info["methods"]) == (21, 11, ["pd-lst", "bovw"])
     assert info["labels"] == {"rows": 7, "blot": 6, "columns": 6, "cyst": 2}
-    assert info["fitted_on"] == {"pd-lst": 24, "bovw": 21}
+    assert info["fitted_on"] == {"pd-lst": 21, "bovw": 21}
 
     figures = cli("evaluate", "--json", *at).json
     assert list(figures) == ["pd-lst", "bovw"]

@@ -10,7 +10,7 @@ from pydicom import uid
 from scan_samples import slices, volume_in, written
 
 from likecase.errors import UnreadableError
-from likecase.sources import dicom_codecs
+from likecase.sources.dicom import codecs as dicom_codecs
 from likecase.sources.isolation import isolated
 
 

@@ -18,9 +18,10 @@ from pydicom import uid
 from scan_samples import VOXELS, cases_in, slices, written
 
 from likecase.errors import UnreadableError, UsageError
-from likecase.sources import pacs, pacs_connection
-from likecase.sources.pacs_connection import TOKEN
-from likecase.sources.scans import read_series
+from likecase.sources.pacs import client as pacs
+from likecase.sources.pacs import connection as pacs_connection
+from likecase.sources.pacs.connection import TOKEN
+from likecase.sources.scans.reading import read_series
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 ONE_SERIES = [{"0020000D": {"Value": ["1"]}, "0020000E": {"Value": ["2"]}}]

@@ -1,7 +1,7 @@
 import pytest
 
 from likecase.errors import LikecaseError
-from likecase.sources.region_tables import is_region_table, read_subjects
+from likecase.sources.brains.tables import is_region_table, read_subjects
 
 APARC = [
     ["lh.aparc.thickness", "lh_cuneus_thickness", "lh_insula_thickness",

@@ -25,9 +25,9 @@ from scan_samples import (
 
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources import archives
-from likecase.sources.scans import glance, read_series, read_slice, read_volume_file
-from likecase.sources.series import Glance, Series
-from likecase.sources.stacking import cases_of
+from likecase.sources.dicom.series import Glance, Series
+from likecase.sources.dicom.stacking import cases_of
+from likecase.sources.scans.reading import glance, read_series, read_slice, read_volume_file
 
 
 def stacks(folder):

@@ -25,7 +25,7 @@ from likecase.searching.searcher import Searcher
 from likecase.settings import Settings
 from likecase.sources.entry import Entry
 from likecase.sources.gathering import gather, is_batch, is_tabular, queries_in
-from likecase.sources.label_tables import LabelTable
+from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
 from likecase.store.store import Store

@@ -18,7 +18,7 @@ from likecase.progress import progress
 from likecase.ranking.duplicates import near_copies
 from likecase.searching.filters import column_values
 from likecase.sheets import Tile, save_sheet
-from likecase.sources.columns import comparable
+from likecase.sources.tables.columns import comparable
 from likecase.store.store import Store
 
 

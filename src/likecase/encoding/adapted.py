@@ -15,6 +15,9 @@ APPEARANCE = 256
 FULL_GRAPH = 100
 """In a collection with fewer anchors than this, diffusion counts for less."""
 
+FULL_TRUST, UNFITTED = 300, 0.8
+"""What is fitted on fewer cases misses much of a query, so up to this share is left unfitted."""
+
 FEWEST = 3
 """With fewer distinct cases, nothing can be learnt of what varies."""
 
@@ -39,19 +42,22 @@ class Adapted:
         return {
             "mean": mean.ravel(),
             "projection": projection,
+            "unfitted": np.array(UNFITTED * max(0, 1 - len(cases) / FULL_TRUST)),
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }
 
     def encoder(self, model: Model) -> Encoder:
         def encode(descriptors: Sequence[Array]) -> FloatArray:
-            flat = _blocks(descriptors).reshape(len(descriptors), -1)
+            blocks, unfitted = _blocks(descriptors), float(model.get("unfitted", 1))
+            raw = [unfitted**0.5 * unit(unit(blocks).reshape(len(blocks), -1))] if unfitted else []
             if "projection" not in model:
-                return unit(flat)
-            looks = unit((flat - model["mean"]) @ model["projection"])
+                return np.asarray(raw[0])
+            looks = unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])
             place = placed(looks, model["anchors"], model["coordinates"])
             share = self.diffusion * min(1, len(model["anchors"]) / FULL_GRAPH)
-            return unit(np.hstack([(1 - share) ** 0.5 * looks, share**0.5 * place]))
+            fitted = unit(np.hstack([(1 - share) ** 0.5 * looks, share**0.5 * place]))
+            return np.hstack([(1 - unfitted) ** 0.5 * fitted, *raw])
 
         return encode
 
@@ -63,12 +69,12 @@ class Adapted:
 
     def views(self, model: Model, vectors: FloatArray) -> dict[str, FloatArray]:
         looks = self.points(model, vectors)
-        place = (
-            {"diffusion": unit(vectors[:, looks.shape[1] :])}
-            if vectors.shape[1] > looks.shape[1]
-            else {}
+        place = vectors[:, looks.shape[1] :][
+            :, : model["coordinates"].shape[1] if "coordinates" in model else 0
+        ]
+        return {"appearance": looks} | (
+            {"diffusion": unit(place)} if place.shape[1] and self.diffusion else {}
         )
-        return {"appearance": looks, **place}
 
 
 def _blocks(descriptors: Sequence[Array]) -> FloatArray:

@@ -36,7 +36,8 @@ def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
     There are never more topics than distinct cases, which one topic each would explain in full.
     """
     steps = em_steps(counts, topics, seed)
-    fit, history = next(steps), []
+    fit = next(steps)
+    history: list[FloatArray] = []
     for better in islice(steps, MOST_ITERATIONS):
         history += [np.log(better.words)] if len(history) < REMEMBERED else []
         gain, fit = better.log_likelihood - fit.log_likelihood, better

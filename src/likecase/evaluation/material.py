@@ -14,7 +14,7 @@ from likecase.indexing.run import undescribed
 from likecase.method import Method
 from likecase.progress import counted, notify
 from likecase.searching.filters import column_values
-from likecase.sources.columns import comparable
+from likecase.sources.tables.columns import comparable
 from likecase.store.cases import Roster, codes
 from likecase.store.store import Store
 

@@ -30,9 +30,9 @@ from likecase.progress import counted, notify, progress
 from likecase.searching.filters import column_values
 from likecase.searching.queries import resolve
 from likecase.settings import Settings
-from likecase.sources.columns import column_name, comparable
 from likecase.sources.entry import Entry
 from likecase.sources.gathering import queries_in
+from likecase.sources.tables.columns import column_name, comparable
 from likecase.store.store import Store
 
 if TYPE_CHECKING:

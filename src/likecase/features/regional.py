@@ -33,7 +33,7 @@ def brain_features(brain: Brain) -> Subject:
     """A region outside the PET has no PET features, and one without grey matter no shape."""
     from scipy.ndimage import find_objects  # SciPy's import is slower than a search.
 
-    from likecase.features.lesions import lesion_mask
+    from likecase.features.cold_spots import lesion_mask
 
     scanned = (brain.labels > 0) & np.isfinite(brain.pet)
     uptake = brain.pet / _reference(brain, scanned)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from likecase.progress import counted, notify
-from likecase.sources.label_tables import LabelRow, LabelTable
-from likecase.sources.paths import parts_of
+from likecase.sources.tables.labels import LabelRow, LabelTable
+from likecase.sources.tables.paths import parts_of
 from likecase.store.record import Record
 from likecase.store.store import Store
 

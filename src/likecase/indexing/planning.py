@@ -11,12 +11,12 @@ from likecase.features.regional import Regional
 from likecase.indexing.summary import Summary
 from likecase.method import Method
 from likecase.places import entry_of, place_of
+from likecase.sources.brains.subjects import Measured, Subjects
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
 from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
-from likecase.sources.manifests import Manifest
 from likecase.sources.reading import checked_format, explained, read
-from likecase.sources.subjects import Measured, Subjects
+from likecase.sources.tables.manifests import Manifest
 from likecase.store.record import Facts, Place, Record
 from likecase.store.store import Store
 from likecase.subject import Subject

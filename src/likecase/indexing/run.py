@@ -17,7 +17,7 @@ from likecase.parallel import batched
 from likecase.progress import counted, notify
 from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
-from likecase.sources.label_tables import LabelTable
+from likecase.sources.tables.labels import LabelTable
 from likecase.store.record import Record
 from likecase.store.store import Store
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from likecase.progress import counted, notify
+from likecase.sources.brains.subjects import Subjects
 from likecase.sources.folders import Folder
 from likecase.sources.gathering import Source
-from likecase.sources.manifests import Manifest
-from likecase.sources.subjects import Subjects
+from likecase.sources.tables.manifests import Manifest
 from likecase.store.record import Record
 from likecase.store.store import Store
 

@@ -7,7 +7,7 @@ import numpy as np
 from likecase.arrays import BoolArray, IntArray
 from likecase.errors import UsageError
 from likecase.progress import notify
-from likecase.sources.columns import column_name, comparable
+from likecase.sources.tables.columns import column_name, comparable
 from likecase.store.store import Store
 
 Where = Mapping[str, object]

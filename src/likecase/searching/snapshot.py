@@ -12,7 +12,7 @@ from likecase.method import Method
 from likecase.ranking.routing import Router
 from likecase.searching.filters import column_values
 from likecase.searching.index import Index
-from likecase.sources.columns import column_name
+from likecase.sources.tables.columns import column_name
 from likecase.store.store import Store
 from likecase.store.topics import StoredTopic
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from likecase.case import Region
 from likecase.errors import UsageError
-from likecase.sources.columns import kept
+from likecase.sources.tables.columns import kept
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from likecase.errors import LikecaseError, UsageError
-from likecase.sources.columns import kept
+from likecase.sources.brains.subjects import SCANS, Subjects, stats_files
+from likecase.sources.brains.tables import is_region_table
 from likecase.sources.entry import Entry, canonical
 from likecase.sources.folders import Folder
 from likecase.sources.formats import is_table
-from likecase.sources.manifests import Manifest
 from likecase.sources.reading import check_lesion
-from likecase.sources.region_tables import is_region_table
-from likecase.sources.subjects import SCANS, Subjects, stats_files
-from likecase.sources.tables import open_table
+from likecase.sources.tables.columns import kept
+from likecase.sources.tables.manifests import Manifest
+from likecase.sources.tables.parsing import open_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -30,7 +30,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
         if isinstance(image, Composite):
             return image.read()
         if _is_dataset(image) or (path and checked_format(path) is Format.DICOM):
-            from likecase.sources import dicom
+            from likecase.sources.dicom import files as dicom
 
             dataset = dicom.open_dicom(path) if path else cast("Dataset", image)
             if as_case:
@@ -69,7 +69,7 @@ def check_lesion(entry: Entry, name: str) -> None:
             if not entry.path:
                 read(entry)
             elif checked_format(entry.path) is Format.DICOM:
-                from likecase.sources.dicom import open_dicom
+                from likecase.sources.dicom.files import open_dicom
 
                 dataset = open_dicom(entry.path)
                 region.check_inside(name, dataset.Columns, dataset.Rows)

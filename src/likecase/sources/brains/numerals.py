@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from likecase.sources.columns import MISSING
+from likecase.sources.tables.columns import MISSING
 
 SPELLED = {
     mark: re.compile(

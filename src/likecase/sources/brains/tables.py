@@ -8,10 +8,10 @@ from itertools import islice
 
 from likecase.errors import LikecaseError
 from likecase.progress import counted, notify
+from likecase.sources.brains.freesurfer import Reading, is_stats, stats_readings
+from likecase.sources.brains.layouts import REGION_KEYS, open_region_table, table_readings
+from likecase.sources.brains.names import is_anatomical, is_fact
 from likecase.sources.formats import is_table
-from likecase.sources.freesurfer import Reading, is_stats, stats_readings
-from likecase.sources.region_layouts import REGION_KEYS, open_region_table, table_readings
-from likecase.sources.region_names import is_anatomical, is_fact
 from likecase.subject import Subject
 
 MANIFEST_COLUMNS = {"path", "pet", "mr", "atlas"}

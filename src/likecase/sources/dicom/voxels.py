@@ -9,12 +9,12 @@ from pydicom import Dataset
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError, UsageError
-from likecase.sources.arranging import check_voxels, narrowest, triple
-from likecase.sources.dicom import kept_header, scan_regions
-from likecase.sources.dicom_codecs import stored_pixels
-from likecase.sources.dicom_display import displayed, is_inverse, rescaled
-from likecase.sources.grids import Grid
-from likecase.sources.series import Series
+from likecase.sources.dicom.codecs import stored_pixels
+from likecase.sources.dicom.display import displayed, is_inverse, rescaled
+from likecase.sources.dicom.files import kept_header, scan_regions
+from likecase.sources.dicom.series import Series
+from likecase.sources.scans.arranging import check_voxels, narrowest, triple
+from likecase.sources.scans.grids import Grid
 from likecase.volume import Lesion, Volume
 
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 from likecase import limits
 from likecase.errors import LikecaseError
-from likecase.sources.columns import column_name
 from likecase.sources.entry import canonical
+from likecase.sources.tables.columns import column_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame

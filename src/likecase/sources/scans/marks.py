@@ -10,8 +10,8 @@ import numpy as np
 from likecase.arrays import Array, BoolArray
 from likecase.case import Region
 from likecase.errors import UnreadableError, UsageError
-from likecase.sources.arranging import triple
-from likecase.sources.grids import Grid
+from likecase.sources.scans.arranging import triple
+from likecase.sources.scans.grids import Grid
 from likecase.volume import Lesion
 
 ON_THE_GRID = 0.1

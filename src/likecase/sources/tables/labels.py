@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from likecase.sources.columns import LESION, kept
-from likecase.sources.paths import Locator
-from likecase.sources.slips import check_columns, usual_spellings
-from likecase.sources.tables import open_table
+from likecase.sources.tables.columns import LESION, kept
+from likecase.sources.tables.parsing import open_table
+from likecase.sources.tables.paths import Locator
+from likecase.sources.tables.slips import check_columns, usual_spellings
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from likecase.sources.series import Cases, Frame, Glance, Numbers, Plane, Series, Still
+from likecase.sources.dicom.series import Cases, Frame, Glance, Numbers, Plane, Series, Still
 
 K = TypeVar("K", bound=Hashable)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from likecase import limits
 from likecase.errors import LikecaseError
-from likecase.sources.columns import column_name
-from likecase.sources.numerals import is_missing, number
-from likecase.sources.region_names import MEASURES, is_summary, region_name, split_measure
+from likecase.sources.brains.names import MEASURES, is_summary, region_name, split_measure
+from likecase.sources.brains.numerals import is_missing, number
+from likecase.sources.tables.columns import column_name
 
 CORNER = re.compile(rf"(?:([lr]h)_(\w+?)|measure)_({'|'.join(MEASURES)})")
 """The first heading from aparcstats2table (lh.aparc.area) or asegstats2table (Measure:volume)."""

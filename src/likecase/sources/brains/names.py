@@ -2,7 +2,7 @@
 
 import re
 
-from likecase.sources.columns import column_name, is_identifying
+from likecase.sources.tables.columns import column_name, is_identifying
 
 UNNAMED = "value"
 """The measure of a column that names only its region."""

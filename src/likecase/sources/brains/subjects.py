@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from likecase.errors import LikecaseError
-from likecase.sources.columns import kept
+from likecase.sources.brains.tables import read_subjects
 from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
-from likecase.sources.paths import Locator
-from likecase.sources.region_tables import read_subjects
-from likecase.sources.slips import check_columns, usual_spellings
-from likecase.sources.tables import Table
+from likecase.sources.tables.columns import kept
+from likecase.sources.tables.parsing import Table
+from likecase.sources.tables.paths import Locator
+from likecase.sources.tables.slips import check_columns, usual_spellings
 from likecase.subject import Brain, Subject
 
 SCANS = ("pet", "mr", "atlas")
@@ -49,12 +49,12 @@ class Scanned(Composite):
         return hashlib.sha256(b"".join(map(digest_of, self._files()))).digest()[:16]
 
     def read(self) -> Brain:
-        from likecase.sources.brains import read_brain
+        from likecase.sources.brains.scans import read_brain
 
         return read_brain(self.pet, self.mr, self.atlas, self.template)
 
     def _files(self) -> list[str]:
-        from likecase.sources.brains import names_table
+        from likecase.sources.brains.scans import names_table
 
         names = names_table(self.atlas) if os.path.exists(self.atlas) else None
         # One that is missing is named when the scans are read.

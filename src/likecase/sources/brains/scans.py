@@ -15,11 +15,11 @@ from SimpleITK import GetArrayFromImage, Image
 
 from likecase.arrays import Array
 from likecase.errors import LikecaseError, UnreadableError
+from likecase.sources.brains.names import region_name
+from likecase.sources.brains.registration import drawn_template, register, regridded, without_scalp
 from likecase.sources.formats import is_table
-from likecase.sources.region_names import region_name
-from likecase.sources.registration import drawn_template, register, regridded, without_scalp
-from likecase.sources.tables import open_table
-from likecase.sources.volumes import read_volume
+from likecase.sources.scans.itk import read_volume
+from likecase.sources.tables.parsing import open_table
 from likecase.subject import Brain
 
 FINEST = 1.0

@@ -13,14 +13,14 @@ import numpy as np
 
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, member_bytes
-from likecase.sources.arranging import arranged, check_voxels, triple
+from likecase.sources.dicom.series import Frame, Glance, Series
 from likecase.sources.formats import DICOM_ENDINGS
-from likecase.sources.grids import Grid
-from likecase.sources.marks import Mark, boxed, outlined, paint, pointed
 from likecase.sources.reading import explained
-from likecase.sources.series import Frame, Glance, Series
-from likecase.sources.volume_files import looks_like_hounsfield, stored_volume
-from likecase.sources.volumes import is_volume
+from likecase.sources.scans.arranging import arranged, check_voxels, triple
+from likecase.sources.scans.grids import Grid
+from likecase.sources.scans.itk import is_volume
+from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed
+from likecase.sources.scans.volume_files import looks_like_hounsfield, stored_volume
 from likecase.volume import Lesion, Volume
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ def glance(path: str) -> Glance:
     with explained():
         if archive_of(path) and not _may_be_dicom(path):
             raise NotACaseError("non-DICOM file in an archive")
-        from likecase.sources import dicom
-        from likecase.sources.dicom_glance import glance_at
+        from likecase.sources.dicom import files as dicom
+        from likecase.sources.dicom.glance import glance_at
 
         dataset = dicom.open_dicom(path, defer_bytes=2**14)
         dicom.refuse_if_no_case(dataset)
@@ -58,7 +58,7 @@ def read_series(series: Series, *, mark: Mark | None = None) -> Volume:
                 f"its slice {path} cannot be read: {error}. Copy that file again, or remove it"
             ) from None
 
-    from likecase.sources.dicom_voxels import stacked
+    from likecase.sources.dicom.voxels import stacked
 
     grid = Grid.of(series)
     # A region is drawn on an image as the scanner made it.
@@ -71,9 +71,9 @@ def read_slice(
     image: str | Dataset, frame: int | None = None, *, mark: Mark | None = None
 ) -> Volume:
     """One frame of a DICOM image, by default the middle one, as a volume of one slice."""
-    from likecase.sources import dicom
-    from likecase.sources.dicom_glance import glance_at
-    from likecase.sources.dicom_voxels import stacked
+    from likecase.sources.dicom import files as dicom
+    from likecase.sources.dicom.glance import glance_at
+    from likecase.sources.dicom.voxels import stacked
 
     name = image if isinstance(image, str) else "the image"
     with explained():
@@ -104,7 +104,7 @@ def marks_in(path: str) -> list[Mark]:
     """Each label value, segment or closed ROI, but for empty ones and the body's outline."""
     with explained():
         if not is_volume(path):
-            from likecase.sources.dicom_marks import marks_of
+            from likecase.sources.dicom.marks import marks_of
 
             return marks_of(_opened(path), path)
         labels, _ = stored_volume(path)
@@ -121,7 +121,7 @@ def referenced_series(path: str) -> str | None:
     """The UID of the series that a SEG or RTSTRUCT was drawn on. None for other masks."""
     if is_volume(path):
         return None
-    from likecase.sources.dicom_marks import series_of
+    from likecase.sources.dicom.marks import series_of
 
     with explained():
         return series_of(_opened(path))
@@ -140,7 +140,7 @@ def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
                 labels, own = stored_volume(mark.path)
                 paint(mask, grid, labels == number, own)
             else:
-                from likecase.sources.dicom_marks import draw
+                from likecase.sources.dicom.marks import draw
 
                 draw(mask, grid, _opened(mark.path), number)
             return outlined(mask, grid)
@@ -149,7 +149,7 @@ def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
 
 
 def _opened(path: str) -> Dataset:
-    from likecase.sources.dicom import open_dicom, with_transfer_syntax
+    from likecase.sources.dicom.files import open_dicom, with_transfer_syntax
 
     return with_transfer_syntax(open_dicom(path))
 

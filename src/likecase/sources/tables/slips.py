@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from likecase.progress import notify
-from likecase.sources.columns import comparable, is_identifying
-from likecase.sources.tables import Table
+from likecase.sources.tables.columns import comparable, is_identifying
+from likecase.sources.tables.parsing import Table
 
 
 def check_columns(table: Table) -> None:

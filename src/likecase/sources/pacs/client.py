@@ -10,11 +10,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from likecase.errors import NotACaseError, UnreadableError, UsageError
-from likecase.sources.pacs_connection import FORM, UID, Address, connected, retried
+from likecase.sources.dicom.series import Cases
+from likecase.sources.dicom.stacking import cases_of
+from likecase.sources.pacs.connection import FORM, UID, Address, connected, retried
 from likecase.sources.reading import explained
-from likecase.sources.scans import glance
-from likecase.sources.series import Cases
-from likecase.sources.stacking import cases_of
+from likecase.sources.scans.reading import glance
 
 PAGE = 200
 SERIES_BYTES = 16 * 2**30

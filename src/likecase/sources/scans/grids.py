@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 
 from likecase.arrays import Array
-from likecase.sources.series import Series
+from likecase.sources.dicom.series import Series
 
 CLEARLY_THICKER = 1.3
 X, Y, Z = range(3)

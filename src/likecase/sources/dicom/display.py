@@ -9,7 +9,7 @@ from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut
 
 from likecase.arrays import Array, ByteArray
-from likecase.sources.dicom_codecs import stored_pixels
+from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.tones import check_size, to_bytes, to_image, windowed
 
 

@@ -14,7 +14,7 @@ from likecase.case import Region
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.picture import Picture
 from likecase.sources.archives import archive_of, member_bytes
-from likecase.sources.dicom_display import displayed
+from likecase.sources.dicom.display import displayed
 
 # Codes and numbers only: a free-text tag, such as a description, can hold a name.
 KEPT = {

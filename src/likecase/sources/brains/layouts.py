@@ -9,11 +9,11 @@ from itertools import islice
 from unicodedata import normalize
 
 from likecase.errors import LikecaseError
-from likecase.sources import region_names as names
-from likecase.sources.columns import column_name, kept
-from likecase.sources.freesurfer import CORNER, Reading, table_column
-from likecase.sources.numerals import decimal_mark, is_missing, is_number, number
-from likecase.sources.tables import Row, Table, open_table
+from likecase.sources.brains import names
+from likecase.sources.brains.freesurfer import CORNER, Reading, table_column
+from likecase.sources.brains.numerals import decimal_mark, is_missing, is_number, number
+from likecase.sources.tables.columns import column_name, kept
+from likecase.sources.tables.parsing import Row, Table, open_table
 
 KEYS = ("patient", "subject", "id")
 KEY = re.compile(r"patient|(subject|subj|sub|participant|case)(_?id)?|ptid|id")

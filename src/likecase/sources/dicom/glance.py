@@ -12,9 +12,9 @@ from pydicom.multival import MultiValue
 
 from likecase import limits
 from likecase.errors import UnreadableError
-from likecase.sources.dicom_codecs import check_syntax
-from likecase.sources.dicom_display import for_frame
-from likecase.sources.series import Glance, Numbers, Plane
+from likecase.sources.dicom.codecs import check_syntax
+from likecase.sources.dicom.display import for_frame
+from likecase.sources.dicom.series import Glance, Numbers, Plane
 from likecase.sources.tones import check_size
 
 SECTIONAL = ("CT", "MR", "PT", "NM")

@@ -9,11 +9,11 @@ from contextlib import suppress
 import numpy as np
 
 from likecase.arrays import Array
-from likecase.sources.arranging import narrowest
-from likecase.sources.grids import Grid
 from likecase.sources.isolation import isolated
+from likecase.sources.scans.arranging import narrowest
+from likecase.sources.scans.grids import Grid
+from likecase.sources.scans.itk import _check_whole, is_volume, read_volume
 from likecase.sources.tones import check_size
-from likecase.sources.volumes import _check_whole, is_volume, read_volume
 
 SECONDS = 180
 

@@ -7,7 +7,7 @@ import numpy as np
 from likecase import limits
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
-from likecase.sources.grids import Grid
+from likecase.sources.scans.grids import Grid
 from likecase.volume import Lesion, Volume
 
 EVEN = 0.2

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from likecase.errors import LikecaseError, UsageError
-from likecase.sources.columns import LESION, MISSING, kept
 from likecase.sources.entry import Entry
-from likecase.sources.paths import Locator
 from likecase.sources.reading import check_lesion
-from likecase.sources.slips import check_columns, usual_spellings
-from likecase.sources.tables import Row, Table
+from likecase.sources.tables.columns import LESION, MISSING, kept
+from likecase.sources.tables.parsing import Row, Table
+from likecase.sources.tables.paths import Locator
+from likecase.sources.tables.slips import check_columns, usual_spellings
 
 
 class Manifest:

@@ -1,0 +1,1 @@
+"""Subjects, from tables of regions or from their scans."""

@@ -1,0 +1,1 @@
+"""Series and volume files as voxels, with their lesions."""
