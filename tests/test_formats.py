@@ -17,7 +17,8 @@ COLOUR = np.stack([picture("blot", 3), picture("rows"), picture("columns")], -1)
 
 
 def shown(source, **marks):
-    return np.asarray(read(Entry(source, **marks)).image).astype(int)
+    item = read(Entry(source, **marks))
+    return np.asarray(getattr(item, "displayed", item).image).astype(int)
 
 
 def turned(path, pixels):

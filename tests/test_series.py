@@ -304,7 +304,7 @@ def test_absurd_dimensions_and_unsupported_syntax_are_refused_at_a_glance(tmp_pa
 
 def test_volume_file_is_read_without_importing_pydicom_or_simpleitk(tmp_path):
     path = itk_file(tmp_path / "a.nii", sitk.GetImageFromArray(VOXELS))
-    script = f"""import sys; from likecase.sources import pacs, scans, stacking
+    script = f"""import sys; import likecase.collection, likecase.sources.scans.reading as scans
 scans.read_volume_file({path!r})
 assert not {{"pydicom", "SimpleITK", "requests"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)

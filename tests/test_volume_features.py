@@ -8,11 +8,12 @@ from likecase import views
 from likecase.case import Region
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.training import Training
-from likecase.features.network.stages import PooledTokens, in_context
-from likecase.features.network.volumes import _pooled, lesion_planes, lesion_tokens, series_tokens
+from likecase.features.network.stages import PooledTokens
+from likecase.features.network.volumes import lesion_planes
 from likecase.features.outlines import outline
 from likecase.features.sift3d import descriptors, sift3d
 from likecase.picture import Picture
+from likecase.scan import Scan
 from likecase.volume import Lesion, Volume
 
 
@@ -128,13 +129,11 @@ def test_a_mark_in_the_corner_of_an_empty_volume_is_still_described(shape, fill,
 
 def test_slices_and_lesions_are_described_as_pictures_are():
     stage, volume = PooledTokens(), scan(texture((2, 40, 40)))
-    series = series_tokens(stage, volume)
+    series = stage.of_scan(Scan(volume))
     assert np.array_equal(series[1], stage(Picture(views.shown(volume, 1).image)))
-    boxed = Picture(views.shown(volume).image, Region(5, 9, 12, 7))
-    assert np.array_equal(_pooled(stage, *in_context(boxed)), stage(boxed))
 
-    small, large = (lesion_tokens(stage, ball(size)) for size in (6, 20))
-    point = lesion_tokens(stage, marked(ball(20), None))
+    small, large = (stage.of_scan(Scan(ball(size))) for size in (6, 20))
+    point = stage.of_scan(Scan(marked(ball(20), None)))
     assert (point.shape, point.dtype) == (series.shape[1:], series.dtype)
     assert np.abs(point - large).mean() < np.abs(point - small).mean()
 

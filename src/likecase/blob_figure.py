@@ -7,13 +7,14 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from likecase.arrays import FloatArray
-from likecase.errors import UsageError
 from likecase.features.blobs import segment
 from likecase.features.blobs.ellipse import Ellipse
 from likecase.features.blobs.segmentation import CONTEXT
 from likecase.picture import Picture
 from likecase.sheets import BACKGROUND, GAP, LABEL_COLOURS
 from likecase.sources.entry import Entry
+from likecase.sources.expanding import Expander
+from likecase.sources.memory import Memory
 from likecase.sources.reading import read_named
 
 if TYPE_CHECKING:
@@ -33,13 +34,11 @@ def draw_blobs(
     A region's tint in the second panel is its ellipse's outline in the third. Pixels that are
     known to show identities are withheld, as on a contact sheet.
     """
-    picture = (
-        image
-        if isinstance(image, Picture)
-        else read_named(image if isinstance(image, Entry) else Entry(image))
-    )
-    if not isinstance(picture, Picture):
-        raise UsageError("Blobs are drawn for a single picture.")
+    if not isinstance(image, Picture):
+        image = read_named(
+            Expander(Memory())(image if isinstance(image, Entry) else Entry(image))[0]
+        ).key
+    picture = image
     found = segment(picture, modulated=modulated)
     size = width, height = ZOOM * found.image.width, ZOOM * found.image.height
     shown = picture.lesion(CONTEXT).convert("RGB").resize(size, Image.Resampling.LANCZOS)

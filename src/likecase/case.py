@@ -75,8 +75,8 @@ class Case:
     """A picture, or a lesion in one, as a collection holds it."""
 
     id: str
-    path: Path | None = None
-    """None for a case that was added from memory."""
+    path: Path | str | None = None
+    """Its file, a series' folder or its address on a PACS. None if it was added from memory."""
     label: str | None = None
     patient: str | None = None
     """As a table gave it, or the keyed hash of a PatientID."""

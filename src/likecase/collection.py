@@ -19,12 +19,13 @@ from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
 from likecase.method import Method
 from likecase.progress import notify, progress
-from likecase.searching.queries import Named, find_case
+from likecase.searching.queries import Named, expanded, find_case
 from likecase.searching.rules import Rules, SearchOptions
 from likecase.searching.searcher import Searcher
 from likecase.settings import Settings
 from likecase.sources.entry import Entry
-from likecase.sources.gathering import gather, is_batch, is_tabular, queries_in
+from likecase.sources.gathering import gather, is_tabular, queries_in
+from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
@@ -76,8 +77,10 @@ class Collection:
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
         table = LabelTable(given) if is_table else None
+        memory = Memory(self.store.notes)
         gathered = gather(
             _flat(sources),
+            memory,
             labels=None if is_table or labels is None else list(given),
             folder_labels=folder_labels,
             without=str(self.store.database.folder),
@@ -87,7 +90,14 @@ class Collection:
         kinds = {source.kind for source in gathered}
         chosen = self.catalogue.to_index(methods, settings or {}, list(own), kinds)
         return index(
-            self.store, gathered, chosen, labels=table, vectors=own, prune=prune, restore=restore
+            self.store,
+            gathered,
+            chosen,
+            memory=memory,
+            labels=table,
+            vectors=own,
+            prune=prune,
+            restore=restore,
         )
 
     def refit(
@@ -109,46 +119,45 @@ class Collection:
         box: Sequence[float | str] | None = None,
         point: Sequence[float | str] | None = None,
         slice: int | None = None,
+        mask: str | os.PathLike[str] | None = None,
+        mask_value: int | None = None,
+        millimetres: bool = False,
         **options: Unpack[SearchOptions],
     ) -> Hits:
-        """The cases most like a case, a file, an array or a dataset; or else like examples."""
-        if query is None:
-            if (box, point, slice) != (None, None, None):
-                raise UsageError("A box, a point or a slice needs a query to be in.")
-            return self._searcher.answering(Rules(**options))(None)
-        [entry, *others] = queries_in([query]) if is_batch(query) else [_entry(query)]
-        if others:
-            raise UsageError(
-                f"That is a batch of {len(others) + 1} queries: pass it to search_many."
-            )
-        if box is not None or point is not None:
-            entry = replace(entry, box=box, point=point)
-        if slice is not None:
-            entry = replace(entry, slice=slice)
-        return self._searcher.answering(Rules(**options))(entry)
+        """The cases most like a case, a file, a series, an array, a dataset, or examples.
 
-    def search_many(
-        self,
-        queries: str | os.PathLike[str] | DataFrame | Iterable[Input | Case],
-        **options: Unpack[SearchOptions],
-    ) -> Iterator[Hits]:
-        """One search for each row of a manifest or item of a list, answered as it would be alone.
-
-        A query that cannot be read gets no hits and an `error`.
+        The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do.
         """
         answer = self._searcher.answering(Rules(**options))
-        given: Any = queries
-        if isinstance(queries, str | os.PathLike) or is_tabular(queries):
-            entries = queries_in([given])
-        else:
-            entries = list(map(_entry, given))
-        with progress("Searching", len(entries)) as advance:
-            for entry in entries:
+        given = {"box": box, "point": point, "slice": slice, "mask": mask, "mask_value": mask_value}
+        marks: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        if query is None:
+            if marks:
+                raise UsageError("A box, a point, a mask or a slice needs a query to be in.")
+            return answer(None, None)
+        found = self._queries([query], marks | ({"millimetres": True} if millimetres else {}))
+        if len(found) != 1:
+            raise UsageError(f"That is {len(found)} queries, so pass it to search_many.")
+        return answer(*found[0])
+
+    def search_many(
+        self, queries: Input | Case | Iterable[Input | Case], **options: Unpack[SearchOptions]
+    ) -> Iterator[Hits]:
+        """One search for each manifest row, lesion of a mask, case in a folder or item of a list.
+
+        Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
+        """
+        answer, found = (
+            self._searcher.answering(Rules(**options)),
+            self._queries(_flat([queries]), {}),
+        )
+        with progress("Searching", len(found)) as advance:
+            for name, entry in found:
                 try:
-                    yield answer(entry)
+                    yield answer(name, entry)
                 except UnreadableError as error:
                     notify(str(error))
-                    yield Hits(entry.name, error=str(error))
+                    yield Hits(name, error=str(error))
                 advance(1)
 
     def label(self, label: str | None, *cases: Named | Sequence[Named]) -> int:
@@ -242,6 +251,13 @@ class Collection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _queries(self, inputs: Sequence[Any], marks: dict[str, Any]) -> list[tuple[str, Entry]]:
+        found = []
+        for given in queries_in([one.id if isinstance(one, Case) else one for one in inputs]):
+            entries = expanded(self.store, replace(given, **marks) if marks else given)
+            found += [(given.name if len(entries) == 1 else entry.name, entry) for entry in entries]
+        return found
+
 
 def _flat(items: Iterable[Any]) -> list[Any]:
     return [
@@ -249,9 +265,3 @@ def _flat(items: Iterable[Any]) -> list[Any]:
         for item in items
         for one in (item if isinstance(item, list | tuple | Hits | Iterator) else [item])
     ]
-
-
-def _entry(query: Any) -> Entry:
-    return (
-        query if isinstance(query, Entry) else Entry(query.id if isinstance(query, Case) else query)
-    )

@@ -1,47 +1,17 @@
-"""Rank by examples under any method: a topic's stored ones, or judgements of a search's hits."""
+"""Learn a topic from its examples, under any methods."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray, Model
-from likecase.method import Method
-from likecase.ranking.feedback import Views, refined, rows
-from likecase.ranking.neighbours import Scorer
+from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.ranking.feedback import Views, rows
 from likecase.ranking.svm import Svm
 from likecase.ranking.topics import Topic, two_steps
+from likecase.space import Space
 
 NONE = np.zeros(0, int)
-
-
-@dataclass(frozen=True, eq=False)
-class Space:
-    """Some cases as one method sees them."""
-
-    method: Method
-    model: Model
-    vectors: FloatArray
-
-    @cached_property
-    def score(self) -> Scorer:
-        return self.method.ranking(self.vectors)
-
-    @cached_property
-    def views(self) -> Views:
-        return self.method.views(self.model, self.vectors)
-
-    def refined(
-        self, query: FloatArray | None, plain: FloatArray | None, liked: IntArray, unliked: IntArray
-    ) -> FloatArray:
-        """By the ranking's own feedback if it has any, as GIFT does."""
-        if not (feedback := getattr(self.score, "feedback", None)):
-            return refined(plain, self.views, liked, unliked)
-        positives = [*([] if query is None else [query]), *self.vectors[liked]]
-        relevance = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
-        scores = feedback(np.array([*positives, *self.vectors[unliked]]), relevance)
-        return np.asarray(scores / max(1, scores.max()))
 
 
 @dataclass(frozen=True)
@@ -80,7 +50,7 @@ class LearntTopic:
         self._threshold = topic.threshold
         if is_svm:
             self.scores, self._threshold = Svm(first.vectors, members, strangers)(first.vectors), 0
-        elif len(spaces) == 1 and hasattr(first.score, "feedback"):
+        elif len(spaces) == 1 and hasattr(first.scorer, "feedback"):
             self.scores = first.refined(None, None, members, strangers)
             self._threshold = float(self.scores[members].min()) / 2
         else:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray, Model
+from likecase.arrays import Array, IntArray, Model
 from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
 from likecase.method import Method
 from likecase.progress import progress
 from likecase.ranking.novelty import familiar_from, outlines
+from likecase.space import Space
 from likecase.store.cases import Roster
 from likecase.store.store import Held, Store
 
@@ -23,7 +24,8 @@ OUTGROWN = 3
 An encoding may set its own `outgrown`.
 """
 
-PAGE = 1024
+FEWEST_ROWS = 8
+"""Of each series in the sample."""
 
 
 class Fitter:
@@ -44,20 +46,36 @@ class Fitter:
         key = method.features_key
         if key not in self._trainings:
             sample = self.sample(method)
+            share = max(FEWEST_ROWS, SAMPLE // max(len(sample), 1))
+            parts = [
+                spread(method.rows(case), share)
+                for page in self._store.pages(key, sample.numbers)
+                for case in self._store.descriptors(key, page)
+            ]
+            rows = [row for part in parts for row in part][:SAMPLE]
             self._trainings[key] = Training(
-                self._store.descriptors(key, sample.numbers), sample.patients
+                rows, np.repeat(sample.patients, list(map(len, parts)))[:SAMPLE]
             )
         return self._trainings[key]
+
+    def space(self, method: Method, numbers: IntArray) -> Space:
+        return Space.joined(
+            [part for _, part in encoded(self._store, method, self(method), numbers)]
+        )
+
+
+def spread(rows: Sequence[Array], most: int) -> Sequence[Array]:
+    if len(rows) <= most:
+        return rows
+    return [rows[len(rows) * (2 * n + 1) // (2 * most)].copy() for n in range(most)]
 
 
 def encoded(
     store: Store, method: Method, model: Model, numbers: IntArray
-) -> Iterator[tuple[IntArray, FloatArray]]:
+) -> Iterator[tuple[IntArray, Space]]:
     """Cases and their vectors, a page at a time."""
-    encode = method.encoding.encoder(model)
-    for start in range(0, len(numbers), PAGE):
-        page = numbers[start : start + PAGE]
-        yield page, encode(store.descriptors(method.features_key, page))
+    for page in store.pages(method.features_key, numbers):
+        yield page, Space.of(method, model, store.descriptors(method.features_key, page))
 
 
 def update(store: Store, methods: Sequence[Method], *, refit: Container[str] = ()) -> list[str]:
@@ -82,8 +100,8 @@ def update(store: Store, methods: Sequence[Method], *, refit: Container[str] = (
             if not len(missing):
                 continue
             with progress(f"Encoding {method.name}", len(missing)) as advance:
-                for page, vectors in encoded(store, method, store.model(method.name), missing):
-                    store.save_vectors(method.name, page, vectors)
+                for page, space in encoded(store, method, store.model(method.name), missing):
+                    store.save_vectors(method.name, page, space.rows, space.sizes)
                     advance(len(page))
     return fitted
 

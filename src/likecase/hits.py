@@ -94,8 +94,8 @@ class Hits(Sequence[Hit]):
     case: Case | None = None
     """The query, if it is in the collection."""
     picture: bytes | None = field(default=None, repr=False, compare=False)
-    thumbnail: Callable[[str], bytes | None] = field(
-        default=lambda _: None, repr=False, compare=False
+    thumbnail: Callable[[str, int | None], bytes | None] = field(
+        default=lambda *_: None, repr=False, compare=False
     )
 
     @overload
@@ -141,13 +141,15 @@ class Hits(Sequence[Hit]):
         """The query's, then the hits'."""
         case = self.case or Case(id="")
         title = "Query: unfamiliar" if self.unfamiliar else "Query"
-        query = Tile(title, case.label, case.id, lambda: self.picture or self.thumbnail(case.id))
+        query = Tile(
+            title, case.label, case.id, lambda: self.picture or self.thumbnail(case.id, None)
+        )
         return ([] if self.query is None else [query]) + [
             Tile(
                 f"{hit.rank}  ·  {hit.score:.3f}",
                 hit.label,
                 hit.id,
-                partial(self.thumbnail, hit.id),
+                partial(self.thumbnail, hit.id, hit.slice),
             )
             for hit in self
         ]

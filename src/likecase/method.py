@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
@@ -14,12 +14,14 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
 from likecase.ranking.learned import Metric
 from likecase.ranking.neighbours import Ranking, euclidean
+from likecase.scan import Scan
 from likecase.settings import Settings, settings_of, with_settings
 
 Features = Callable[[Any], Array]
 """A Picture, or a subject, → its descriptors, called from several threads.
 
-Methods whose features have the same `key` attribute share their stored descriptors.
+Methods whose features have the same `key` attribute share their stored descriptors. Features
+get a volume's key slice, unless they have `of_scan`.
 """
 
 
@@ -49,7 +51,7 @@ class Method:
     @property
     def takes(self) -> tuple[str, ...]:
         """The kinds of case whose features it can compute."""
-        return getattr(self.features, "takes", ("picture",))
+        return getattr(self.features, "takes", ("picture", "volume"))
 
     @property
     def settings(self) -> Settings:
@@ -76,7 +78,16 @@ class Method:
                 f"({self.built_with}) than those at hand ({self._present_key}). Name the first "
                 f"with --set weights=…, or compute all anew: likecase index --method {self.name}"
             )
-        return finite(self.features(item), f"The features of {self.name}")
+        features = self.features
+        if isinstance(item, Scan):
+            solid = None if item.displayed else getattr(features, "of_scan", None)
+            features, item = (solid, item) if solid else (features, item.key)
+        return finite(features(item), f"The features of {self.name}")
+
+    def rows(self, descriptors: Array) -> Sequence[Array]:
+        """The parts that each get a vector: with features that have `rows`, a series' slices."""
+        own = getattr(self.features, "rows", None)
+        return own(descriptors) if own else [descriptors]
 
     def note_unused_metric(self) -> None:
         if self.metric:

@@ -21,10 +21,14 @@ POINT_SIDE = 33
 
 
 class Item(Protocol):
-    """A case as it is read: a Picture, or a subject. Features are computed from it."""
+    """A case as it is read: a Picture, a scan or a subject. Features are computed from it."""
 
     @property
     def header(self) -> dict[str, str]: ...
+
+    @property
+    def key(self) -> Picture:
+        """The picture that stands for it."""
 
     def content(self) -> bytes: ...
 
@@ -40,6 +44,10 @@ class Picture:
     region: Region | None = None
     header: dict[str, str] = field(default_factory=dict, repr=False)
     """All that leaves a DICOM header. Its identifiers are hashed before they are stored."""
+
+    @property
+    def key(self) -> Picture:
+        return self
 
     def around(self, side: int) -> Image.Image:
         """The square of this side centred on the lesion, with the picture's edges continued."""

@@ -1,18 +1,56 @@
 """Between an entry, which says where a case is read, and its record in the store."""
 
-from likecase.sources.entry import Entry
+import os
+from typing import Any
+
+from likecase.sources.entry import Entry, has_vanished, is_url
+from likecase.sources.pacs.cases import Download, Remote
+from likecase.sources.scans.cases import Stack
 from likecase.store.record import Place, Record
+from likecase.store.store import Store
 
 
 def place_of(entry: Entry) -> Place:
-    return Place(entry.path, str(entry.region or ""), entry.slice, entry.part)
+    """A mask is named from its scan, so that the two can move together."""
+    lesion, mark = str(entry.region or ""), entry.mark
+    if mark and not entry.region:
+        mask = mark.path and os.path.relpath(mark.path, _anchor(entry.name))
+        lesion = f"{mark.kind} {','.join(f'{n:.10g}' for n in mark.numbers)} {mask}".strip()
+    return Place(entry.path, lesion.encode(errors="replace").decode(), entry.slice, entry.part)
 
 
-def entry_of(record: Record) -> Entry:
-    numbers = record.region.split(",")
-    return Entry(
-        str(record.path),
-        box=numbers if len(numbers) == 4 else None,
-        point=numbers if len(numbers) == 2 else None,
-        slice=record.slice,
+def entry_of(store: Store, record: Record) -> Entry:
+    path = str(record.path)
+    image: Any = path
+    if is_url(path):
+        image = Remote(Download(path), record.part, record.stamp.split()[0], record.kind)
+    elif recipe := store.recipe(record.number):
+        image = Stack.from_recipe(recipe)
+    kind, numbers, mask = (
+        ("region", record.region, "") if record.lesion else f"{record.region}  ".split(" ", 2)
     )
+    values = numbers.split(",")
+    marks: dict[str, Any] = {}
+    if mask := mask.strip():
+        marks = {
+            "mask": os.path.normpath(os.path.join(_anchor(path), mask)),
+            "mask_value": int(numbers),
+            "mask_kind": kind,
+        }
+    elif kind:
+        marks = {
+            "box" if len(values) == 4 else "point": values,
+            "millimetres": kind == "millimetres",
+        }
+    return Entry(image, slice=record.slice, **marks)
+
+
+def _anchor(path: str) -> str:
+    return os.sep if is_url(path) else path
+
+
+def is_gone(store: Store, record: Record) -> bool:
+    """A series is gone with the last of its files, whatever else its folder holds."""
+    if not record.path or is_url(record.path):
+        return False
+    return all(map(has_vanished, entry_of(store, record).files if record.part else [record.path]))

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray
+from likecase.errors import UsageError
 from likecase.picture import FINGERPRINT, Picture
 
 
@@ -18,6 +19,10 @@ class _Unpictured:
     @property
     def header(self) -> dict[str, str]:
         return {}
+
+    @property
+    def key(self) -> Picture:
+        raise UsageError("A subject has no picture.")
 
     def fingerprint(self) -> ByteArray:
         """Flat, which is like nothing."""

@@ -9,10 +9,9 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from likecase.cli import finding, keeping, measuring, tables, topics
+from likecase.cli.options import FAILED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
-
-FAILED, WRONG_USAGE = 1, 2
 
 app = Typer(
     help="Show it an image, get the most similar earlier cases and their diagnoses.",

@@ -1,14 +1,16 @@
 """Commands that search."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import likecase
 from likecase.cli import tables
 from likecase.cli.options import (
+    FAILED,
     Box,
     Folder,
     Json,
@@ -29,7 +31,7 @@ def search(
     folder: Folder,
     query: Annotated[
         str | None,
-        Argument(metavar="[QUERY]", help="A case's id, an image, or a manifest of queries."),
+        Argument(metavar="[QUERY]", help="A case's id, an image, a series, or a manifest."),
     ] = None,
     k: Annotated[int, Option("-k", metavar="N", help="How many hits.")] = 10,
     method: Annotated[
@@ -50,9 +52,20 @@ def search(
     ] = False,
     box: Box = None,
     point: Annotated[
-        str | None, Option(metavar="X,Y", help="The lesion's centre, in pixels.")
+        str | None,
+        Option(
+            metavar="X,Y[,Z]", help="The lesion's centre in pixels or voxels, or as X,Y,Zmm in LPS."
+        ),
     ] = None,
-    slice: Annotated[int | None, Option(metavar="N", help="The frame or page, from 0.")] = None,
+    slice: Annotated[
+        int | None, Option(metavar="N", help="The slice, frame or page, from 0.")
+    ] = None,
+    mask: Annotated[
+        Path | None, Option(metavar="FILE", help="A mask, SEG or RTSTRUCT: one search a lesion.")
+    ] = None,
+    mask_value: Annotated[
+        int | None, Option(metavar="N", help="Only this value, segment or ROI of the mask.")
+    ] = None,
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Search only these cases.")
     ] = None,
@@ -71,7 +84,7 @@ def search(
     """Find the cases most like a query."""
     from likecase.hits import write_csv
     from likecase.sheets import save_sheet
-    from likecase.sources.gathering import is_batch
+    from likecase.sources.gathering import is_tabular
 
     check_outputs([query], csv, sheet)
     with likecase.Collection(folder) as collection:
@@ -88,20 +101,32 @@ def search(
             "per_patient": per_patient,
             "include_same_patient": include_same_patient,
         }
-        if query is None or not is_batch(query):
-            found = iter(
-                [
-                    collection.search(
-                        query, box=numbers(box), point=numbers(point), slice=slice, **rules
-                    )
-                ]
+        marks: dict[str, Any] = {
+            "box": numbers(box),
+            "slice": slice,
+            "mask": mask,
+            "mask_value": mask_value,
+        }
+        marks |= {
+            "point": numbers(point and point.removesuffix("mm")),
+            "millimetres": str(point).endswith("mm"),
+        }
+        is_marked = (box, point, slice, mask) != (None,) * 4
+        found: Iterable[likecase.Hits]
+        if query is None:
+            found = [collection.search(None, **marks, **rules)]
+        elif not is_tabular(query):
+            found = list(
+                collection.search_many(
+                    likecase.Entry(query, **marks) if is_marked else query, **rules
+                )
             )
-        elif (box, point, slice) == (None, None, None):
-            found = collection.search_many(query, **rules)
+            if all(hits.error for hits in found):
+                raise Exit(FAILED)
+        elif is_marked:
+            raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
         else:
-            raise UsageError(
-                "A manifest marks its own lesions, in the columns x, y, width, height and slice."
-            )
+            found = collection.search_many(query, **rules)
         answers, failed = [], False
         for hits in found:
             if as_json:

@@ -25,7 +25,8 @@ from likecase.progress import counted, notify
 def index(
     folder: Folder,
     sources: Annotated[
-        list[str] | None, Argument(metavar="SOURCE...", help="Folders, images and manifests.")
+        list[str] | None,
+        Argument(metavar="SOURCE...", help="Folders, files, tables and DICOMweb URLs."),
     ] = None,
     labels: Annotated[
         Path | None,

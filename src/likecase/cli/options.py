@@ -33,7 +33,7 @@ SamePatient = Annotated[
 ]
 
 
-SOME_UNREADABLE = 3
+FAILED, WRONG_USAGE, SOME_UNREADABLE = 1, 2, 3
 
 
 def exit_if(unreadable: object) -> None:

@@ -26,6 +26,7 @@ def show_hits(hits: "Hits") -> None:
             hit.label,
             hit.patient,
             hit.id,
+            hit.slice,
             hit.region,
             (not hit.regions and _short(hit.path)) or None,
         )
@@ -34,7 +35,7 @@ def show_hits(hits: "Hits") -> None:
     title = f"{_short(hits.query) or hits.topic or 'Examples'}{label}" + (
         f", by {hits.method}" if hits else ": no hits"
     )
-    _table(title, ("rank", "score", "label", "patient", "id", "lesion", "path"), rows)
+    _table(title, ("rank", "score", "label", "patient", "id", "slice", "lesion", "path"), rows)
     if routing := hits.routing:
         steps = " → ".join(
             f"{turn.level} {turn.label} ({turn.confidence:.0%})" for turn in routing.steps

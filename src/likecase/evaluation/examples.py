@@ -13,12 +13,13 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.material import Openable, comparable_cases, opened, prepare
 from likecase.evaluation.metrics import CURVE_RECALLS, average_precision, precision_by_recall
 from likecase.evaluation.statistics import intervals
-from likecase.examples import NONE, Examples, LearntTopic, Space
-from likecase.fitting import Fitter, encoded
+from likecase.examples import NONE, Examples, LearntTopic
+from likecase.fitting import Fitter
 from likecase.method import Method
 from likecase.progress import progress
 from likecase.ranking.neighbours import best_among
 from likecase.settings import Settings
+from likecase.space import Space
 from likecase.store.cases import Roster
 
 RETURNED = 1000
@@ -136,11 +137,8 @@ def _spaces(
     prepare(collection, chosen, label)
     with store.database.transaction():
         cases = comparable_cases(store, chosen, label)
-        fit, spaces = Fitter(store, cases), []
-        for method in chosen:
-            pages = [page for _, page in encoded(store, method, fit(method), cases.numbers)]
-            spaces.append(Space(method, fit(method), np.concatenate(pages, dtype=np.float32)))
-    return cases, spaces
+        fit = Fitter(store, cases)
+        return cases, [fit.space(method, cases.numbers) for method in chosen]
 
 
 def _drawn(cases: Roster, name: str, count: int, random: np.random.Generator) -> IntArray:
@@ -160,7 +158,7 @@ def _topic_scores(
         )
         yield run, against, alone
         if run != TOGETHER:
-            [single] = spaces[0].score(spaces[0].vectors[members[:1]])
+            [single] = spaces[0].scores(spaces[0].only(members[0]))
             yield run + ONE_EXAMPLE, single, single
 
 
@@ -203,8 +201,8 @@ def _pages(
     space: Space, query: int, others: BoolArray, relevant: BoolArray, rounds: int
 ) -> tuple[list[float], list[float]]:
     """The precision of each page with feedback, and without."""
-    vector, unseen, judged = space.vectors[query], others.copy(), NONE
-    scores = plain = space.score(vector[None])[0]
+    vector, unseen, judged = space.only(query), others.copy(), NONE
+    scores = plain = space.scores(vector)[0]
     refined = []
     for _ in range(rounds + 1):
         if len(judged):

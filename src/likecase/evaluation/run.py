@@ -28,7 +28,7 @@ from likecase.fitting import Fitter
 from likecase.method import Method
 from likecase.progress import counted, notify, progress
 from likecase.searching.filters import column_values
-from likecase.searching.queries import resolve
+from likecase.searching.queries import expanded, resolve
 from likecase.settings import Settings
 from likecase.sources.entry import Entry
 from likecase.sources.gathering import queries_in
@@ -64,7 +64,11 @@ def evaluate(
     store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
     for method in () if learned else chosen:
         method.note_unused_metric()
-    manifest = None if queries is None else queries_in([queries])
+    manifest = (
+        None
+        if queries is None
+        else [one for row in queries_in([queries]) for one in expanded(store, row)]
+    )
     unreadable = prepare(collection, chosen, label)
 
     with store.database.transaction():
@@ -125,9 +129,7 @@ def _play(
             fit = Fitter(store, round.cases)
             names = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
             for method in methods if gallery.probes else ():
-                for probe, order, guess in gallery.rankings(
-                    store, method, fit(method), learned=learned
-                ):
+                for probe, order, guess in gallery.rankings(store, method, fit, learned=learned):
                     outcomes[method.name].append(gallery.outcome(probe, order, guess))
                     if files:
                         relevant = order[gallery.is_relevant(probe, order)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray, Model
+from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.evaluation.metrics import (
     measures,
     precision_by_depth,
@@ -16,10 +16,11 @@ from likecase.evaluation.metrics import (
     random_measures,
 )
 from likecase.evaluation.protocols import Probe, Round
-from likecase.fitting import encoded
+from likecase.fitting import Fitter
 from likecase.method import Method
 from likecase.parallel import batched
 from likecase.ranking.learned import Learned
+from likecase.space import Space
 from likecase.store.cases import Roster
 from likecase.store.store import Store
 
@@ -57,30 +58,28 @@ class Gallery:
         self.probes = [probe for probe in round.probes if self._left(probe)[probe.label]]
 
     def rankings(
-        self, store: Store, method: Method, model: Model, *, learned: bool
+        self, store: Store, method: Method, fit: Fitter, *, learned: bool
     ) -> Iterator[tuple[Probe, IntArray, Guess | None]]:
         """Each query's full ranking, as places in `cases`, and its likeliest label if learned."""
         cases, key = self.cases, method.features_key
-        pages = encoded(store, method, model, cases.numbers)
-        vectors = np.concatenate([page for _, page in pages], dtype=np.float32)
-        score, encode = method.ranking(vectors), method.encoding.encoder(model)
+        space = fit.space(method, cases.numbers)
         learner = (
-            Learned(method.points(model, vectors), cases.labels, cases.patients, method.metric)
-            if learned
-            else None
+            Learned(space.points, cases.labels, cases.patients, method.metric) if learned else None
         )
-        for probes in batched(self.probes, min(512, max(1, 2**24 // len(cases)))):
+        for probes in batched(
+            self.probes, min(512, max(1, 2**24 // len(cases))) if space.is_flat else 16
+        ):
             stored = iter(store.descriptors(key, [p.number for p in probes if not p.descriptors]))
-            queries = encode(
-                [p.descriptors[key] if p.descriptors else next(stored) for p in probes]
+            queries = Space.of(
+                method,
+                space.model,
+                [p.descriptors[key] if p.descriptors else next(stored) for p in probes],
             )
-            queries = queries.astype(np.float32)
-            points = method.points(model, queries) if learner else queries
-            for probe, point, scores in zip(probes, points, score(queries), strict=True):
+            for n, (probe, scores) in enumerate(zip(probes, space.scores(queries), strict=True)):
                 barred, guess = np.zeros(len(cases), bool), None
                 barred[self._barred(probe)] = True
                 if learner:
-                    scores, probabilities = learner(point, scores, barred)
+                    scores, probabilities = learner(queries.points[n], scores, barred)
                     likeliest = int(probabilities.argmax())
                     stated = (
                         float(probabilities[likeliest])
@@ -89,7 +88,7 @@ class Gallery:
                     )
                     guess = Guess(learner.names[likeliest] == probe.label, stated)
                 else:
-                    scores = method.reranked(scores, vectors, ~barred)
+                    scores = method.reranked(scores, space.vectors, ~barred)
                 places = np.flatnonzero(~barred)
                 yield probe, places[np.argsort(-scores[places], kind="stable")], guess
 

@@ -91,6 +91,10 @@ def _encode_all(
         first, *others = groups.values()
         example = methods[first[0]]
         descriptors = store.descriptors(example.features_key, queries.numbers)
+        if any(len(example.rows(case)) > 1 for case in descriptors):
+            raise LikecaseError(
+                f"{example.name} cannot be swept over whole series. Use evaluate --set."
+            )
         encode = Recounter(Fitter(store, training).training(example), descriptors)
 
         def run(group: list[int], encode: Recounter = encode) -> None:

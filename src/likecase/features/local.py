@@ -12,6 +12,7 @@ from likecase.features.gist import gist_grid
 from likecase.features.hog import hog_grid
 from likecase.features.sift import sift_grid
 from likecase.picture import POINT_SIDE, Picture, fitted
+from likecase.scan import Scan
 from likecase.settings import setting
 
 Grid = Callable[[Array, range, range], ByteArray]
@@ -39,6 +40,14 @@ class Local:
     def __call__(self, picture: Picture) -> ByteArray:
         image, xs, ys, chosen = frames(picture)
         return GRIDS[self.features](image, xs, ys)[chosen]
+
+    def of_scan(self, scan: Scan) -> ByteArray:
+        """SIFT has a form for volumes. The others describe the key slice."""
+        if self.key != "sift" or len(scan.volume.voxels) < 2:
+            return self(scan.key)
+        from likecase.features.sift3d import sift3d
+
+        return sift3d(scan.volume)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from likecase.arrays import Array, ByteArray
@@ -11,9 +11,12 @@ from likecase.errors import UnreadableError, UsageError
 from likecase.indexing.planning import Task
 from likecase.indexing.summary import Summary
 from likecase.method import Method
-from likecase.parallel import batched, threaded
+from likecase.parallel import threaded
 from likecase.places import place_of
 from likecase.progress import progress
+from likecase.scan import Scan
+from likecase.sources.entry import Composite
+from likecase.sources.memory import Memory
 from likecase.sources.reading import read
 from likecase.store.record import Record
 from likecase.store.store import Store
@@ -21,6 +24,8 @@ from likecase.store.store import Store
 # The most work that an interruption loses, and that waits in memory.
 COMMIT_SECONDS = 2
 COMMIT_CASES = 1024
+
+PORTION = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,7 @@ class Reading:
     fingerprint: ByteArray
     thumbnail: bytes | None
     descriptors: dict[str, Array]
+    slices: list[tuple[int, bytes | None]]
 
 
 def carry_out(
@@ -37,6 +43,7 @@ def carry_out(
     tasks: Iterable[Task | None],
     total: int,
     methods: Mapping[str, Method],
+    memory: Memory,
     summary: Summary,
 ) -> None:
     """`methods` has one for each key of features."""
@@ -48,7 +55,7 @@ def carry_out(
             picture = read(task.entry, as_case=True)
         except UnreadableError as error:
             return error.with_traceback(None)
-        except UsageError as error:  # The file has shrunk from under its lesion.
+        except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
             return UnreadableError(str(error).partition(".\n")[0])
         descriptors = {key: methods[key].describe(picture) for key in task.features}
         return Reading(
@@ -57,6 +64,7 @@ def carry_out(
             picture.fingerprint(),
             picture.thumbnail(),
             descriptors,
+            picture.slice_thumbnails() if isinstance(picture, Scan) else [],
         )
 
     def work(
@@ -75,12 +83,12 @@ def carry_out(
                 if isinstance(result, UnreadableError):
                     summary.failed(task.entry.name, result)
                 else:
-                    _save(store, task, result, summary)
+                    _save(store, task, result, memory, summary)
 
     due = time.monotonic() + COMMIT_SECONDS
     with progress("Reading", total) as advance:
         try:
-            for count, results in threaded(work, batched(tasks, 8)):
+            for count, results in threaded(work, _portions(tasks), ahead=2):
                 done += results
                 advance(count)
                 if len(done) >= COMMIT_CASES or time.monotonic() > due:
@@ -90,7 +98,20 @@ def carry_out(
             commit()
 
 
-def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -> None:
+def _portions(tasks: Iterable[Task | None]) -> Iterator[list[Task | None]]:
+    """Pictures go to a worker several at a time, and a series alone."""
+    portion: list[Task | None] = []
+    for task in tasks:
+        portion.append(task)
+        if len(portion) == PORTION or (task and task.entry.is_composite):
+            yield portion
+            portion = []
+    yield portion
+
+
+def _save(
+    store: Store, task: Task, reading: Reading | None, memory: Memory, summary: Summary
+) -> None:
     cases, place = store.cases, place_of(task.entry)
     # Fetched again, since another program may have labelled, removed or added it meanwhile.
     before = cases.with_id(task.id) if task.id else _fresh(store, task)
@@ -107,8 +128,11 @@ def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -
     number = cases.save(record)
     if reading:
         if (record.content, record.header) != (before.content, before.header):
-            store.save_picture(number, reading.fingerprint, reading.thumbnail)
+            store.save_picture(number, reading.fingerprint, reading.thumbnail, reading.slices)
         store.save_descriptors(number, reading.descriptors)
+    if isinstance(task.entry.image, Composite) and (recipe := task.entry.image.recipe()):
+        store.save_recipe(number, recipe)
+    memory.keep(task.entry.files, number)
     if task.given:
         store.save_descriptors(number, task.given)
     if not before.number:
@@ -127,10 +151,11 @@ def _save(store: Store, task: Task, reading: Reading | None, summary: Summary) -
 def _fresh(store: Store, task: Task) -> Record:
     """A record under an id that the same source gets in any collection, unless that is taken."""
     place = place_of(task.entry)
-    seed = ascii((place.path or task.digest, *place[1:3])).encode()
+    seed = ascii((place.path or task.digest, *place[1:])).encode()
+    name = place.part if task.entry.kind == "subject" else ""
     while True:
         seed = hashlib.sha256(seed).digest()
-        id = place.part or base64.b32encode(seed).decode()[:12].lower()
+        id = name or base64.b32encode(seed).decode()[:12].lower()
         holder = store.cases.with_id(id)
-        if holder is None or holder.place == place or place.part:
+        if holder is None or holder.place == place or name:
             return holder or Record(id, *place, task.entry.kind)

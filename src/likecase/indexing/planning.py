@@ -10,10 +10,10 @@ from likecase.errors import UnreadableError
 from likecase.features.regional import Regional
 from likecase.indexing.summary import Summary
 from likecase.method import Method
-from likecase.places import entry_of, place_of
+from likecase.places import entry_of, is_gone, place_of
 from likecase.sources.brains.subjects import Measured, Subjects
-from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
-from likecase.sources.folders import Folder
+from likecase.sources.entry import Composite, Entry, Failed
+from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
 from likecase.sources.reading import checked_format, explained, read
 from likecase.sources.tables.manifests import Manifest
@@ -46,6 +46,11 @@ def checked_places(store: Store, sources: Sequence[Source]) -> set[int]:
     for manifest in (source for source in sources if isinstance(source, Manifest)):
         first: dict[int, tuple[int, int]] = {}
         for number, entry in manifest.numbered():
+            if isinstance(entry.image, Failed):
+                places.update(
+                    hash(r.place) for r in (store.cases.with_path(entry.name) if known else ())
+                )
+                continue  # Its row is still there, so its cases have not vanished.
             place, says = place_of(entry), hash((entry.label, entry.patient))
             row, said = first.setdefault(hash(place), (number, says))
             if said != says:
@@ -88,7 +93,9 @@ class Planner:
         """One item an entry: None where there is nothing to do. `given` has a row for each."""
         self._keep_all = bool(given)
         # A manifest says more of a file than a folder that also holds it.
-        ordered = sorted(sources, key=lambda source: isinstance(source, Folder))
+        ordered = sorted(
+            sources, key=lambda source: isinstance(source, Files) and bool(source.origin)
+        )
         for row, (entry, source) in enumerate((e, s) for s in ordered for e in s):
             task = self._planned(entry, source)
             if task and given:
@@ -98,12 +105,14 @@ class Planner:
     def catching_up(self, records: Iterable[Record]) -> Iterator[Task | None]:
         """Tasks for stored cases that lack features, as when a method is added."""
         for record in records:
-            yield self._planned(entry_of(record), None) if record.path else None
+            yield self._planned(entry_of(self._store, record), None) if record.path else None
 
     def _planned(self, entry: Entry, source: Source | None) -> Task | None:
         try:
             with explained():
-                if isinstance(entry.image, Composite):
+                if isinstance(entry.image, Failed):
+                    raise entry.image.error
+                if isinstance(entry.image, Composite) and entry.kind == "subject":
                     return self._for_subject(entry, entry.image, source)
                 if entry.path:
                     return self._for_file(entry, source)
@@ -119,11 +128,12 @@ class Planner:
         record = None if self._was_empty else _stored(self._store, place)
         if not record and self._is_barred(place, None):
             return None
-        stamp = stamp_of(path)
+        stamp = entry.stamp()
         if record and record.stamp == stamp:
             return self._task(entry, source, record, stamp, record.digest)
-        checked_format(path, expected=not isinstance(source, Folder))
-        digest = digest_of(path)
+        if not entry.is_composite:
+            checked_format(path)
+        digest = entry.digest()
         if not record and self._is_barred(place, digest):
             return None
         if not record and not self._was_empty:
@@ -191,7 +201,7 @@ class Planner:
         """The stored case that this one is, if its file has moved or its row marks it anew."""
         cases = self._store.cases
         twins = cases.with_digest(digest, place.region, place.slice)
-        candidates = [twin for twin in twins if twin.path and not os.path.lexists(twin.path)]
+        candidates = [twin for twin in twins if is_gone(self._store, twin)]
         # Of several moved copies, each is most likely the one that had its name.
         name = os.path.basename(str(place.path))
         candidates.sort(key=lambda twin: os.path.basename(str(twin.path)) != name)
@@ -199,7 +209,8 @@ class Planner:
             candidates += [
                 sister
                 for sister in cases.with_path(str(place.path))
-                if sister.origin == source.origin and hash(sister.place) not in self._in_manifests
+                if (sister.origin, sister.part) == (source.origin, place.part)
+                and hash(sister.place) not in self._in_manifests
             ]
         record = next((r for r in candidates if r.id not in self._claimed), None)
         if record:

@@ -15,8 +15,9 @@ from likecase.indexing.vanishing import vanished
 from likecase.method import Method
 from likecase.parallel import batched
 from likecase.progress import counted, notify
-from likecase.sources.folders import Folder
+from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
+from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.store.record import Record
 from likecase.store.store import Store
@@ -27,6 +28,7 @@ def index(
     sources: Sequence[Source],
     methods: Sequence[Method],
     *,
+    memory: Memory | None = None,
     labels: LabelTable | None = None,
     vectors: Mapping[str, FloatArray] | None = None,
     prune: bool = False,
@@ -35,6 +37,7 @@ def index(
     describe_for: Sequence[Method] = (),
 ) -> Summary:
     """Hold `methods` for all cases. Of those in `describe_for`, compute the features alone."""
+    memory = memory or Memory()
     in_manifests = checked_places(store, sources)
     given = _checked_vectors(store, sources, methods, vectors or {})
     features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
@@ -43,7 +46,9 @@ def index(
     try:
         _hold(store, methods)
         planner = Planner(store, features, in_manifests, summary, restore=restore)
-        carry_out(store, planner.tasks(sources, given), sum(map(len, sources)), features, summary)
+        carry_out(
+            store, planner.tasks(sources, given), sum(map(len, sources)), features, memory, summary
+        )
     finally:
         if is_empty := is_new and not len(store.cases):
             store.database.destroy()
@@ -54,7 +59,7 @@ def index(
         {number for method in features.values() for number in undescribed(store, method)}
     )
     records = (record for page in batched(lacking, 1024) for record in store.cases.numbered(page))
-    carry_out(store, planner.catching_up(records), len(lacking), features, summary)
+    carry_out(store, planner.catching_up(records), len(lacking), features, memory, summary)
 
     gone = vanished(store, sources, in_manifests) if prune or (sources and not is_new) else []
     if gone and prune:
@@ -104,7 +109,7 @@ def _checked_vectors(
     vectors: Mapping[str, FloatArray],
 ) -> dict[str, FloatArray]:
     """The user's own vectors, by the key of their features."""
-    if vectors and any(isinstance(source, Folder) for source in sources):
+    if vectors and any(isinstance(source, Files) and source.origin for source in sources):
         raise UsageError("A folder gives vectors no order. List its images in a manifest.")
     given = {}
     for method in (method for method in methods if method.name in vectors):

@@ -5,23 +5,30 @@ from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray, IntArray
+from likecase.arrays import Array, BoolArray, IntArray
 from likecase.errors import LikecaseError, UsageError
-from likecase.examples import Space
 from likecase.method import Method
 from likecase.progress import counted, notify
 from likecase.ranking.learned import Learned
+from likecase.scan import Scan
 from likecase.searching.queries import Query
+from likecase.space import Space
+from likecase.store.cases import Roster
 from likecase.store.store import Store
 
 UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
 
 
 class Index:
-    def __init__(self, store: Store, method: Method) -> None:
+    def __init__(
+        self, store: Store, method: Method, everyone: Roster, earlier: "Index | None"
+    ) -> None:
+        """`earlier` is its index from a revision with the same vectors, but for removed ones."""
         self.store, self.method = store, method
-        everyone = store.cases.roster()
-        self.cases = everyone[store.encoded(method.name, everyone.numbers)]
+        is_same = earlier is not None and np.array_equal(earlier.cases.numbers, everyone.numbers)
+        self.cases: Roster = (
+            everyone if is_same else everyone[store.encoded(method.name, everyone.numbers)]
+        )
         if not len(everyone):
             raise LikecaseError(f"{store.database.folder} holds no case.")
         if not len(self.cases):
@@ -30,18 +37,24 @@ class Index:
             notify(
                 f"{method.name} leaves out {counted(left_out, 'case')} that it has no vector for."
             )
-        self.space = Space(
-            method, store.model(method.name), store.vectors(method.name, self.cases.numbers)
+        self.space: Space = (
+            earlier.space
+            if earlier and is_same
+            else Space(
+                method, store.model(method.name), *store.vectors(method.name, self.cases.numbers)
+            )
         )
 
     @cached_property
-    def points(self) -> FloatArray:
-        return self.method.points(self.space.model, self.space.vectors)
+    def _has_solid_lesions(self) -> bool:
+        return self.store.cases.mostly_solid_lesions()
 
     @cached_property
     def learned(self) -> Learned:
         """Fitted on first use, so that it always knows the labels as they are."""
-        return Learned(self.points, self.cases.labels, self.cases.patients, self.method.metric)
+        return Learned(
+            self.space.points, self.cases.labels, self.cases.patients, self.method.metric
+        )
 
     @cached_property
     def has_one_patient(self) -> bool:
@@ -59,8 +72,8 @@ class Index:
     def places(self, numbers: Sequence[int]) -> IntArray:
         return np.flatnonzero(self.among(numbers))
 
-    def described(self, query: Query) -> tuple[Array, FloatArray]:
-        """The query's descriptors and its vector."""
+    def described(self, query: Query) -> tuple[Array, Space]:
+        """The query's descriptors, and the query as a space of one case."""
         key = self.method.features_key
         if query.vector is not None:
             [usual] = self.store.descriptors(key, self.cases.numbers[:1])
@@ -68,11 +81,12 @@ class Index:
                 raise UsageError(f"The query has {query.vector.size} values, not {usual.size}.")
             descriptors = query.vector
         elif query.item and (self.method.takes or not query.record):
-            descriptors = self.method.describe(query.item)
-        elif len(stored := self.space.vectors[self.among(query.itself)]):
-            return self.store.descriptors(key, query.itself)[0], stored[0]
+            item = query.item
+            if isinstance(item, Scan) and item.volume.lesion and self._has_solid_lesions:
+                item = Scan(item.volume)  # A lesion on a lone slice, seen as these were.
+            descriptors = self.method.describe(item)
+        elif len(places := self.places(query.itself)):
+            return self.store.descriptors(key, query.itself)[0], self.space.only(places[0])
         else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
-        return descriptors, self.method.encoding.encoder(self.space.model)([descriptors])[0].astype(
-            np.float32
-        )
+        return descriptors, Space.of(self.method, self.space.model, [descriptors])

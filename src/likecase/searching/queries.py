@@ -1,14 +1,17 @@
-"""What a user names → a stored case, or a picture and the stored cases that are its patient's."""
+"""What a user names → a stored case, or a new one and the stored cases that are its patient's."""
 
 import os
 from dataclasses import dataclass, replace
 
 from likecase.arrays import FloatArray
 from likecase.case import Case
-from likecase.errors import LikecaseError, UsageError
+from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.picture import Item
 from likecase.places import entry_of, place_of
-from likecase.sources.entry import Entry, canonical, stamp_of
+from likecase.progress import notify
+from likecase.sources.entry import Entry, Failed, canonical, is_url
+from likecase.sources.expanding import Expander
+from likecase.sources.memory import Memory
 from likecase.sources.reading import read_named
 from likecase.sources.vectors import is_vector, read_vectors
 from likecase.store.record import Record
@@ -39,7 +42,7 @@ NO_QUERY = Query(None, None, [], [], None, "nothing")
 
 
 def find_case(store: Store, case: Named) -> Record:
-    """The case with this id, or the only one in this file."""
+    """The case with this id, or the only one at this path."""
     name = case.id if isinstance(case, Case) else os.fspath(case)
     records = _named(store, name)
     if not records:
@@ -47,56 +50,78 @@ def find_case(store: Store, case: Named) -> Record:
             f"{name} is neither the id nor the path of a case in {store.database.folder}."
         )
     if len(records) > 1:
-        choices = ", ".join(f"{record.id} ({record.region or 'whole'})" for record in records)
+        choices = ", ".join(f"{record.id} ({record.region or 'whole'})" for record in records[:20])
         raise UsageError(f"{name} holds {len(records)} cases. Name one by its id: {choices}.")
     return records[0]
 
 
+def expanded(store: Store, entry: Entry) -> list[Entry]:
+    """The queries that one entry stands for. A stored case that is unchanged comes as its id."""
+    found = _expanded(store, entry)
+    sound = [one for one in found if not isinstance(one.image, Failed)]
+    for one in found if sound else ():
+        if isinstance(one.image, Failed):
+            notify(f"Could not read {one.name}: {one.image.error}.")
+    return sound or found[:1]
+
+
+def _expanded(store: Store, entry: Entry) -> list[Entry]:
+    if entry.is_composite or not entry.path or is_vector(entry.image):
+        return [entry] if entry.path or is_vector(entry.image) else Expander(Memory())(entry)
+    named, expand = _named(store, entry.path), Expander(Memory(store.notes))
+    if len(named) != 1:
+        return expand(replace(entry, image=str(named[0].path) if named else canonical(entry.path)))
+    [record] = named
+    is_id = record.id == entry.path
+    if not (entry.is_marked or entry.slice is not None):
+        if is_id or _is_current(store, record):
+            return [replace(entry, image=record.id)]
+        if record.region:
+            return [replace(entry_of(store, record), patient=entry.patient, columns=entry.facts)]
+    if not record.path:
+        raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
+    return expand(replace(entry, image=entry_of(store, record).image if is_id else record.path))
+
+
 def resolve(store: Store, entry: Entry) -> Query:
-    """`entry.image` may also be a case's id."""
+    """`entry` is one of those that `expanded` gives."""
+    identities = store.cases.identities
     if is_vector(entry.image):
         vectors = read_vectors(entry.image)
         if len(vectors) != 1:
             raise UsageError(f"{entry.name} holds {len(vectors)} vectors, and a query is one.")
-        key = store.cases.identities.patient(entry.patient)
+        key = identities.patient(entry.patient)
         return Query(
             None, None, [], store.cases.of_patient(key) if key else [], key, "vector", vectors[0]
         )
-    named = _named(store, name) if (name := entry.path or entry.part) else []
-    path = named[0].path if named else entry.path
-    sisters = store.cases.with_path(path) if named and path else named
-    mark = place_of(entry)[1:3]
-    record = next((r for r in sisters if r.place[1:3] == mark), None)
-    if len(named) == 1 and mark == ("", None):
-        record = named[0]
-    by_id = bool(named) and named[0].id == entry.path
 
-    item = None
-    if entry.part:  # A subject's values as the query gives them, though it may be stored too.
-        item = read_named(entry)
-    elif not record or not (by_id or _is_current(record)):
-        if named and not path:
-            raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
-        item = read_named(entry_of(record) if record else replace(entry, image=path or entry.image))
+    record = store.cases.with_id(entry.path or entry.part)
+    place = record.place if record else place_of(entry)
+    sisters = (
+        [r for r in store.cases.with_path(place.path) if r.part == place.part] if place.path else []
+    )
+    is_stored = bool(record and entry.path)
+    record = record or next((sister for sister in sisters if sister.place == place), None)
+    is_stored = is_stored or bool(record and entry.path and _has_stamp(entry, record.stamp))
+    item = None if is_stored else read_named(entry)
 
-    identities = store.cases.identities
-    stated = identities.protected(entry.facts)
-    header = identities.protected(item.header) if item else {}
     # A table's patient overrides the header's, which may be one id for a whole export.
-    named_by = (stated, *(r.facts for r in ([record] if record else sisters)))
+    named_by = (
+        identities.protected(entry.facts),
+        *(r.facts for r in ([record] if record else sisters)),
+    )
     keys = list(filter(None, map(identities.patient_of, named_by)))
-    keys = keys or list(filter(None, [identities.patient_of(header)]))
+    if item and not keys:
+        keys = list(filter(None, [identities.patient_of(identities.protected(item.header))]))
     relatives = [sister.number for sister in sisters]
     relatives += [number for key in set(keys) for number in store.cases.of_patient(key)]
-    itself = [record] if record else [r for r in sisters if len(sisters) == 1 or not r.region]
-    return Query(
-        record,
-        item,
-        [r.number for r in itself],
-        relatives,
-        next(iter(keys), None),
-        record.kind if record else entry.kind,
+    itself = (
+        [record]
+        if record
+        else [r for r in sisters if r.kind == "picture" and (len(sisters) == 1 or not r.region)]
     )
+    kind = record.kind if record else entry.kind
+    return Query(record, item, [r.number for r in itself], relatives, next(iter(keys), None), kind)
 
 
 def _named(store: Store, name: str) -> list[Record]:
@@ -105,8 +130,16 @@ def _named(store: Store, name: str) -> list[Record]:
     return store.cases.with_path(canonical(name)) or store.cases.with_path(os.path.realpath(name))
 
 
-def _is_current(record: Record) -> bool:
+def _is_current(store: Store, record: Record) -> bool:
+    """A folder may have gained slices or series, which only listing it again shows."""
+    path = str(record.path)
+    return not (is_url(path) or (os.path.isdir(path) and not record.region)) and _has_stamp(
+        entry_of(store, record), record.stamp
+    )
+
+
+def _has_stamp(entry: Entry, stamp: str) -> bool:
     try:
-        return stamp_of(str(record.path)) == record.stamp
-    except OSError:  # What is stored is all that there is.
+        return entry.stamp() == stamp
+    except (OSError, UnreadableError):  # What is stored is all that there is.
         return True

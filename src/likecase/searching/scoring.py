@@ -15,6 +15,7 @@ from likecase.searching.index import Index
 from likecase.searching.queries import NO_QUERY, Query
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.snapshot import Snapshot
+from likecase.space import Space
 
 # How many of the nearest cases are looked at for a copy of the query, or for anything like it.
 NEAREST = 200
@@ -34,6 +35,8 @@ class Scored:
     """The query itself and its patient's cases."""
     plain: FloatArray | None = None
     descriptors: Array | None = None
+    seen: Space | None = None
+    """The query, as the method sees it."""
     unfamiliar: bool | None = None
     probabilities: FloatArray | None = None
     routing: Routing | None = None
@@ -49,31 +52,27 @@ def scored(
     if unseen.any() and not shown.any():
         notify("Only the query's own patient is left; --include-same-patient shows those cases.")
 
-    found, vector = Scored(np.zeros(len(own)), shown, own), None
+    found = Scored(np.zeros(len(own)), shown, own)
     if query is not NO_QUERY:
-        descriptors, vector = index.described(query)
-        found = _for_query(snapshot, index, vector, replace(found, descriptors=descriptors), rules)
-    before = None if vector is None else found.scores
+        descriptors, seen = index.described(query)
+        found = _for_query(
+            snapshot, index, seen, replace(found, descriptors=descriptors, seen=seen), rules
+        )
+    before = found.scores if found.seen else None
     liked, unliked = index.places(judged.liked), index.places(judged.unliked)
     views, weights = None, None
     if rules.topic not in (None, AUTO):
         topic = snapshot.learnt(index, rules.topic, rules.method, *judged)
         views, weights, before = topic.views, topic.weights, topic.scores
-        if vector is not None:
-            seen = (
-                vector
-                if space is index.space
-                else snapshot.index(space.method.name).described(query)[1]
-                for space in topic.spaces
-            )
-            points = (
-                space.method.views(space.model, own[None])
-                for space, own in zip(topic.spaces, seen, strict=True)
-            )
-            before = topic.like({name: point for some in points for name, point in some.items()})
+        if found.seen:
+            points: dict[str, FloatArray] = {}
+            for space in topic.spaces:
+                other = snapshot.index(space.method.name)
+                points |= (found.seen if other is index else other.described(query)[1]).views
+            before = topic.like(points)
         found = replace(found, scores=before)
     elif len(liked) or len(unliked):
-        found = replace(found, scores=index.space.refined(vector, before, liked, unliked))
+        found = replace(found, scores=index.space.refined(found.seen, before, liked, unliked))
     if rules.suggest:
         asked = informative(
             before,
@@ -91,13 +90,13 @@ def scored(
 
 
 def _for_query(
-    snapshot: Snapshot, index: Index, vector: FloatArray, found: Scored, rules: Rules
+    snapshot: Snapshot, index: Index, seen: Space, found: Scored, rules: Rules
 ) -> Scored:
-    plain = index.space.score(vector[None])[0]
+    plain = index.space.scores(seen)[0]
     found = replace(found, plain=plain, unfamiliar=_is_unfamiliar(index, found, plain))
     if not (rules.learned or rules.topic == AUTO):
         return replace(found, scores=index.method.reranked(plain, index.space.vectors, found.shown))
-    point = index.method.points(index.space.model, vector[None])[0]
+    point = seen.points[0]
     if rules.learned:
         scores, probabilities = index.learned(point, plain, found.own)
         return replace(found, scores=scores, probabilities=probabilities)
@@ -119,7 +118,10 @@ def _is_unfamiliar(index: Index, found: Scored, plain: FloatArray) -> bool | Non
     nearest = best_among(plain, ~found.own, NEAREST)
     if not (index.method.flags_strangers and len(nearest)) or found.descriptors is None:
         return None
-    cases = index.store.descriptors(index.method.features_key, index.cases.numbers[nearest])
-    return bool(
-        (outlines(cases) @ outlines([found.descriptors])[0]).max() < index.space.model["familiar"]
-    )
+    method, store = index.method, index.store
+    page = next(store.pages(method.features_key, index.cases.numbers[nearest]))
+    rows = [
+        row for case in store.descriptors(method.features_key, page) for row in method.rows(case)
+    ]
+    likeness = (outlines(rows) @ outlines(method.rows(found.descriptors)).T).max(0)
+    return bool(np.median(likeness) < index.space.model["familiar"])

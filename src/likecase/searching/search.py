@@ -15,6 +15,7 @@ from likecase.searching.index import Index
 from likecase.searching.queries import Query
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.scoring import NEAREST, Scored
+from likecase.space import Space
 
 LIKELY = 0.02
 MOST_LIKELY = 8
@@ -32,7 +33,7 @@ def search(index: Index, name: str | None, query: Query, found: Scored, rules: R
     else:
         scores[copies] = np.maximum(likeness, scores.max(where=shown, initial=-np.inf))
     chosen = _first(index, scores, shown, copies, rules)
-    hits = _hits(index, chosen, scores)
+    hits = _hits(index, chosen, scores, found.seen)
     return Hits(
         name,
         hits if found.descriptors is None else _explained(index, found.descriptors, hits, chosen),
@@ -76,12 +77,22 @@ def _first(
         depth *= 8
 
 
-def _hits(index: Index, places: IntArray, scores: FloatArray) -> list[Hit]:
-    records = index.store.cases.numbered(index.cases.numbers[places])
-    return [
-        record.public(Hit, rank=rank, score=round(float(score), 6))
-        for rank, (record, score) in enumerate(zip(records, scores[places], strict=True), 1)
-    ]
+def _hits(index: Index, places: IntArray, scores: FloatArray, query: Space | None) -> list[Hit]:
+    hits: list[Hit] = []
+    for place, record in zip(
+        places, index.store.cases.numbered(index.cases.numbers[places]), strict=True
+    ):
+        hit = record.public(Hit, rank=len(hits) + 1, score=round(float(scores[place]), 6))
+        if (
+            hit.slice is None
+            and record.kind == "volume"
+            and (numbers := index.store.slice_numbers(record.number))
+        ):
+            matched = query and index.space.sizes[place] == len(numbers)
+            row = index.space.best_row(query, place) if query and matched else len(numbers) // 2
+            hit = replace(hit, slice=numbers[row])
+        hits.append(hit)
+    return hits
 
 
 def _explained(index: Index, query: Array, hits: list[Hit], places: IntArray) -> list[Hit]:
@@ -106,7 +117,10 @@ def _differential(index: Index, scored: Scored) -> list[Likely] | None:
         cases = (learned.labels == label) & ~own
         patients, is_backed = learned.backing(label, own)
         [example] = _hits(
-            index, best_among(plain, cases & shown if (cases & shown).any() else cases, 1), plain
+            index,
+            best_among(plain, cases & shown if (cases & shown).any() else cases, 1),
+            plain,
+            scored.seen,
         )
         probability = round(float(probabilities[label]), 4) if is_backed else None
         found.append(Likely(learned.names[label], probability, patients, example))

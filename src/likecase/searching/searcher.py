@@ -27,13 +27,13 @@ class Searcher:
         """To be used within one transaction."""
         snapshot = self._snapshot
         if snapshot is None or snapshot.revision != self._store.revision():
-            snapshot = self._snapshot = Snapshot(self._store, self._catalogue)
+            snapshot = self._snapshot = Snapshot(self._store, self._catalogue, snapshot)
         return snapshot
 
     def forget(self) -> None:
         self._snapshot = None
 
-    def answering(self, rules: Rules) -> Callable[[Entry | None], Hits]:
+    def answering(self, rules: Rules) -> Callable[[str | None, Entry | None], Hits]:
         """What the rules make of a collection is worked out once for any number of queries."""
         store = self._store
         with store.database.transaction():
@@ -52,7 +52,7 @@ class Searcher:
             lambda index: matching(store, index.cases.numbers, rules.where or {})
         )
 
-        def answer(entry: Entry | None) -> Hits:
+        def answer(name: str | None, entry: Entry | None) -> Hits:
             if entry is None and (not examples or rules.learned):
                 raise UsageError(
                     "Name a query. Only a trained --topic, or --like, can do without one."
@@ -67,7 +67,7 @@ class Searcher:
                 )
                 judged = Judged(liked, unliked)
                 found = scored(snapshot, index, query, judged, allowed(index), rules)
-                return search(index, entry.name if entry else None, query, found, rules)
+                return search(index, name, query, found, rules)
 
         return answer
 

@@ -1,18 +1,20 @@
 """Each method's index, and what is learnt over several, kept while the collection is unchanged."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from likecase.catalogue import Catalogue
 from likecase.errors import LikecaseError, UsageError
-from likecase.examples import Examples, LearntTopic, Space
+from likecase.examples import Examples, LearntTopic
 from likecase.method import Method
 from likecase.ranking.routing import Router
 from likecase.searching.filters import column_values
 from likecase.searching.index import Index
 from likecase.sources.tables.columns import column_name
+from likecase.space import Space
+from likecase.store.cases import Roster
 from likecase.store.store import Store
 from likecase.store.topics import StoredTopic
 
@@ -22,13 +24,21 @@ ANATOMY = ("anatomy", "organ", "body_part", "bodypartexamined", "region")
 class Snapshot:
     """One revision of a collection."""
 
-    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+    def __init__(self, store: Store, catalogue: Catalogue, earlier: "Snapshot | None") -> None:
         self.store, self._catalogue = store, catalogue
         self.revision = store.revision()
         self.topics = store.topics.all()
         self._indexes: dict[str, Index] = {}
+        has_same_vectors = earlier and earlier.revision[:2] == self.revision[:2]
+        self._earlier: dict[str, Index] = (
+            earlier._earlier | earlier._indexes if earlier and has_same_vectors else {}
+        )
         self.learnt = lru_cache(8)(self._learn)
         self.router = lru_cache(2)(self._route)
+
+    @cached_property
+    def cases(self) -> Roster:
+        return self.store.cases.roster()
 
     def methods(self, name: str | None) -> list[Method]:
         """The one named, which must be held, or all that are."""
@@ -42,7 +52,9 @@ class Snapshot:
 
     def index(self, method: str) -> Index:
         if method not in self._indexes:
-            self._indexes[method] = Index(self.store, self._catalogue.named(method))
+            self._indexes[method] = Index(
+                self.store, self._catalogue.named(method), self.cases, self._earlier.get(method)
+            )
         return self._indexes[method]
 
     def topic(self, name: str) -> StoredTopic:
@@ -88,7 +100,10 @@ class Snapshot:
         spaces: dict[object, Space] = {}
         for held in self.methods(method or stored.method):
             # Features that some cases lack cannot rank them, and twins would count twice.
-            if self.store.encoded(held.name, index.cases.numbers).all():
+            if (
+                held.name == index.method.name
+                or self.store.encoded(held.name, index.cases.numbers).all()
+            ):
                 other = self.index(held.name)
                 if len(other.cases) == len(index.cases):
                     spaces.setdefault((held.features_key, held.encoding), other.space)
@@ -102,4 +117,4 @@ class Snapshot:
             else:
                 values = column_values(self.store, column)
             levels.append(np.array([values.get(n) for n in index.cases.numbers.tolist()], object))
-        return Router(index.points, levels, index.cases.patients)
+        return Router(index.space.points, levels, index.cases.patients)

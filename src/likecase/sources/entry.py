@@ -6,11 +6,13 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from likecase.case import Region
-from likecase.errors import UsageError
+from likecase.errors import UnreadableError, UsageError
+from likecase.sources.archives import archive_of, member_bytes
+from likecase.sources.scans.marks import Mark
 from likecase.sources.tables.columns import kept
 
 if TYPE_CHECKING:
@@ -24,11 +26,28 @@ if TYPE_CHECKING:
 
 
 class Composite(ABC):
-    """A case that is not one file, and so knows itself how it is read and when it has changed."""
+    """A case that is not one plain file, and so knows how it is read and when it has changed."""
 
-    kind: ClassVar[str]
-    part: str
-    """What tells it from the others of its source. A subject's is its name, and its id."""
+    @property
+    def kind(self) -> str:
+        return "picture"
+
+    @property
+    def path(self) -> str | None:
+        return None
+
+    @property
+    def part(self) -> str:
+        """What tells it from others at its path. A subject's is its name, and its id."""
+        return ""
+
+    @property
+    def files(self) -> Sequence[str]:
+        return ()
+
+    def recipe(self) -> str | None:
+        """What is stored so that it can be read again."""
+        return None
 
     def stamp(self) -> str:
         """Quick to find, and the same while it is unchanged; or empty if there is no such thing."""
@@ -38,7 +57,24 @@ class Composite(ABC):
     def digest(self) -> bytes: ...
 
     @abstractmethod
-    def read(self) -> Item: ...
+    def read(self, entry: Entry) -> Item: ...
+
+
+@dataclass(frozen=True)
+class Failed(Composite):
+    """What turned out to be no case, or unreadable, while sources were being listed."""
+
+    name: str
+    error: UnreadableError
+
+    @property
+    def path(self) -> str:
+        return self.name
+
+    def read(self, *_: object) -> NoReturn:
+        raise self.error
+
+    stamp = digest = read
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,31 +82,60 @@ class Entry:
     """An image, a path or an object in memory, with what a manifest's row would say of it."""
 
     image: str | os.PathLike[str] | Pixels | Composite
-    label: str | None = field(default=None, kw_only=True)
-    patient: str | None = field(default=None, kw_only=True)
-    box: Sequence[float | str] | None = field(default=None, kw_only=True)
-    point: Sequence[float | str] | None = field(default=None, kw_only=True)
-    slice: int | None = field(default=None, kw_only=True)
-    columns: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    _: KW_ONLY
+    label: str | None = None
+    patient: str | None = None
+    box: Sequence[float | str] | None = None
+    point: Sequence[float | str] | None = None
+    """x,y in a picture or on a slice; or x,y,z in a volume's voxels."""
+    millimetres: bool = False
+    """Whether the point is x,y,z in the scanner's LPS space instead."""
+    slice: int | None = None
+    mask: str | os.PathLike[str] | None = None
+    mask_value: int | None = None
+    """One label value, segment or ROI number of the mask. By default each is a lesion."""
+    mask_kind: Any = field(default="label", repr=False)
+    columns: Mapping[str, str] = field(default_factory=dict)
     region: Region | None = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "region", Region.of(self.box, self.point))
+        if sum(given is not None for given in (self.box, self.point, self.mask)) > 1:
+            raise UsageError("Give one of a box, a point and a mask.")
+        is_solid = self.point is not None and (len(self.point) == 3 or self.millimetres)
+        if is_solid:
+            object.__setattr__(self, "point", _three_numbers(self.point or ()))
+        object.__setattr__(self, "region", None if is_solid else Region.of(self.box, self.point))
         if self.slice is not None and self.slice < 0:
             raise UsageError(f"The slice {self.slice} is negative. The first slice is 0.")
 
     @property
+    def is_marked(self) -> bool:
+        return self.mark is not None
+
+    @property
+    def mark(self) -> Mark | None:
+        """The lesion, as the readers of volumes take it."""
+        if self.region:
+            return Mark("region", self.region.numbers, self.slice)
+        if self.point is not None:
+            return Mark(
+                "millimetres" if self.millimetres else "voxel", tuple(map(float, self.point))
+            )
+        return (
+            Mark(self.mask_kind, (self.mask_value or 0,), path=os.fspath(self.mask))
+            if self.mask
+            else None
+        )
+
+    @property
+    def is_composite(self) -> bool:
+        return isinstance(self.image, Composite)
+
+    @property
     def path(self) -> str | None:
+        if isinstance(self.image, Composite):
+            return self.image.path
         return os.fspath(self.image) if isinstance(self.image, str | os.PathLike) else None
-
-    @property
-    def facts(self) -> dict[str, str]:
-        """Its label, patient and columns, without those that must never be kept."""
-        return kept(self.columns) | kept({"label": self.label, "patient": self.patient})
-
-    @property
-    def name(self) -> str:
-        return self.path or self.part or f"the {type(self.image).__name__}"
 
     @property
     def part(self) -> str:
@@ -80,18 +145,75 @@ class Entry:
     def kind(self) -> str:
         return self.image.kind if isinstance(self.image, Composite) else "picture"
 
+    @property
+    def files(self) -> list[str]:
+        own = self.image.files if isinstance(self.image, Composite) else filter(None, [self.path])
+        return [*own, *self._mask_files]
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """Its label, patient and columns, without those that must never be kept."""
+        return kept(self.columns) | kept({"label": self.label, "patient": self.patient})
+
+    @property
+    def name(self) -> str:
+        if is_url(self.path):  # Its filters may name a patient.
+            return str(self.path).partition("?")[0]
+        return self.path or self.part or f"the {type(self.image).__name__}"
+
+    def stamp(self) -> str:
+        own = self.image.stamp() if isinstance(self.image, Composite) else stamp_of(self.name)
+        return " ".join([own, *map(stamp_of, self._mask_files)])
+
+    def digest(self) -> bytes:
+        own = self.image.digest() if isinstance(self.image, Composite) else digest_of(self.name)
+        return b"".join([own, *map(digest_of, self._mask_files)])
+
+    @property
+    def _mask_files(self) -> list[str]:
+        return [os.fspath(self.mask)] if self.mask else []
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
 
 def canonical(path: str | os.PathLike[str]) -> str:
     """One absolute spelling of a path. A file that is a link keeps its own name."""
+    if is_url(path):
+        return str(path)
+    if os.path.isdir(path):
+        return os.path.realpath(path)
     folder, name = os.path.split(os.path.join(os.getcwd(), path))
     return os.path.join(os.path.realpath(folder), name)
 
 
+def has_vanished(path: str) -> bool:
+    """A file that we may not look at has not, and of a PACS we cannot tell."""
+    try:
+        os.lstat(archive_of(path) or path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError) and not is_url(path)
+    return False
+
+
 def stamp_of(path: str) -> str:
-    status = os.stat(path)
+    status = os.stat(archive_of(path) or path)
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def digest_of(path: str) -> bytes:
+    if archive_of(path):
+        return hashlib.sha256(member_bytes(path)).digest()[:16]
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()[:16]
+
+
+def _three_numbers(point: Sequence[float | str]) -> tuple[float, ...]:
+    try:
+        x, y, z = map(float, point)
+    except (TypeError, ValueError):
+        raise UsageError(
+            f"the point {','.join(map(str, point))} is not three numbers, x,y,z."
+        ) from None
+    return x, y, z

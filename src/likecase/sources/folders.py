@@ -1,44 +1,58 @@
-"""A folder tree as a source."""
+"""A folder tree, or some loose files, as a source."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
+from likecase.sources.archives import archive_of
 from likecase.sources.entry import Entry
+from likecase.sources.finding import cases_in, walk
+from likecase.sources.formats import is_picture
+from likecase.sources.memory import Memory
 
 
-class Folder:
-    """Every file under a folder, but for hidden ones and those of the collection itself."""
+class Files:
+    """Pictures are listed anew on each pass. The rest must be held, to be joined into series."""
 
     kind = "picture"
 
-    def __init__(self, path: str | os.PathLike[str], *, labelled: bool, without: str) -> None:
-        self.origin = os.path.realpath(path)
-        self._labelled, self._without = labelled, os.path.realpath(without)
-        self._length = sum(1 for _ in self)
+    def __init__(
+        self,
+        origin: str | None,
+        files: Callable[[], Iterable[tuple[str, str]]],
+        memory: Memory,
+        *,
+        labelled: bool,
+    ) -> None:
+        self.origin, self._files, self._labelled = origin, files, labelled
+        self._pictures, others = 0, {}
+        for path, folder in files():
+            if is_picture(path):
+                self._pictures += 1
+            else:
+                others[path] = folder
+        self._others = []
+        for entry in cases_in(others, memory, expected=origin is None):
+            first = next(iter(entry.files), "")
+            label = others.get(archive_of(first) or first) if labelled else None
+            self._others.append(replace(entry, label=label))
+
+    @classmethod
+    def under(cls, folder: str, memory: Memory, *, labelled: bool, without: str) -> "Files":
+        top = os.path.realpath(folder)
+        return cls(top, partial(walk, top, without), memory, labelled=labelled)
+
+    @classmethod
+    def loose(cls, paths: Sequence[str], memory: Memory, *, labelled: bool) -> "Files":
+        named = [(path, os.path.basename(os.path.dirname(path))) for path in paths]
+        return cls(None, lambda: named, memory, labelled=labelled)
 
     def __len__(self) -> int:
-        return self._length
+        return self._pictures + len(self._others)
 
     def __iter__(self) -> Iterator[Entry]:
-        visited = {self._without}
-        pending: list[tuple[str, str | None]] = [(self.origin, None)]
-        while pending:
-            folder, branch = pending.pop()
-            if folder in visited:
-                continue
-            visited.add(folder)
-            label = (branch or os.path.basename(self.origin)) if self._labelled else None
-            try:
-                with os.scandir(folder) as items:
-                    names = sorted((item.name, item.is_dir()) for item in items)
-            except OSError:
-                yield Entry(folder)  # Reading it will name the cause.
-                continue
-            for name, is_folder in names:
-                if name.startswith(".") or name == "__MACOSX":
-                    continue
-                path = os.path.join(folder, name)
-                if is_folder:
-                    pending.append((os.path.realpath(path), branch or name))
-                else:
-                    yield Entry(path, label=label)
+        for path, folder in self._files():
+            if is_picture(path):
+                yield Entry(path, label=folder if self._labelled else None)
+        yield from self._others

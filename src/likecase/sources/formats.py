@@ -6,16 +6,13 @@ PICTURE_MARKS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
 TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
-UNSUPPORTED = {
-    "a whole-slide image": (".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".czi"),
-    "a volume": (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mgz"),
-}
+SLIDE_ENDINGS = (".svs", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".czi")
 
 
 class Format(Enum):
     PICTURE = auto()
     DICOM = auto()
-    UNSUPPORTED = auto()
+    SLIDE = auto()
     OTHER = auto()
 
 
@@ -25,8 +22,8 @@ def format_of(path: str) -> Format:
     name = path.lower()
     if start[128:] == b"DICM":  # Before TIFF, since a DICOM preamble may be a TIFF header.
         return Format.DICOM
-    if unsupported_kind(path):
-        return Format.UNSUPPORTED
+    if name.endswith(SLIDE_ENDINGS):
+        return Format.SLIDE
     if start.startswith(PICTURE_MARKS) or (start[:2] == b"BM" and start[6:10] == bytes(4)):
         return Format.PICTURE
     # Without its preamble, a DICOM file starts with a low element of group 0002 or 0008.
@@ -37,8 +34,8 @@ def format_of(path: str) -> Format:
     return Format.PICTURE if name.endswith(PICTURE_ENDINGS) else Format.OTHER
 
 
-def unsupported_kind(path: str) -> str | None:
-    return next((kind for kind, ends in UNSUPPORTED.items() if path.lower().endswith(ends)), None)
+def is_picture(path: str) -> bool:
+    return path.lower().endswith(PICTURE_ENDINGS)
 
 
 def is_table(path: str) -> bool:

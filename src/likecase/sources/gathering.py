@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.brains.subjects import SCANS, Subjects, stats_files
 from likecase.sources.brains.tables import is_region_table
-from likecase.sources.entry import Entry, canonical
-from likecase.sources.folders import Folder
+from likecase.sources.entry import Entry, canonical, has_vanished, is_url
+from likecase.sources.expanding import Expander
+from likecase.sources.finding import walk
+from likecase.sources.folders import Files
 from likecase.sources.formats import is_table
+from likecase.sources.memory import Memory
+from likecase.sources.pacs.cases import Pacs
 from likecase.sources.reading import check_lesion
 from likecase.sources.tables.columns import kept
 from likecase.sources.tables.manifests import Manifest
@@ -40,74 +44,103 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
-class Single:
-    entry: Entry
+class Listed:
+    entries: Sequence[Entry]
     origin = None
-
-    @property
-    def kind(self) -> str:
-        return self.entry.kind
+    kind = "picture"
 
     def __len__(self) -> int:
-        return 1
+        return len(self.entries)
 
     def __iter__(self) -> Iterator[Entry]:
-        yield self.entry
+        return iter(self.entries)
 
 
 def is_tabular(given: object) -> bool:
     if isinstance(given, str | os.PathLike):
         path = os.fspath(given)
-        return (is_table(path) or path.endswith(".stats")) and not os.path.isdir(path)
+        return (
+            (is_table(path) or path.endswith(".stats"))
+            and not os.path.isdir(path)
+            and not is_url(path)
+        )
     return "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame)
-
-
-def is_batch(given: object) -> bool:
-    """Whether a query is a table or a folder, which may stand for several."""
-    return is_tabular(given) or (isinstance(given, str | os.PathLike) and os.path.isdir(given))
 
 
 def gather(
     inputs: Sequence[Any],
+    memory: Memory,
     *,
     labels: Sequence[object] | None = None,
     folder_labels: bool = False,
     without: str = os.devnull,
 ) -> list[Source]:
     """`labels`, if given, has one for each input. `without` is a folder to keep out of."""
-    if labels is not None and len(labels) != len(inputs):
-        raise UsageError(f"There are {len(labels)} labels for {len(inputs)} images.")
+    if labels is not None:
+        if len(labels) != len(inputs) or any(map(is_tabular, inputs)):
+            raise UsageError(
+                f"A list of labels needs one an image: there are {len(labels)} for {len(inputs)}."
+            )
+        inputs = [
+            replace(
+                one if isinstance(one, Entry) else Entry(one),
+                label=kept({"label": label}).get("label"),
+            )
+            for one, label in zip(inputs, labels, strict=True)
+        ]
     sources: list[Source] = []
-    region_tables: list[str] = []
-    for place, given in enumerate(inputs):
-        is_path = isinstance(given, str | os.PathLike)
-        if is_path and not os.path.lexists(given):
+    expand, region_tables, loose = Expander(memory), [], []
+    for given in inputs:
+        path = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+        if path and has_vanished(path):
             raise LikecaseError(f"{given}: there is no such file or folder.")
-        is_folder = is_path and os.path.isdir(given)
-        if labels is not None and (is_folder or is_tabular(given)):
-            raise UsageError("A list of labels goes with single images. Give a table instead.")
-        if is_folder:
-            folder = Folder(given, labelled=folder_labels, without=without)
-            stats = stats_files(iter(folder))
-            region_tables += stats
-            sources += [] if stats else [folder]
-        elif not is_tabular(given):
-            label = None if labels is None else labels[place]
-            sources.append(_single(given, label, folder_labels=folder_labels))
-        elif listed := _manifest(given):
-            sources.append(listed)
+        if is_url(path):
+            sources.append(Pacs(str(path), memory))
+        elif is_tabular(given):
+            listed = _manifest(given, expand)
+            sources += [listed] if listed else []
+            region_tables += [] if listed else [str(path)]
+        elif path and os.path.isdir(path):
+            region_tables += (stats := _stats_in(path))
+            sources += (
+                []
+                if stats
+                else [Files.under(path, memory, labelled=folder_labels, without=without)]
+            )
+        elif path:
+            loose.append(canonical(path))
         else:
-            region_tables.append(os.fspath(given))
+            entry = given if isinstance(given, Entry) else Entry(given)
+            entries = expand(replace(entry, image=canonical(entry.path)) if entry.path else entry)
+            for one in entries:
+                check_lesion(one, one.name)
+            sources.append(Listed(entries))
+    sources += [Files.loose(loose, memory, labelled=folder_labels)] if loose else []
     return [*sources, Subjects.of_tables(region_tables)] if region_tables else sources
 
 
 def queries_in(inputs: Sequence[Any]) -> list[Entry]:
-    """The rows of manifests and the subjects of tables, each one query."""
-    sources = gather(inputs)
-    return [e for s in sources for e in (s.checked_entries() if isinstance(s, Manifest) else s)]
+    """The rows of manifests, the subjects of tables, and anything else as it is."""
+    entries: list[Entry] = []
+    for given in inputs:
+        stats = (
+            _stats_in(os.fspath(given))
+            if isinstance(given, str | os.PathLike) and os.path.isdir(given)
+            else []
+        )
+        if not (stats or is_tabular(given)):
+            entries.append(given if isinstance(given, Entry) else Entry(given))
+            continue
+        [source] = gather(stats or [given], Memory())
+        entries += source.checked_entries() if isinstance(source, Manifest) else source
+    return entries
 
 
-def _manifest(given: Any) -> Source | None:
+def _stats_in(folder: str) -> list[str]:
+    return stats_files(path for path, _ in walk(os.path.realpath(folder)))
+
+
+def _manifest(given: Any, expand: Expander) -> Source | None:
     """None for a table of regions."""
     is_path = isinstance(given, str | os.PathLike)
     if is_path and os.fspath(given).endswith(".stats"):
@@ -118,16 +151,4 @@ def _manifest(given: Any) -> Source | None:
         if is_path and is_region_table(os.fspath(given)):
             return None
         raise
-    return Manifest(table) if "path" in table.columns else Subjects.of_scans(table)
-
-
-def _single(given: Any, label: object, *, folder_labels: bool) -> Single:
-    entry = given if isinstance(given, Entry) else Entry(given)
-    if entry.path:
-        entry = replace(entry, image=canonical(entry.path))
-    if label is not None:
-        entry = replace(entry, label=kept({"label": label}).get("label"))
-    elif folder_labels and entry.path and not entry.label:
-        entry = replace(entry, label=os.path.basename(os.path.dirname(entry.path)))
-    check_lesion(entry, entry.name)
-    return Single(entry)
+    return Manifest(table, expand) if "path" in table.columns else Subjects.of_scans(table)

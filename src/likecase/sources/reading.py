@@ -12,10 +12,12 @@ import numpy as np
 from PIL import Image
 
 from likecase import limits
-from likecase.errors import LikecaseError, NotACaseError, UnreadableError
+from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
 from likecase.picture import Item, Picture
+from likecase.scan import Scan
+from likecase.sources.archives import archive_of
 from likecase.sources.entry import Composite, Entry
-from likecase.sources.formats import Format, format_of, unsupported_kind
+from likecase.sources.formats import Format, format_of
 from likecase.sources.pictures import picture_size, read_picture, upright
 from likecase.sources.tones import to_image
 
@@ -28,14 +30,13 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
     image, path, region = entry.image, entry.path, entry.region
     with explained():
         if isinstance(image, Composite):
-            return image.read()
+            return image.read(entry)
         if _is_dataset(image) or (path and checked_format(path) is Format.DICOM):
-            from likecase.sources.dicom import files as dicom
-
-            dataset = dicom.open_dicom(path) if path else cast("Dataset", image)
-            if as_case:
-                dicom.refuse_if_no_case(dataset)
-            return dicom.dicom_picture(dataset, entry.slice, region)
+            return _dicom(entry, as_case=as_case)
+        if entry.is_marked and not region:
+            raise UsageError(
+                f"{entry.name} is flat. Mark it by a box, a point x,y or a picture as mask."
+            )
         if path:
             shown = read_picture(path, entry.slice)
         else:
@@ -47,6 +48,22 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
     return Picture(shown, region)
 
 
+def _dicom(entry: Entry, *, as_case: bool) -> Item:
+    from likecase.sources.dicom import files
+    from likecase.sources.scans.reading import read_slice
+
+    dataset = files.open_dicom(entry.path) if entry.path else cast("Dataset", entry.image)
+    if as_case:
+        files.refuse_if_no_case(dataset)
+    if entry.is_marked and not entry.region:
+        return Scan(read_slice(dataset, entry.slice, mark=entry.mark))
+    picture = files.dicom_picture(dataset, entry.slice, entry.region)
+    if not files.is_cross_section(dataset):
+        return picture
+    mark = entry.mark and entry.mark._replace(slice=None)
+    return Scan(read_slice(dataset, entry.slice, mark=mark), picture)
+
+
 def read_named(entry: Entry) -> Item:
     """For one input on its own, whose name then belongs in the error."""
     try:
@@ -56,13 +73,13 @@ def read_named(entry: Entry) -> Item:
             f"Could not read {entry.name}: it is a {error}, not an image."
         ) from None
     except UnreadableError as error:
-        also = "" if os.path.lexists(entry.path or ".") else ", nor a case with that id"
+        also = "" if "no such file" not in str(error) or entry.mask else ", nor a case with that id"
         raise UnreadableError(f"Could not read {entry.name}: {error}{also}.") from None
 
 
 def check_lesion(entry: Entry, name: str) -> None:
     """Refuse a lesion outside its picture, reading no more of a file than its header."""
-    if not (region := entry.region):
+    if not (region := entry.region) or entry.is_composite:
         return
     try:
         with explained():
@@ -81,6 +98,8 @@ def check_lesion(entry: Entry, name: str) -> None:
 
 def checked_format(path: str, *, expected: bool = True) -> Format:
     """PICTURE or DICOM. Any other file is a fault if an image was `expected`, else just no case."""
+    if archive_of(path):
+        return Format.DICOM
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         os.scandir(path).close()  # A folder that cannot be listed says why.
@@ -88,12 +107,12 @@ def checked_format(path: str, *, expected: bool = True) -> Format:
         raise UnreadableError("it is a folder or a device, where an image file is expected")
     kind = format_of(path)
     if kind is Format.OTHER and expected:
-        raise UnreadableError("it is not a PNG, JPEG, TIFF, BMP or DICOM image")
+        raise UnreadableError("it is not a PNG, JPEG, TIFF, BMP or DICOM image, nor a volume")
     if kind is Format.OTHER:
         raise NotACaseError("non-image file")
-    if kind is Format.UNSUPPORTED:
+    if kind is Format.SLIDE:
         raise UnreadableError(
-            f"it is {unsupported_kind(path)}, which is not supported; export a picture from it"
+            "it is a whole-slide image, which is not supported; export a picture from it"
         )
     if not status.st_size:
         raise UnreadableError("it is empty")

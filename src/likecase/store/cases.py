@@ -120,13 +120,17 @@ class Cases:
     def kinds(self) -> set[str]:
         return {kind for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
 
+    def mostly_solid_lesions(self) -> bool:
+        [(share,)] = self._database.rows("SELECT avg(kind = 'volume' AND region != '') FROM cases")
+        return bool(share and share > 0.5)
+
     def of_kinds(self, kinds: Iterable[str]) -> IntArray:
         rows = self._database.rows(f"SELECT number FROM cases WHERE kind {AMONG}", [listed(kinds)])
         return np.array([number for (number,) in rows], np.int64)
 
     def column(self, name: str) -> dict[int, str]:
         """Each case's value, where it has one."""
-        if name in ("id", "label", "slice", "patient_key"):
+        if name in ("id", "label", "patient_key"):
             rows = self._database.rows(f"SELECT number, {name} FROM cases")
         else:
             rows = self._database.rows(f"SELECT number, {FACT} FROM cases", [f'$."{name}"'])
@@ -141,7 +145,9 @@ class Cases:
         ]
 
     def sameness(self) -> dict[int, Sameness]:
-        rows = self._database.rows("SELECT number, content, path, digest FROM cases")
+        rows = self._database.rows(
+            "SELECT number, content, CAST(path || part AS BLOB), digest FROM cases"
+        )
         return {number: Sameness(*rest) for number, *rest in rows}
 
     def save(self, record: Record) -> int:
@@ -176,7 +182,7 @@ class Cases:
         self._database.rows(f"DELETE FROM removed WHERE mark {AMONG}", [marks])
 
     def _marks(self, place: Place, digest: bytes | None) -> list[str]:
-        names = filter(None, (place.path or place.part, digest and digest.hex()))
+        names = filter(None, ((place.path or "") + place.part, digest and digest.hex()))
         return [self.identities.mark(f"{name} {place.region} {place.slice}") for name in names]
 
     def _select(self, condition: str, *values: object) -> list[Record]:

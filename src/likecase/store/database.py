@@ -19,7 +19,8 @@ WAIT_SECONDS = 60
 SCHEMA = """
 CREATE TABLE state (
     secret BLOB NOT NULL,          -- the key of all keyed hashes
-    revision INTEGER NOT NULL      -- rises with each transaction that changes anything
+    revision INTEGER NOT NULL,     -- rises with each transaction that changes anything
+    vectors INTEGER NOT NULL       -- rises when vectors are written
 );
 CREATE TABLE cases (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -48,8 +49,23 @@ CREATE INDEX cases_by_patient_id ON cases (patient_id);
 CREATE TABLE pictures (
     number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
     fingerprint BLOB NOT NULL,
-    thumbnail BLOB
+    thumbnail BLOB,
+    recipe TEXT                    -- for a series, its files and their order
 );
+CREATE TABLE slices (              -- those of a series that are compared, in the order of its rows
+    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    row INTEGER NOT NULL,
+    slice INTEGER NOT NULL,
+    thumbnail BLOB,
+    PRIMARY KEY (number, row)
+);
+CREATE TABLE notes (               -- what was found in a file, while its stamp stays the same
+    mark TEXT PRIMARY KEY,
+    stamp TEXT NOT NULL,
+    found TEXT NOT NULL,
+    number INTEGER REFERENCES cases ON DELETE CASCADE
+);
+CREATE INDEX notes_by_case ON notes (number);
 CREATE TABLE descriptors (
     number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
     features TEXT NOT NULL,
@@ -72,6 +88,7 @@ CREATE TABLE members (             -- the cases that each model was fitted on
 CREATE TABLE vectors (
     number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
     method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,
+    rows INTEGER NOT NULL,
     data BLOB NOT NULL,            -- little-endian float32
     PRIMARY KEY (number, method)
 );
@@ -100,6 +117,10 @@ class Database:
         except (FileNotFoundError, NotADirectoryError):
             return False
 
+    @property
+    def is_open(self) -> bool:
+        return hasattr(self._local, "connection")
+
     def create(self) -> None:
         """Make an empty collection, unless there is one."""
         if self.exists:
@@ -119,7 +140,7 @@ class Database:
             connection.executescript(
                 f"PRAGMA page_size = 16384; BEGIN; PRAGMA application_id = {APPLICATION};"
                 f"PRAGMA user_version = {FORMAT}; {SCHEMA};"
-                f"INSERT INTO state VALUES (x'{secrets.token_hex(32)}', 0);"
+                f"INSERT INTO state VALUES (x'{secrets.token_hex(32)}', 0, 0);"
                 "COMMIT; PRAGMA journal_mode = WAL"
             )
             connection.close()
@@ -175,7 +196,7 @@ class Database:
 
     @property
     def _connection(self) -> sqlite3.Connection:
-        if not hasattr(self._local, "connection"):
+        if not self.is_open:
             self._local.connection = self._connect()
         connection: sqlite3.Connection = self._local.connection
         return connection

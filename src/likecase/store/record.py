@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -58,7 +59,7 @@ class Record:
 
     @property
     def lesion(self) -> Region | None:
-        return Region(*map(int, self.region.split(","))) if self.region else None
+        return Region(*map(int, self.region.split(","))) if self.region[:1].isdigit() else None
 
     def relist(self, listed: Facts, origin: str | None) -> None:
         """Take what the source now says differently, and leave what others have said since."""
@@ -76,14 +77,15 @@ class Record:
         facts = self.facts
         patient_id = facts.pop("patient_id", None)
         facts.pop("accession", None)
+        slice = facts.pop("slice", None) if self.slice is None else self.slice
         path = self.origin if self.kind == "subject" else self.path
         return kind(
             id=self.id,
-            path=Path(path) if path else None,
+            path=Path(path) if path and os.path.isabs(path) else path,
             label=facts.pop("label", None),
             patient=facts.pop("patient", patient_id),
             region=self.lesion,
-            slice=self.slice,
+            slice=None if slice is None else int(slice),
             study_uid=facts.pop("study_uid", None),
             series_uid=facts.pop("series_uid", None),
             columns=facts,

@@ -2,9 +2,10 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from likecase.parallel import batched
 from likecase.settings import Settings
 from likecase.store.cases import AMONG, Cases, listed
 from likecase.store.database import Database
+from likecase.store.notes import Notes
 from likecase.store.record import Record
 from likecase.store.topics import Topics
+
+PAGE, PAGE_BYTES = 1024, 32 * 2**20
 
 Numbers = Sequence[int] | IntArray
 
@@ -29,24 +33,50 @@ class Held:
     fitted_on: int = 0
 
 
+class Revision(NamedTuple):
+    collection: bytes
+    vectors: int
+    everything: int
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.database = Database(folder)
         self.cases = Cases(self.database)
+        self.notes = Notes(self.database, self.cases)
         self.topics = Topics(self.database)
 
-    def revision(self) -> tuple[bytes, int]:
+    def revision(self) -> Revision:
         """Differs after any change, also if the collection was deleted and made anew."""
-        secret, revision = self.database.rows("SELECT secret, revision FROM state")[0]
-        return secret, revision
+        return Revision(*self.database.rows("SELECT secret, vectors, revision FROM state")[0])
 
-    def save_picture(self, number: int, fingerprint: ByteArray, thumbnail: bytes | None) -> None:
+    def save_picture(
+        self,
+        number: int,
+        fingerprint: ByteArray,
+        thumbnail: bytes | None,
+        slices: Sequence[tuple[int, bytes | None]],
+    ) -> None:
         """Record new pixels, and drop all that was computed from the old."""
-        for table in ("descriptors", "vectors"):
+        for table in ("descriptors", "vectors", "slices"):
             self.database.rows(f"DELETE FROM {table} WHERE number = ?", [number])
         self.database.rows(
-            "REPLACE INTO pictures VALUES (?, ?, ?)", [number, fingerprint.tobytes(), thumbnail]
+            "REPLACE INTO pictures VALUES (?, ?, ?, NULL)",
+            [number, fingerprint.tobytes(), thumbnail],
         )
+        rows = [(number, row, *slice) for row, slice in enumerate(slices)]
+        self.database.many("INSERT INTO slices VALUES (?, ?, ?, ?)", rows)
+
+    def save_recipe(self, number: int, recipe: str) -> None:
+        self.database.rows("UPDATE pictures SET recipe = ? WHERE number = ?", [recipe, number])
+
+    def recipe(self, number: int) -> str | None:
+        sql = "SELECT recipe FROM pictures WHERE number = ?"
+        return next((recipe for (recipe,) in self.database.rows(sql, [number])), None)
+
+    def slice_numbers(self, number: int) -> list[int]:
+        sql = "SELECT slice FROM slices WHERE number = ? ORDER BY row"
+        return [slice for (slice,) in self.database.rows(sql, [number])]
 
     def fingerprints(self, numbers: Numbers) -> ByteArray:
         sql = f"SELECT number, fingerprint FROM pictures WHERE number {AMONG}"
@@ -54,9 +84,13 @@ class Store:
         data = b"".join(found[number] for number in numbers)
         return np.frombuffer(data, np.uint8).reshape(len(numbers), -1)
 
-    def thumbnail(self, id: str) -> bytes | None:
-        sql = "SELECT thumbnail FROM pictures JOIN cases USING (number) WHERE id = ?"
-        return next((data for (data,) in self.database.rows(sql, [id])), None)
+    def thumbnail(self, id: str, slice: int | None = None) -> bytes | None:
+        """Of a series, that of the slice if it is kept."""
+        sql = """SELECT coalesce(
+                     (SELECT thumbnail FROM slices WHERE number = cases.number AND slice = ?),
+                     thumbnail
+                 ) FROM pictures JOIN cases USING (number) WHERE id = ?"""
+        return next((data for (data,) in self.database.rows(sql, [slice, id])), None)
 
     def save_descriptors(self, number: int, descriptors: Mapping[str, Array]) -> None:
         rows = [
@@ -78,6 +112,14 @@ class Store:
             for number, dtype, shape, data in self.database.rows(sql, [features, listed(numbers)])
         }
         return [found[number] for number in numbers]
+
+    def pages(self, features: str, numbers: IntArray) -> Iterator[IntArray]:
+        """The cases in runs whose descriptors fit in memory."""
+        sql = f"SELECT max(length(data)) FROM descriptors WHERE features = ? AND number {AMONG}"
+        for start in range(0, len(numbers), PAGE):
+            run = numbers[start : start + PAGE]
+            size = max(1, PAGE_BYTES // self.database.rows(sql, [features, listed(run)])[0][0])
+            yield from (run[at : at + size] for at in range(0, len(run), size))
 
     def features_of(self, number: int) -> set[str]:
         sql = "SELECT features FROM descriptors WHERE number = ?"
@@ -133,21 +175,28 @@ class Store:
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             return dict(arrays)
 
-    def save_vectors(self, method: str, numbers: Iterable[int], vectors: FloatArray) -> None:
-        rows = zip(map(int, numbers), vectors.astype("<f4"), strict=True)
-        self.database.many(
-            "REPLACE INTO vectors VALUES (?, ?, ?)", [(n, method, v.tobytes()) for n, v in rows]
-        )
+    def save_vectors(
+        self, method: str, numbers: IntArray, rows: FloatArray, sizes: IntArray
+    ) -> None:
+        parts = np.split(rows.astype("<f4"), np.cumsum(sizes[:-1]))
+        values = [
+            (int(n), method, len(part), part.tobytes())
+            for n, part in zip(numbers, parts, strict=True)
+        ]
+        self.database.many("REPLACE INTO vectors VALUES (?, ?, ?, ?)", values)
+        self.database.rows("UPDATE state SET vectors = vectors + 1")
 
     def encoded(self, method: str, numbers: IntArray) -> BoolArray:
         """Which of these cases have the method's vector."""
         rows = self.database.rows("SELECT number FROM vectors WHERE method = ?", [method])
         return np.isin(numbers, [number for (number,) in rows])
 
-    def vectors(self, method: str, numbers: IntArray) -> FloatArray:
-        sql = f"SELECT number, data FROM vectors WHERE method = ? AND number {AMONG}"
-        data = bytearray()
+    def vectors(self, method: str, numbers: IntArray) -> tuple[FloatArray, IntArray]:
+        """All their rows, and how many each has."""
+        sql = f"SELECT number, rows, data FROM vectors WHERE method = ? AND number {AMONG}"
+        data, sizes = bytearray(), []
         for page in batched(numbers.tolist(), 4096):
-            found = dict(self.database.rows(sql, [method, listed(page)]))
-            data += b"".join(found[number] for number in page)
-        return np.frombuffer(data, "<f4").reshape(len(numbers), -1)
+            found = {row[0]: row for row in self.database.rows(sql, [method, listed(page)])}
+            data += b"".join([found[number][2] for number in page])
+            sizes += [found[number][1] for number in page]
+        return np.frombuffer(data, "<f4").reshape(sum(sizes), -1), np.array(sizes)

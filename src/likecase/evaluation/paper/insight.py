@@ -158,7 +158,9 @@ class Insight:
         record = self._records[n]
         try:
             picture = (
-                read(entry_of(record)) if record.path and self._store.thumbnail(record.id) else None
+                read(entry_of(self._store, record)).key
+                if record.kind == "picture" and record.path and self._store.thumbnail(record.id)
+                else None
             )
         except LikecaseError:
             return None

@@ -2,17 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
-from likecase.arrays import FloatArray
+from likecase.arrays import Array, FloatArray
 from likecase.errors import UsageError
 from likecase.features.network.checkpoint import Checkpoint, find
+from likecase.features.network.volumes import lesion_planes
+from likecase.parallel import threaded
 from likecase.picture import POINT_SIDE, Picture
+from likecase.scan import Scan
 from likecase.settings import setting
 
 Answer = tuple[list[FloatArray], FloatArray]
@@ -81,7 +84,19 @@ class PooledTokens(Network):
         return f"pooled tokens 1, grid {self.grid}, {find(self.weights).digest}"
 
     def __call__(self, picture: Picture) -> FloatArray:
-        view, focus = in_context(picture)
+        return self.pooled(*in_context(picture))
+
+    def of_scan(self, scan: Scan) -> FloatArray:
+        """A lesion as the mean of its planes, like a picture; a series as slices × 5 × channels."""
+        if scan.volume.lesion:
+            planes = [self.pooled(*plane) for plane in lesion_planes(scan.volume)]
+            return np.asarray(np.mean(planes, 0, np.float32), np.float16)
+        return np.array(list(threaded(self, (picture for _, picture in scan.slices))))
+
+    def rows(self, descriptors: Array) -> Sequence[Array]:
+        return list(descriptors) if descriptors.ndim == 3 else [descriptors]
+
+    def pooled(self, view: Image.Image, focus: FloatArray) -> FloatArray:
         (early, middle, _), whole = self.look(view, self.grid, (0.5, 0.75, 1))
         blocks = [
             _mean(early, focus / 4),

@@ -1,13 +1,11 @@
-"""A volume's descriptors, in the form that a picture's have, so that both share one space."""
+"""What a network is shown of a lesion in a volume."""
 
 import numpy as np
 from PIL import Image
 
 from likecase.arrays import FloatArray
-from likecase.features.network.stages import PooledTokens, _mean, _spread
 from likecase.features.outlines import outline
-from likecase.parallel import threaded
-from likecase.views import plain, resampled, sampled, steps, toned
+from likecase.views import resampled, steps, toned
 from likecase.volume import Volume
 
 SIDE = 168
@@ -16,17 +14,6 @@ MARGIN = 32
 
 DIMMED = 0.25
 """The brightness left to what lies outside a lesion's outline."""
-
-
-def series_tokens(stage: PooledTokens, volume: Volume) -> FloatArray:
-    """A picture's descriptors for each `sampled` slice: slices × 5 × channels."""
-    return np.array(list(threaded(lambda place: stage(plain(volume, place)), sampled(volume))))
-
-
-def lesion_tokens(stage: PooledTokens, volume: Volume) -> FloatArray:
-    """The mean of the descriptors of the planes through the lesion: 5 × channels."""
-    planes = [_pooled(stage, view, focus) for view, focus in lesion_planes(volume)]
-    return np.asarray(np.mean(planes, 0, np.float32), np.float16)
 
 
 def lesion_planes(volume: Volume) -> list[tuple[Image.Image, FloatArray]]:
@@ -47,19 +34,3 @@ def lesion_planes(volume: Volume) -> list[tuple[Image.Image, FloatArray]]:
         (Image.fromarray(grey.astype(np.uint8)), extent / side / 2)
         for grey, extent in zip(greys, extents, strict=True)
     ]
-
-
-def _pooled(stage: PooledTokens, view: Image.Image, focus: FloatArray) -> FloatArray:
-    """What the stage makes of a picture, once it has chosen the view and the focus."""
-    (early, middle, _), whole = stage.look(view, stage.grid, (0.5, 0.75, 1))
-    blocks = [
-        _mean(early, focus / 4),
-        _spread(early, focus),
-        _spread(middle, focus),
-        _mean(middle, focus),
-        whole,
-    ]
-    pooled = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
-    for row, block in zip(pooled, blocks, strict=True):
-        row[: len(block)] = block.clip(-60_000, 60_000)
-    return pooled

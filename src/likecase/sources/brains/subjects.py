@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from likecase.errors import LikecaseError
@@ -21,26 +21,35 @@ STATS = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
 
 
 @dataclass(frozen=True)
-class Measured(Composite):
-    part: str
+class _Named(Composite):
+    name: str
+
+    @property
+    def kind(self) -> str:
+        return "subject"
+
+    @property
+    def part(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Measured(_Named):
     subject: Subject
-    kind = "subject"
 
     def digest(self) -> bytes:
         return self.subject.content()
 
-    def read(self) -> Subject:
+    def read(self, entry: Entry) -> Subject:
         return self.subject
 
 
 @dataclass(frozen=True)
-class Scanned(Composite):
-    part: str
+class Scanned(_Named):
     pet: str
     mr: str
     atlas: str
     template: str | None
-    kind = "subject"
 
     def stamp(self) -> str:
         return hashlib.sha256(repr([(f, stamp_of(f)) for f in self._files()]).encode()).hexdigest()
@@ -48,7 +57,7 @@ class Scanned(Composite):
     def digest(self) -> bytes:
         return hashlib.sha256(b"".join(map(digest_of, self._files()))).digest()[:16]
 
-    def read(self) -> Brain:
+    def read(self, entry: Entry) -> Brain:
         from likecase.sources.brains.scans import read_brain
 
         return read_brain(self.pet, self.mr, self.atlas, self.template)
@@ -112,6 +121,6 @@ class Subjects:
         return cls(table.origin, list(entries.values()))
 
 
-def stats_files(files: Iterator[Entry]) -> list[str]:
+def stats_files(files: Iterable[str]) -> list[str]:
     """FreeSurfer's usual statistics among a folder's files."""
-    return [entry.name for entry in files if os.path.basename(entry.name) in STATS]
+    return [path for path in files if os.path.basename(path) in STATS]

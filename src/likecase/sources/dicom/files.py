@@ -81,6 +81,13 @@ def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) ->
     return Picture(*_within_scan_regions(dataset, image, region), kept_header(dataset))
 
 
+def is_cross_section(dataset: Dataset) -> bool:
+    """A grey slice that knows its place, and so could be part of a series."""
+    is_placed = "ImagePositionPatient" in dataset or "PerFrameFunctionalGroupsSequence" in dataset
+    is_grey = str(dataset.get("PhotometricInterpretation")).startswith("MONOCHROME")
+    return is_placed and is_grey and dataset.get("Modality") in ("CT", "MR", "PT")
+
+
 def chosen_frame(frames: int, frame: int | None) -> int:
     if frame is not None and frame >= frames:
         raise UnreadableError(f"it has no slice {frame}: its slices are 0 to {frames - 1}")

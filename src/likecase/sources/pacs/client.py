@@ -34,10 +34,6 @@ class Fetched(NamedTuple):
     """The cause, by the instance's URL."""
 
 
-def is_url(source: object) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
-
-
 def shown(url: str) -> str:
     """Without the filters, which may name a patient. Raises UsageError if it is malformed."""
     return str(Address.of(url))

@@ -5,14 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.entry import Entry
+from likecase.sources.expanding import Expander
 from likecase.sources.reading import check_lesion
 from likecase.sources.tables.columns import LESION, MISSING, kept
 from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.slips import check_columns, usual_spellings
+
+VOXEL, MILLIMETRES = ("x", "y", "z"), ("x_mm", "y_mm", "z_mm")
 
 
 class Manifest:
@@ -20,25 +24,37 @@ class Manifest:
 
     kind = "picture"
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, expand: Expander) -> None:
         self.table, self.origin = table, table.origin
+        self._expand = expand
         self._locate = Locator(self.table.folder)
         self._lesion = self._lesion_columns()
         self._spellings: dict[str, str] = {}
         check_columns(self.table)
-        labels = [entry.label for _, entry in self.numbered()]
+        labels = [entry.label for _, entry in self.rows()]
         if not labels:
             raise LikecaseError(f"{self.table.name} has no rows under its header.")
-        self._length = len(labels)
         self._spellings = usual_spellings(self.table, filter(None, labels))
 
     def __len__(self) -> int:
         return self._length
 
+    @cached_property
+    def _length(self) -> int:
+        return sum(1 for _ in self)
+
     def __iter__(self) -> Iterator[Entry]:
         return (entry for _, entry in self.numbered())
 
     def numbered(self) -> Iterator[tuple[int, Entry]]:
+        """Each case and its row. A row with a mask or a folder may have several."""
+        for number, row in self.rows():
+            try:
+                yield from ((number, entry) for entry in self._expand(row))
+            except UsageError as error:
+                raise self.table.fault(number, str(error)) from None
+
+    def rows(self) -> Iterator[tuple[int, Entry]]:
         for number, row in self.table.rows():
             try:
                 yield number, self._entry(row)
@@ -46,7 +62,7 @@ class Manifest:
                 raise self.table.fault(number, str(error)) from None
 
     def checked_entries(self) -> list[Entry]:
-        numbered = list(self.numbered())
+        numbered = list(self.rows())
         for number, entry in numbered:
             self.check_lesion(number, entry)
         return [entry for _, entry in numbered]
@@ -58,6 +74,11 @@ class Manifest:
             raise self.table.fault(number, str(error)) from None
 
     def _lesion_columns(self) -> tuple[str, ...]:
+        for solid in (MILLIMETRES, VOXEL):
+            if solid[-1] in self.table.columns and "width" not in self.table.columns:
+                if missing := next((name for name in solid if name not in self.table.columns), ""):
+                    raise self.table.fault(self.table.header_row, f"a point needs {missing} too.")
+                return solid
         present = tuple(name for name in LESION if name in self.table.columns)
         if "x" not in present and "y" not in present:
             return ()  # A width and a height alone are the picture's.
@@ -72,25 +93,31 @@ class Manifest:
     def _entry(self, row: Row) -> Entry:
         if not (path := row.pop("path", None)):
             raise UsageError("its path is empty. Fill it in, or delete the row.")
-        if "mask" in row:
-            raise UsageError(
-                "masks are not supported. Mark the lesion with x, y, width and height."
-            )
+        mask = row.pop("mask", "")
         numbers = [_number(name, row.pop(name, "")) for name in self._lesion]
-        frame = _number("slice", row.pop("slice", ""))
-        if frame and not re.fullmatch(r"\d{1,9}(\.0*)?", frame):
-            raise UsageError(f"the slice {frame} is not a whole number from 0.")
+        frame, value = (_whole(name, row.pop(name, "")) for name in ("slice", "mask_value"))
+        is_box = len(numbers) == 4 and any(numbers[2:])
+        point = numbers if len(numbers) == 3 and numbers[2] else numbers[:2]
         columns = kept(row)
         label = columns.pop("label", None)
         return Entry(
             self._locate(path),
             label=label and self._spellings.get(label, label),
             patient=columns.pop("patient", None),
-            box=numbers if any(numbers[2:]) else None,
-            point=numbers[:2] if any(numbers) and not any(numbers[2:]) else None,
-            slice=int(float(frame)) if frame else None,
+            box=numbers if is_box else None,
+            point=point if any(numbers) and not is_box else None,
+            millimetres=self._lesion == MILLIMETRES,
+            slice=frame,
+            mask=self._locate(mask) if mask and mask.casefold() not in MISSING else None,
+            mask_value=value,
             columns=columns,
         )
+
+
+def _whole(column: str, cell: str) -> int | None:
+    if (number := _number(column, cell)) and not re.fullmatch(r"\d{1,9}(\.0*)?", number):
+        raise UsageError(f"the {column} {number} is not a whole number from 0.")
+    return int(float(number)) if number else None
 
 
 def _number(column: str, cell: str) -> str:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from functools import cache
 
-from likecase.sources.entry import canonical
+from likecase.sources.entry import canonical, has_vanished, is_url
 
 
 def parts_of(cell: str) -> list[str]:
@@ -24,8 +24,12 @@ class Locator:
     def __call__(self, cell: str) -> str:
         """The file's canonical path; the literal one if it is nowhere to be found."""
         typed = cell.strip('"').replace("\0", "")
+        if is_url(typed):
+            return typed
         literal = os.path.join(self._folder, os.path.expanduser(typed.replace("\\", "/")))
-        if os.path.lexists(literal):
+        if os.path.isdir(literal):
+            return os.path.realpath(literal)
+        if not has_vanished(literal):
             folder, name = os.path.split(literal)
             return os.path.join(self._real_folder(folder), name)
         parts = parts_of(typed)

@@ -1,0 +1,119 @@
+"""A PACS as a source. A series is fetched only if one of its cases has to be read."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from likecase.errors import LikecaseError, NotACaseError, UnreadableError
+from likecase.picture import Item
+from likecase.sources.entry import Composite, Entry, Failed
+from likecase.sources.memory import Memory
+from likecase.sources.pacs.client import Fetched, fetched, list_series, shown
+from likecase.sources.reading import read
+from likecase.sources.scans.cases import Stack
+
+
+class Download:
+    """One series' files, which are erased when the last of its cases is let go."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._lock, self._files = threading.Lock(), ExitStack()
+        self._found: Fetched | None = None
+        weakref.finalize(self, self._files.close)
+
+    def entries(self) -> dict[str, Entry]:
+        """By their parts."""
+        cases = self._fetched().cases
+        stills = {
+            hashlib.sha256(f"{os.path.basename(path)} {frame}".encode()).hexdigest()[:12]: Entry(
+                path, slice=frame
+            )
+            for path, frame in cases.stills
+        }
+        return stills | {series.part: Entry(Stack(series)) for series in cases.series}
+
+    def contents(self) -> list[object]:
+        """What is remembered of it, which holds no UID."""
+        found = self._fetched()
+        kinds = {part: entry.kind for part, entry in self.entries().items()}
+        return [kinds, found.cases.skipped, list(found.unreadable.values())]
+
+    def _fetched(self) -> Fetched:
+        with self._lock:
+            self._found = self._found or self._files.enter_context(fetched(self.url))
+            return self._found
+
+
+@dataclass(frozen=True)
+class Remote(Composite):
+    download: Download
+    name: str
+    instances: str
+    of_kind: str
+
+    @property
+    def kind(self) -> str:
+        return self.of_kind
+
+    @property
+    def path(self) -> str:
+        return self.download.url
+
+    @property
+    def part(self) -> str:
+        return self.name
+
+    def stamp(self) -> str:
+        return self.instances
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(f"{self.path} {self.part} {self.instances}".encode()).digest()[:16]
+
+    def read(self, entry: Entry) -> Item:
+        if not (local := self.download.entries().get(self.part)):
+            raise UnreadableError("the PACS no longer holds it")
+        return read(
+            replace(
+                entry, image=local.image, slice=local.slice if entry.slice is None else entry.slice
+            )
+        )
+
+
+class Pacs:
+    kind = "picture"
+
+    def __init__(self, url: str, memory: Memory) -> None:
+        self.origin, self._memory = shown(url), memory
+        try:
+            self._listed = list_series(url)
+        except UnreadableError as error:
+            raise LikecaseError(f"Could not list {self.origin}: {error}.") from None
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __iter__(self) -> Iterator[Entry]:
+        for url, instances in self._listed:
+            download = Download(url)
+            try:
+                kinds, skipped, faults = self._memory.known(url, download.contents, instances)
+            except UnreadableError as error:
+                yield Entry(Failed(url, error))
+                continue
+            if not faults:  # A damaged instance may come whole next time.
+                self._memory.keep([url], None)
+            yield from (
+                Entry(Remote(download, part, instances, kind)) for part, kind in kinds.items()
+            )
+            for kind, count in skipped.items():
+                yield from [Entry(Failed(url, NotACaseError(kind)))] * count
+            yield from (
+                Entry(Failed(url, UnreadableError(f"of one instance, {why}"))) for why in faults
+            )

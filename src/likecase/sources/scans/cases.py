@@ -1,0 +1,72 @@
+"""A series or a volume file as a case."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+
+from likecase.errors import UsageError
+from likecase.scan import Scan
+from likecase.sources.dicom.series import Series
+from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
+from likecase.sources.scans.reading import read_series, read_volume_file
+from likecase.volume import Volume
+
+
+@dataclass(frozen=True)
+class Stack(Composite):
+    source: Series | str
+
+    @property
+    def kind(self) -> str:
+        return "volume"
+
+    @classmethod
+    def from_recipe(cls, recipe: str) -> Stack:
+        source = json.loads(recipe)
+        return cls(source if isinstance(source, str) else Series.from_json(source))
+
+    @property
+    def path(self) -> str:
+        return self.source if isinstance(self.source, str) else self.source.path
+
+    @property
+    def part(self) -> str:
+        return "" if isinstance(self.source, str) else self.source.part
+
+    @property
+    def files(self) -> list[str]:
+        return [self.source] if isinstance(self.source, str) else self.source.files
+
+    def recipe(self) -> str:
+        return json.dumps(self.source)
+
+    def stamp(self) -> str:
+        return hashlib.sha256(ascii([(f, stamp_of(f)) for f in self.files]).encode()).hexdigest()[
+            :32
+        ]
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(b"".join(map(digest_of, self.files)) + self.part.encode()).digest()[
+            :16
+        ]
+
+    def read(self, entry: Entry) -> Scan:
+        source, mark = self.source, entry.mark
+        volume = (
+            read_volume_file(source, mark=mark)
+            if isinstance(source, str)
+            else read_series(source, mark=mark)
+        )
+        return Scan(
+            volume if mark or entry.slice is None else _section(volume, entry.slice, self.path)
+        )
+
+
+def _section(volume: Volume, number: int, name: str) -> Volume:
+    if number not in volume.slices:
+        first, last = min(volume.slices), max(volume.slices)
+        raise UsageError(f"there is no slice {number} in {name}. Its slices are {first} to {last}.")
+    at = volume.slices.index(number)
+    return replace(volume, voxels=volume.voxels[at : at + 1].copy(), slices=(number,))

@@ -1,0 +1,96 @@
+"""Some cases as one method sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from likecase.arrays import Array, FloatArray, IntArray, Model, unit
+from likecase.method import Method
+from likecase.ranking.feedback import Views, refined
+from likecase.ranking.late_interaction import LateInteraction
+from likecase.ranking.neighbours import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    method: Method
+    model: Model
+    rows: FloatArray
+    sizes: IntArray
+    """How many rows each case has: one, or for a series one a slice."""
+
+    @classmethod
+    def of(cls, method: Method, model: Model, descriptors: Sequence[Array]) -> Space:
+        parts = list(map(method.rows, descriptors))
+        flat, encode = [row for part in parts for row in part], method.encoding.encoder(model)
+        pages = [encode(flat[at : at + 1024]) for at in range(0, len(flat), 1024)]
+        return cls(
+            method, model, np.concatenate(pages, dtype=np.float32), np.array(list(map(len, parts)))
+        )
+
+    @classmethod
+    def joined(cls, spaces: Sequence[Space]) -> Space:
+        rows, sizes = (
+            np.concatenate(parts)
+            for parts in zip(*((s.rows, s.sizes) for s in spaces), strict=True)
+        )
+        return cls(spaces[0].method, spaces[0].model, rows, sizes)
+
+    def rows_of(self, case: int) -> FloatArray:
+        return self.rows[self._offsets[case] : self._offsets[case + 1]]
+
+    def only(self, case: int) -> Space:
+        return Space(self.method, self.model, self.rows_of(case), self.sizes[case : case + 1])
+
+    @cached_property
+    def vectors(self) -> FloatArray:
+        """One a case. Labels and examples are learnt on the mean of a series' rows."""
+        return self.rows if self.is_flat else unit(np.add.reduceat(self.rows, self._offsets[:-1]))
+
+    @cached_property
+    def points(self) -> FloatArray:
+        return self.method.points(self.model, self.vectors)
+
+    @cached_property
+    def views(self) -> Views:
+        return self.method.views(self.model, self.vectors)
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.rows) == len(self.sizes)
+
+    def scores(self, queries: Space) -> FloatArray:
+        """Queries × cases."""
+        if self.is_flat and queries.is_flat:
+            return self.scorer(queries.rows)
+        return np.array([self._late(queries.rows_of(n)) for n in range(len(queries.sizes))])
+
+    def best_row(self, query: Space, case: int) -> int:
+        return self._late.best_row(query.rows, case)
+
+    def refined(
+        self, query: Space | None, plain: FloatArray | None, liked: IntArray, unliked: IntArray
+    ) -> FloatArray:
+        """By the ranking's own feedback if it has any, as GIFT does."""
+        if not (feedback := getattr(self.scorer, "feedback", None)):
+            return refined(plain, self.views, liked, unliked)
+        positives = [*(query.vectors if query else ()), *self.vectors[liked]]
+        relevance = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
+        scores = feedback(np.array([*positives, *self.vectors[unliked]]), relevance)
+        return np.asarray(scores / max(1, scores.max()))
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.method.ranking(self.vectors)
+
+    @cached_property
+    def _offsets(self) -> IntArray:
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @cached_property
+    def _late(self) -> LateInteraction:
+        return LateInteraction(self.rows, self._offsets)
