@@ -11,14 +11,13 @@ import faiss
 import numpy as np
 import pandas
 import pd_lst_peer as peer
-from timing import best_of, machine, process
+from timing import LIKECASE, best_of, machine, process
 
 import likecase
 from likecase.encoding.kmeans import kmeans
 from likecase.encoding.plsa import plsa
 
 SETTINGS = {"words": peer.WORDS, "latent_topics": peer.TOPICS}
-LIKECASE = (sys.executable, "-m", "likecase")
 
 
 def quality(paths):

@@ -1,12 +1,19 @@
 """What the speed benchmarks share."""
 
+import argparse
 import os
 import platform
 import subprocess
+import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from likecase.parallel import CORES
+
+LIKECASE = (sys.executable, "-m", "likecase")
 
 
 def best_of(repeats, *jobs):
@@ -39,3 +46,21 @@ def machine():
         (line.split(": ")[1] for line in lines if "model name" in line), platform.machine()
     )
     return f"{model}, {CORES} cores, Python {platform.python_version()}"
+
+
+def latency(job, queries):
+    """The median and 95th percentile over the queries. The first only warms the job up."""
+    first, *rest = queries
+    job(first)
+    times = [1000 * best_of(1, partial(job, query))[0] for query in rest]
+    return "median {:.0f} ms, p95 {:.0f} ms".format(*np.percentile(times, [50, 95]))
+
+
+def arguments(about):
+    """A parser that takes DATA. Results show as they come, even through a pipe."""
+    sys.stdout.reconfigure(line_buffering=True)
+    parser = argparse.ArgumentParser(
+        description=about, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=lambda path: Path(path).resolve(), help="the public sets")
+    return parser
