@@ -68,7 +68,7 @@ class Expander:
         files = (
             [file for file, _ in walk(os.path.realpath(path))] if os.path.isdir(path) else [path]
         )
-        return list(cases_in(files, self._memory, expected=False))
+        return list(cases_in(files, self._memory, expected=files == [path]))
 
     def _lesions(self, entry: Entry) -> list[Entry]:
         if not entry.mask or isinstance(entry.image, Failed):

@@ -1,6 +1,7 @@
 """The cases in some files: DICOM slices join into series, and archives are looked into."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from likecase.errors import NotACaseError, UnreadableError
@@ -13,7 +14,9 @@ from likecase.sources.memory import Memory
 from likecase.sources.reading import checked_format, explained
 from likecase.sources.scans.cases import Stack
 from likecase.sources.scans.itk import is_volume
-from likecase.sources.scans.reading import glance
+from likecase.sources.scans.reading import glance, marks_in
+
+MASK_VALUES = 200
 
 
 def walk(top: str, without: str = os.devnull) -> Iterator[tuple[str, str]]:
@@ -51,6 +54,8 @@ def cases_in(paths: Iterable[str], memory: Memory, *, expected: bool) -> Iterato
                     for member in members(path):
                         yield from _glanced(member, memory, glances, expected=False)
                 elif is_volume(path):
+                    if not expected and _is_mask(path):
+                        raise NotACaseError("mask")
                     yield Entry(Stack(path))
                 else:
                     yield from _glanced(path, memory, glances, expected=expected)
@@ -60,6 +65,16 @@ def cases_in(paths: Iterable[str], memory: Memory, *, expected: bool) -> Iterato
     yield from (Entry(path, slice=frame) for path, frame in cases.stills)
     yield from (Entry(Stack(series)) for series in cases.series)
     yield from (Entry(Failed("", NotACaseError(kind))) for kind in cases.skipped.elements())
+
+
+def _is_mask(path: str) -> bool:
+    """By its name and its few values: either alone could be a scan's or a phantom's."""
+    if not re.search("mask|label|seg|atlas", "/".join(path.lower().split(os.sep)[-2:])):
+        return False
+    try:
+        return len(marks_in(path)) < MASK_VALUES
+    except UnreadableError:
+        return False
 
 
 def _glanced(
