@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from likecase.cli import finding, keeping, measuring, tables, topics
+from likecase.cli import finding, keeping, measuring, serving, tables, topics
 from likecase.cli.options import FAILED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
@@ -43,6 +43,7 @@ def _options(
 for _command in (
     keeping.index,
     finding.search,
+    serving.serve,
     measuring.evaluate,
     keeping.label,
     keeping.remove,

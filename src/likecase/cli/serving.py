@@ -1,0 +1,54 @@
+"""The command that serves the reading-room page and the API."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+import likecase
+from likecase.cli.options import Folder
+from likecase.progress import counted, notify, quiet
+from likecase.web.settings import UPLOAD_MEGABYTES, Settings
+
+
+def serve(
+    folder: Folder,
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes any free one.")
+    ] = 8765,
+    viewer: Annotated[
+        str | None, Option(metavar="LINK", help="Your own viewer's link, with {study_uid} in it.")
+    ] = None,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="The https:// address of a proxy in front of it.")
+    ] = None,
+    max_upload: Annotated[
+        int, Option(metavar="MB", min=1, help="Refuse larger uploads.")
+    ] = UPLOAD_MEGABYTES,
+    browser: Annotated[bool, Option(help="From a terminal, open the page.")] = True,
+) -> None:
+    """Serve the reading-room page and the HTTP API. LIKECASE_TOKEN sets a lasting token."""
+    import threading
+    import webbrowser
+
+    from likecase.web.app import create_app, listen, server
+
+    settings = Settings(public_url=public_url, viewer=viewer, upload_megabytes=max_upload)
+    if token := os.environ.get("LIKECASE_TOKEN"):
+        settings = replace(settings, token=token)
+    with likecase.Collection(folder) as collection:
+        cases = len(collection.store.cases)
+        with listen(port) as listener:
+            address = public_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
+            link = f"{address.rstrip('/')}/?token={settings.token}"
+            notify(f"Serving {counted(cases, 'case')}. Keep this link private; Ctrl-C stops.")
+            print(link, flush=True)
+            has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
+            if browser and has_screen and sys.stdout.isatty() and not public_url:
+                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+            # Notices about one visitor's search are of no use on the terminal.
+            with quiet(), suppress(KeyboardInterrupt):
+                server(create_app(collection, settings)).run([listener])

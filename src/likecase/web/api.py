@@ -1,0 +1,183 @@
+"""The routes under /api: parse, call, show."""
+
+import io
+import tempfile
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, File, Form, HTTPException, Query, Request, Response, UploadFile
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+
+from likecase import limits
+from likecase.sheets import contact_sheet
+from likecase.topics import Topic
+from likecase.web import shapes
+from likecase.web.room import InRoom
+from likecase.web.settings import UPLOAD_FILES
+
+MOST_VALUES = 200
+
+Files = Annotated[
+    list[UploadFile],
+    File(min_length=1, description="A picture, a DICOM file, a series' files, a zip or a volume."),
+]
+
+
+class ManyFiles(APIRoute):
+    """A series may have more files than the thousand that a form is allowed by default."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def parsed_first(request: Request) -> Response:
+            async with request.form(max_files=UPLOAD_FILES):
+                return await handle(request)
+
+        return parsed_first
+
+
+def _binary(*kinds: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {k: {} for k in kinds}}}}
+
+
+uploading, router = APIRouter(route_class=ManyFiles), APIRouter()
+
+
+@router.get("/info", response_model=shapes.Info)
+def info(room: InRoom) -> Any:
+    """Counts of cases, patients and labels; the columns, methods and topics; and the limits."""
+    allowed = {
+        "upload_megabytes": room.settings.upload_megabytes,
+        "upload_files": UPLOAD_FILES,
+        "pixels": limits.PIXELS,
+        "voxels": limits.VOXELS,
+        "hits": shapes.MOST_HITS,
+    }
+    return room.listing.info() | {"viewer": room.settings.viewer, "limits": allowed}
+
+
+@router.post("/search", response_model=shapes.Hits)
+def search(room: InRoom, asked: shapes.Search) -> Response:
+    """The cases most like a case, an upload or a topic. `like` and `unlike` are feedback."""
+    return JSONResponse(room.search(asked).to_json())
+
+
+@uploading.post("/search/file", response_model=shapes.Hits)
+def search_file(
+    room: InRoom,
+    file: Files,
+    options: Annotated[str, Form(description="As for /api/search, in JSON.")] = "{}",
+) -> Response:
+    """Upload and search in one request, after which nothing of the query is held."""
+    parsed = shapes.Options.model_validate_json(options)
+    return JSONResponse(room.search_film(room.decoded(file), parsed).to_json())
+
+
+@uploading.post("/uploads", response_model=shapes.Upload, status_code=201)
+def upload(room: InRoom, file: Files) -> Any:
+    """Hold a decoded query in memory, until it has gone unused for 15 minutes."""
+    film = room.decoded(file)
+    return {"upload": room.hold(film), "film": film.about}
+
+
+@router.delete("/uploads/{upload}", status_code=204)
+def forget_upload(room: InRoom, upload: str) -> None:
+    """Drop an upload from memory now."""
+    room.uploads.drop(upload)
+
+
+@router.post("/export/{form}", **_binary("text/csv", "image/png"))
+def export(room: InRoom, form: Literal["csv", "sheet"], asked: shapes.Search) -> Response:
+    """A search's hits as a manifest, or as a sheet of pictures."""
+    hits = room.search(asked)
+    if form == "sheet":
+        contact_sheet([hits.tiles()]).save(file := io.BytesIO(), "PNG", compress_level=3)
+        return _download(file.getvalue(), "image/png", "hits.png")
+    with tempfile.TemporaryDirectory() as folder:
+        hits.to_csv(path := Path(folder, "hits.csv"))
+        return _download(path.read_bytes(), "text/csv", path.name)
+
+
+@router.post("/parts", response_model=shapes.Parts)
+def matching_parts(room: InRoom, asked: shapes.Comparison) -> Any:
+    """Which parts of a query and of one hit match."""
+    return room.parts(asked)
+
+
+@router.get("/case", response_model=shapes.Case)
+def case(room: InRoom, case: shapes.Text) -> Response:
+    """One case, by its id."""
+    return JSONResponse(room.collection[room.record(case).id].to_json())
+
+
+@router.post("/cases", response_model=shapes.Page)
+def cases(room: InRoom, asked: shapes.Browse) -> Response:
+    """A page of the cases that meet the conditions."""
+    total, found = room.listing.page(asked.where, asked.offset, asked.limit)
+    return JSONResponse({"total": total, "cases": [case.to_json() for case in found]})
+
+
+@router.get("/values")
+def column_values(room: InRoom, column: shapes.Text, text: shapes.Text = "") -> dict[str, int]:
+    """A column's commonest values that contain the text, and their counts."""
+    found = [pair for pair in room.listing.values(column) if text.casefold() in pair[0].casefold()]
+    return dict(found[:MOST_VALUES])
+
+
+@router.post("/map", response_model=shapes.Map)
+def case_map(room: InRoom, asked: shapes.Chart) -> Response:
+    """A place on a plane for each case, near those that look like it."""
+    return JSONResponse(room.listing.map(asked.method, asked.where))
+
+
+@router.get("/thumbnail", **_binary("image/jpeg"))
+def thumbnail(room: InRoom, case: shapes.Text, slice: shapes.Whole | None = None) -> Response:
+    """A case's small picture; of a series, that of one slice if it is kept."""
+    if not (data := room.collection.store.thumbnail(room.record(case).id, slice)):
+        raise HTTPException(404, "That case has no thumbnail.")
+    return Response(data, media_type="image/jpeg")
+
+
+@router.get("/film", response_model=shapes.Film)
+def film(room: InRoom, shown: Annotated[shapes.Shown, Query()]) -> Any:
+    """What a viewer must know of a case or an upload before it asks for pixels."""
+    return room.film(shown).about
+
+
+@router.get("/pixels", **_binary("application/octet-stream"))
+def pixels(room: InRoom, shown: Annotated[shapes.Slice, Query()]) -> Response:
+    """One slice's real values, row by row and little-endian, of the film's type and shape."""
+    values = room.film(shown).values(shown.place)
+    data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+    return Response(data, media_type="application/octet-stream")
+
+
+@router.put("/labels")
+def label(room: InRoom, asked: shapes.Labelling) -> dict[str, int]:
+    """Set or clear the label of cases. No later indexing changes it."""
+    return {"labelled": room.collection.label(asked.label, room.cases(asked.cases))}
+
+
+@router.get("/topics")
+def topics(room: InRoom) -> list[Topic]:
+    """The saved topics."""
+    return room.collection.topics.all()
+
+
+@router.put("/topics")
+def train_topic(room: InRoom, asked: shapes.Training) -> Topic:
+    """Save a topic, in place of any of that name."""
+    like, unlike = room.cases(asked.like), room.cases(asked.unlike)
+    return room.collection.topics.train(asked.name, like, unlike, method=asked.method)
+
+
+@router.delete("/topics", status_code=204)
+def remove_topic(room: InRoom, name: shapes.Text) -> None:
+    """Forget a topic. Its cases stay."""
+    room.collection.topics.remove(name)
+
+
+def _download(data: bytes, kind: str, name: str) -> Response:
+    return Response(data, 200, {"content-disposition": f'attachment; filename="{name}"'}, kind)

@@ -1,0 +1,119 @@
+"""The application, and the server that runs it on loopback."""
+
+import asyncio
+import mimetypes
+import socket
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+
+from likecase.collection import Collection
+from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.web import api, shapes
+from likecase.web.guard import Guard
+from likecase.web.room import Room
+from likecase.web.settings import Settings
+
+STATIC = Path(__file__).with_name("static")
+SWEEP_SECONDS = 30
+PROBLEMS = {
+    400: "The body cannot be parsed.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is foreign.",
+    404: "There is no such case or upload.",
+    409: "The collection cannot do that as it now is.",
+    413: "The request is too large.",
+    422: "An option is wrong, or the upload cannot be read.",
+}
+
+
+def create_app(collection: Collection, settings: Settings) -> FastAPI:
+    app = FastAPI(
+        title="likecase",
+        summary="Show it an image, get the most similar earlier cases and their diagnoses.",
+        version=version("likecase"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # Both of these load their scripts from another site.
+        redoc_url=None,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.room = Room(collection, settings)
+    app.add_middleware(Guard, settings=settings)
+    for router in (api.router, api.uploading):
+        app.include_router(
+            router,
+            prefix="/api",
+            dependencies=[Depends(HTTPBearer(auto_error=False))],  # Described here, checked there.
+            responses={n: {"model": shapes.Problem, "description": t} for n, t in PROBLEMS.items()},
+        )
+    for kind in (LikecaseError, RequestValidationError, ValidationError):
+        app.add_exception_handler(kind, _explained)
+    # Some systems call a script plain text, which a browser then refuses to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.get("/", include_in_schema=False, name="page")(lambda: FileResponse(STATIC / "index.html"))
+    return app
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError:
+        raise LikecaseError(
+            f"Port {port} is taken or not allowed. Name another with --port, or 0 for any free one."
+        ) from None
+    # Else a reply's body waits 40 ms for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def server(app: FastAPI) -> uvicorn.Server:
+    """Without an access log, which would hold the token."""
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_level="error",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    room: Room = app.state.room
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            room.uploads.expire()
+            room.films.expire()
+
+    threading.Thread(target=room.warm_up).start()
+    sweeping = asyncio.create_task(sweep())
+    yield
+    sweeping.cancel()
+
+
+async def _explained(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError | ValidationError):
+        faults = [f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()]
+        status, text = 422, " ".join(faults[:5])
+    else:
+        status = 422 if isinstance(error, UsageError | UnreadableError) else 409
+        folder = request.app.state.room.collection.store.database.folder
+        text = str(error).replace(str(folder), "the collection")
+    text = (text[:1].upper() + text[1:]).encode(errors="replace").decode()
+    return JSONResponse({"detail": text}, status)

@@ -1,0 +1,80 @@
+// A case's or an upload's slices: fetched as real values, and windowed into pictures.
+
+import { address, get, request } from "./api.js";
+
+const ARRAYS = { uint8: Uint8Array, int16: Int16Array, float32: Float32Array };
+const KEPT_SLICES = 96;
+
+/** Level and width, in Hounsfield units. */
+export const PRESETS = {
+  "Soft tissue": [40, 400], Lung: [-600, 1500], Bone: [400, 1800], Brain: [40, 80], Liver: [60, 160],
+};
+
+export class Film {
+  #slices = new Map();
+
+  static async of(source, signal) {
+    return Object.assign(new Film(), await get("film", source, signal), { source });
+  }
+
+  values(place) {
+    if (!this.#slices.has(place)) {
+      const values = request(address("pixels", { ...this.source, place }))
+        .then((reply) => reply.arrayBuffer())
+        .then((data) => new ARRAYS[this.type](data));
+      values.catch(() => this.#slices.delete(place));
+      this.#slices.set(place, values);
+      if (this.#slices.size > KEPT_SLICES) this.#slices.delete(this.#slices.keys().next().value);
+    }
+    return this.#slices.get(place);
+  }
+
+  /** For CT, the lung window if the lesion lies in lung, and else soft tissue. */
+  firstWindow(values) {
+    if (!this.hounsfield) return this.window;
+    const [x, y, width, height] = this.box ?? [0, 0, this.width, this.height];
+    const reach = Math.max(width, height, 20);
+    let [lung, all] = [0, 0];
+    for (let row = Math.max(y - reach, 0); row < y + height + reach; row += 2) {
+      for (let column = Math.max(x - reach, 0); column < Math.min(x + width + reach, this.width); column += 2) {
+        const value = values[row * this.width + column];
+        lung += value > -930 && value < -500;
+        all += value > -930;
+      }
+    }
+    return lung > 0.25 * all ? PRESETS.Lung : PRESETS["Soft tissue"];
+  }
+
+  windowed(values, [level, width]) {
+    const [rows, columns, channels = 1] = this.shape;
+    const image = new ImageData(columns, rows);
+    const [low, gain, step] = [level - width / 2, 255 / width, channels > 1 ? 1 : 0];
+    const { data } = image;
+    for (let from = 0, to = 0; to < data.length; from += channels, to += 4) {
+      data[to] = (values[from] - low) * gain;
+      data[to + 1] = (values[from + step] - low) * gain;
+      data[to + 2] = (values[from + 2 * step] - low) * gain;
+      data[to + 3] = 255;
+    }
+    return drawable(image);
+  }
+}
+
+/** The better half of a grid of matches, from clear through orange to yellow. */
+export function heatPicture(rows) {
+  const values = rows.flat();
+  const sorted = values.filter(Boolean).sort((a, b) => a - b);
+  const [low, high] = [sorted[sorted.length >> 1] ?? 0, sorted.at(-1) ?? 1];
+  const image = new ImageData(rows[0].length, rows.length);
+  values.forEach((value, at) => {
+    const share = Math.max(0, (value - low) / (high - low || 1));
+    image.data.set([255, 80 + 140 * share, 0, 125 * share], 4 * at);
+  });
+  return drawable(image);
+}
+
+function drawable(image) {
+  const canvas = new OffscreenCanvas(image.width, image.height);
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
