@@ -6,6 +6,7 @@ from pydicom import uid
 from samples import KINDS, PYDICOM, dataset, item, picture, save_dicom, stored_bytes, table
 
 from likecase import Collection, Entry
+from likecase.features.local import Local
 from likecase.sources.reading import read
 
 PLANTED = {
@@ -66,7 +67,7 @@ def test_remove_leaves_no_trace_of_a_patient_named_by_table_or_header(collection
     for record in store.cases.numbered(numbers):
         traces += [record.id.encode(), store.thumbnail(record.id)[-80:]]
     traces += [row.tobytes()[500:560] for row in store.fingerprints(numbers)]
-    traces += [case[100].tobytes() for case in store.descriptors("sift", numbers)]
+    traces += [case[100].tobytes() for case in store.descriptors(Local().key, numbers)]
     assert all(trace in stored_bytes(collection) for trace in traces)
     assert collection.remove(patient="blot-1") == 3
     assert not any(trace in stored_bytes(collection) for trace in traces)

@@ -64,5 +64,18 @@ def test_small_lesion_is_described_by_the_papers_crop_around_it(region):
     assert np.array_equal(found, central(image[14:47, 24:57]))
 
 
+def test_wider_crop_gives_the_uncropped_descriptors():
+    image = picture(shape=(129, 129))
+    found = Local(crop=129)(Picture(Image.fromarray(image), Region(64, 64)))
+    assert np.abs(found - reference(image, np.add(nearest_hundred(), 48))).max() <= 2
+
+
+def test_zoom_takes_the_same_points_on_an_enlarged_crop():
+    crop = Image.fromarray(picture(shape=(33, 33)))
+    enlarged = np.asarray(crop.resize((99, 99), Image.Resampling.BICUBIC))
+    expected = reference(enlarged, 3 * np.array(nearest_hundred()) + 1)
+    assert np.abs(Local(zoom=3)(Picture(crop)) - expected).max() <= 2
+
+
 def test_large_picture_gets_a_dense_grid():
     assert Local()(Picture(Image.fromarray(picture(shape=(400, 400))))).shape == (256, 128)

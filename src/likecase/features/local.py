@@ -32,22 +32,37 @@ class Local:
     """The paper's 100 descriptors for a lesion within its 33×33 crop, else a dense grid."""
 
     features: str = setting("sift", "the descriptor", choices=tuple(GRIDS))
+    crop: int = setting(POINT_SIDE, "the side of the crop around a small lesion", POINT_SIDE, 129)
+    zoom: int = setting(1, "how much that crop is enlarged, which makes the cells finer", 1, 4)
 
     @property
     def key(self) -> str:
-        return self.features
+        return f"{self.features}, crop {self.crop}, zoom {self.zoom}"
 
     def __call__(self, picture: Picture) -> ByteArray:
-        image, xs, ys, chosen = frames(picture)
+        image, xs, ys, chosen = self.frames(picture)
         return GRIDS[self.features](image, xs, ys)[chosen]
 
     def of_scan(self, scan: Scan) -> ByteArray:
         """SIFT has a form for volumes. The others describe the key slice."""
-        if self.key != "sift" or len(scan.volume.voxels) < 2:
+        if self.features != "sift" or isinstance(self, Global) or len(scan.volume.voxels) < 2:
             return self(scan.key)
         from likecase.features.sift3d import sift3d
 
         return sift3d(scan.volume)
+
+    def frames(self, picture: Picture) -> tuple[ByteArray, range, range, IntArray | slice]:
+        """The grey image that is described, a grid on it, and which of its points are used."""
+        region, zoom = picture.region, self.zoom
+        extent = max(region.width, region.height) if region else max(picture.image.size)
+        if extent > POINT_SIDE:
+            image = np.asarray(fitted(picture.lesion(DENSE_CONTEXT), DENSE_SIDE).convert("L"))
+            ys, xs = (range((side - 1) % STEP // 2, side, STEP) for side in image.shape)
+            return image, xs, ys, slice(None)
+        crop = picture.around(self.crop) if region else fitted(picture.image, POINT_SIDE)
+        crop = fitted(crop, zoom * max(crop.size))
+        xs, ys = (range(side // 2 - 5 * zoom, side // 2 + 6 * zoom, zoom) for side in crop.size)
+        return np.asarray(crop.convert("L")), xs, ys, _nearest_in_square()
 
 
 @dataclass(frozen=True)
@@ -56,28 +71,17 @@ class Global(Local):
 
     @property
     def key(self) -> str:
-        return f"global {self.features}"
+        return f"global {super().key}"
 
     def __call__(self, picture: Picture) -> ByteArray:
-        side = GIST_SIDE if self.features == "gist" else POINT_SIDE
-        view = Image.fromarray(frames(picture)[0]).resize((side, side), Image.Resampling.BICUBIC)
+        side = GIST_SIDE if self.features == "gist" else self.crop * self.zoom
+        view = Image.fromarray(self.frames(picture)[0]).resize(
+            (side, side), Image.Resampling.BICUBIC
+        )
         centre = range(side // 2, side // 2 + 1)
         if self.features == "gist":  # Made for whole pictures, in 4 × 4 cells.
             return gist_grid(np.asarray(view), centre, centre, 4, side // 4)
         return GRIDS[self.features](np.asarray(view), centre, centre)
-
-
-def frames(picture: Picture) -> tuple[ByteArray, range, range, IntArray | slice]:
-    """The grey image that is described, a grid on it, and which of the grid's points are used."""
-    region = picture.region
-    extent = max(region.width, region.height) if region else max(picture.image.size)
-    if extent > POINT_SIDE:
-        image = np.asarray(fitted(picture.lesion(DENSE_CONTEXT), DENSE_SIDE).convert("L"))
-        ys, xs = (range((side - 1) % STEP // 2, side, STEP) for side in image.shape)
-        return image, xs, ys, slice(None)
-    crop = picture.around(POINT_SIDE) if region else fitted(picture.image, POINT_SIDE)
-    xs, ys = (range(side // 2 - 5, side // 2 + 6) for side in crop.size)
-    return np.asarray(crop.convert("L")), xs, ys, _nearest_in_square()
 
 
 @cache

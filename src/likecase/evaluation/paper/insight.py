@@ -17,7 +17,7 @@ from likecase.encoding.significance import Significance
 from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
 from likecase.evaluation.pages import inline, panels, svg
-from likecase.features.local import frames
+from likecase.features.local import Local
 from likecase.features.regional import Regional
 from likecase.picture import THUMBNAIL, Picture, fitted
 from likecase.places import entry_of
@@ -166,5 +166,5 @@ class Insight:
             return None
         if not isinstance(picture, Picture):
             return None
-        image, xs, ys, chosen = frames(picture)
+        image, xs, ys, chosen = Local().frames(picture)
         return Image.fromarray(image), np.array([(x, y) for y in ys for x in xs])[chosen]
