@@ -10,18 +10,24 @@ NEAR_COPY = 0.98
 
 # A tiny picture loses more than that to compression. It is still known as a copy if it is this
 # like the query, and this many times nearer to it than the tenth most like case is.
-WORN_COPY = 0.9
+WORN_COPY = 0.88
 STANDS_OUT = 3
+
+STRONG_EDGE = 10
+"""In medians of a picture's edges."""
 
 
 def signatures(fingerprints: ByteArray) -> FloatArray:
     """Unit vectors whose product is the likeness of two pictures, whatever their contrast.
 
     They hold edges: by their grey values alone, all scans of one organ would pass for copies.
+    Edges far above a picture's usual ones level off, or a shared frame or skull would decide.
     """
     grey = fingerprints.reshape(-1, FINGERPRINT, FINGERPRINT).astype(np.float32)
     edges = grey[:, 2:] - grey[:, :-2], grey[:, :, 2:] - grey[:, :, :-2]
-    return unit(np.hstack([part.reshape(len(grey), -1) for part in edges]))
+    steps = np.hstack([part.reshape(len(grey), -1) for part in edges])
+    ceiling = np.maximum(steps.std(1), STRONG_EDGE * np.median(abs(steps), 1))
+    return unit(np.tanh(steps / np.maximum(ceiling, 1e-6)[:, None]))
 
 
 def copies_among(fingerprints: ByteArray, query: ByteArray) -> tuple[IntArray, FloatArray]:

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from PIL import Image
+from samples import picture, save, table
+
+from likecase import Entry, Method
+
+CORNER = Method("corner", lambda seen: np.asarray(seen.image.convert("L"))[:2, :3])
+
+
+def found(groups):
+    return {(group.kind, *sorted(case.path.name for case in group.cases)) for group in groups}
+
+
+@pytest.fixture
+def split(tmp_path):
+    save(tmp_path / "a.png", picture("rows"))
+    save(tmp_path / "a.bmp", picture("rows"))
+    save(tmp_path / "b.png", picture("blot"))
+    save(tmp_path / "b.jpg", picture("blot"), quality=90)
+    for n, name in enumerate("cdef", 1):
+        save(tmp_path / f"{name}.png", picture("blot", n))
+    text = "a.png,p1,train a.bmp,p2,Train b.png,p3,train b.jpg,p4,test c.png,p5,train "
+    text += "d.png,p5,test e.png,p6,test f.png,p6,"
+    return table(tmp_path / "m.csv", [r.split(",") for r in f"path,patient,split {text}".split()])
+
+
+def test_exact_and_near_copies_are_told_from_look_alikes(empty, split):
+    empty.add(split, methods=[CORNER])
+    duplicates = empty.duplicates()
+    assert found(duplicates.groups) == {("exact", "a.bmp", "a.png"), ("near", "b.jpg", "b.png")}
+    assert duplicates.leaks is None
+
+
+def test_enlarged_and_dimmed_copies_join_one_group(empty, tmp_path):
+    pixels = picture(shape=(128, 160))
+    larger = np.asarray(Image.fromarray(pixels).resize((320, 256)))
+    copies = [save(tmp_path / f"{n}.png", p) for n, p in enumerate([pixels, larger, pixels // 2])]
+    empty.add(copies, picture(seed=1), methods=[CORNER])
+    assert found(empty.duplicates().groups) == {("near", "0.png", "1.png", "2.png")}
+
+
+def test_more_near_copies_than_candidates_are_still_one_group(empty):
+    empty.add([picture() // 2 + n for n in range(12)], methods=[CORNER])
+    assert [len(group.cases) for group in empty.duplicates().groups] == [12]
+
+
+def test_faint_pictures_in_one_bright_frame_are_no_copies(empty):
+    y, x = np.mgrid[-64:64, -64:64]
+    frame = np.hypot(x, y) < 56
+    faint = (200 + picture(kind, shape=(128, 128)) // 6 for kind in ("rows", "columns"))
+    empty.add([frame * pixels for pixels in faint], methods=[CORNER])
+    assert (len(empty), empty.duplicates().groups) == (2, [])
+
+
+def test_two_lesions_of_one_file_are_no_copies(empty, tmp_path):
+    path = save(tmp_path / "a.png", picture())
+    empty.add(Entry(path, box=(0, 0, 20, 20)), Entry(path, box=(40, 30, 20, 20)), methods=[CORNER])
+    assert (len(empty), empty.duplicates().groups) == (2, [])
+
+
+def test_a_split_leaks_only_what_is_on_both_sides(empty, split):
+    empty.add(split, methods=[CORNER])
+    leaks = empty.duplicates("split").leaks
+    assert found(leaks) == {("patient", "c.png", "d.png"), ("near", "b.jpg", "b.png")}
+
+
+def test_command_prints_json_and_draws_the_copies(cli, empty, split, tmp_path):
+    empty.add(split, methods=[CORNER])
+    command = "duplicates", "-c", empty.folder, "--split"
+    answer = cli(*command, "split", "--json", "--sheet", tmp_path / "sheet.png").json
+    assert [group["kind"] for group in answer["groups"]] == ["exact", "near"]
+    assert (answer["leaks"][0]["patient"], answer["leaks"][0]["splits"]) == (
+        "p5",
+        ["test", "train"],
+    )
+    assert Image.open(tmp_path / "sheet.png").height > 200
+    assert cli(*command, "fold").status == 2
