@@ -21,6 +21,8 @@ CLIP = 4
 """In deviations. A value further out is more often a failed segmentation than anatomy."""
 LEAST_NOISE = 0.003
 """As a share of a column's variance, so that equal sides do not get an infinite weight."""
+LEAST_TOTAL = 100
+"""In variances of noise. A share of a narrow table's own total would let noise pass for factors."""
 FILLING_FACTORS = 32
 ANCHOR = 0.25
 """A constant coordinate, as a share of the usual length. It keeps a vector's length recoverable."""
@@ -53,7 +55,7 @@ class RegionProfile(OfRegions):
         variances, axes = _principal(whitened, self.factors)
         # A factor's deviation becomes v / (v + knee). Faint factors fade, as in a Wiener filter,
         # and strong ones level off, so that the size of the head cannot outvote all else.
-        knee = self.dominance * np.square(whitened).mean(0).sum()
+        knee = self.dominance * max(np.square(whitened).mean(0).sum(), LEAST_TOTAL)
         weights = np.sqrt(variances) / (variances + knee)
         projection = _whitened((axes * weights).T, blocks).T
         usual_length = np.sqrt(np.square(filled @ projection).sum(1).mean())
