@@ -104,12 +104,15 @@ def _fetched(weights: str) -> Path:
     revision = given or None
     try:
         # The cache comes first: the Hub is not told of each use, nor asked for a newer version.
-        files = [
+        held, config, preprocessor = (
             hub.try_to_load_from_cache(name, file, revision=revision)
             for file in (WEIGHTS, CONFIG, PREPROCESSOR)
-        ]
-        if all(files) and isinstance(files[0], str):
-            return Path(files[0]).parent
+        )
+        if isinstance(held, str) and config:
+            folder = Path(held).parent
+            # A timm model has no preprocessor's file, and the cache may not have noted that.
+            if preprocessor or "pretrained_cfg" in Checkpoint(folder).config:
+                return folder
         notify(f"Downloading the weights {weights}, once.")
         hub.hf_hub_download(name, CONFIG, revision=revision)
         with suppress(hub.errors.EntryNotFoundError):

@@ -1,0 +1,219 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import names, picture
+from stand_ins import EVERY, deep, scores, tiny, tiny_dinov2
+
+from likecase import Collection, LikecaseError, Picture
+from likecase.features.network.any_model import AnyModel
+from likecase.features.network.checkpoint import find
+from likecase.features.network.dinov2 import Dinov2
+from likecase.features.network.stages import ClassToken, PooledTokens
+
+__all__ = ["deep", "tiny"]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+PIXELS = np.random.default_rng(0).normal(size=(3, 84, 84)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def saved(torch, tmp_path):
+    """Save a transformers model whose every tensor, norms and scales included, is random."""
+    transformers = pytest.importorskip("transformers")
+
+    def save(kind, **config):
+        torch.manual_seed(0)
+        made = getattr(transformers, kind)
+        model = made(made.config_class(**config)).eval().requires_grad_(False)
+        for tensor in model.parameters():
+            tensor += torch.randn_like(tensor) * (0.02 if tensor.ndim == 4 else 0.15)
+        model.save_pretrained(tmp_path / kind)
+        return model.base_model, find(str(tmp_path / kind))
+
+    return save
+
+
+def error(ours, theirs):
+    return np.linalg.norm(np.ravel(ours) - np.ravel(theirs)) / np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("Dinov2Model", {}),
+        ("Dinov2Model", {"use_swiglu_ffn": True}),
+        ("Dinov2Model", {"qkv_bias": False, "image_size": 56}),
+        ("Dinov2WithRegistersModel", {"patch_size": 14}),
+        ("Dinov2ForImageClassification", {}),
+        ("Dinov2WithRegistersForImageClassification", {"patch_size": 14}),
+    ],
+)
+def test_dinov2_gives_the_tokens_of_transformers(saved, torch, kind, config):
+    model, checkpoint = saved(kind, **SIZES, **config)
+    theirs = model(torch.from_numpy(PIXELS[None]), output_hidden_states=True)
+    (early, last), whole = Dinov2(checkpoint, 84, (0.5, 1))(PIXELS)
+    # The margin is for processors that work in bfloat16.
+    assert error(early, model.layernorm(theirs.hidden_states[1])[0, -36:].numpy()) < 0.02
+    assert error(last, theirs.last_hidden_state[0, -36:].numpy()) < 0.02
+    assert error(whole, theirs.pooler_output[0].numpy()) < 0.02
+
+
+def test_real_weights_give_the_class_token_of_transformers(torch):
+    transformers = pytest.importorskip("transformers")
+    try:
+        folder = find("facebook/dinov2-small").folder
+    except LikecaseError:
+        pytest.skip("facebook/dinov2-small is not cached and cannot be downloaded")
+    grey = picture(shape=(224, 224))
+    pixels = (grey[..., None] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    model = transformers.AutoModel.from_pretrained(folder).requires_grad_(False)
+    theirs = model(torch.from_numpy(pixels).float().permute(2, 0, 1)[None]).pooler_output
+    assert error(ClassToken()(Picture(Image.fromarray(grey))), theirs.numpy()) < 0.06
+
+
+def test_torch_runtime_gives_a_vits_own_tokens(saved, torch):
+    model, checkpoint = saved("ViTForImageClassification", **SIZES, image_size=84, patch_size=14)
+    theirs = model(torch.from_numpy(PIXELS[None])).last_hidden_state[0].numpy()
+    [patches], whole = AnyModel(checkpoint, checkpoint.side(12), (1,))(PIXELS)
+    assert (checkpoint.side(12), patches.shape) == (84, (6, 6, 32))
+    assert error(np.vstack([whole, *patches]), theirs) < 1e-4
+
+
+def test_torch_runtime_gives_a_resnets_own_map_and_searches_with_it(saved, torch, empty, manifest):
+    model, checkpoint = saved("ResNetModel", embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+    theirs = model(torch.from_numpy(PIXELS[None]))
+    [last], whole = AnyModel(checkpoint, 84, (1,))(PIXELS)
+    assert error(last, theirs.last_hidden_state[0].permute(1, 2, 0).numpy()) < 1e-4
+    assert error(whole, theirs.pooler_output.numpy()) < 1e-4
+    empty.add(manifest, settings={"weights": str(checkpoint.folder)})
+    assert empty.search(picture("blot", 30))[0].label == "blot"
+
+
+def test_both_runtimes_describe_a_picture_alike(saved):
+    folder = str(saved("Dinov2Model", **SIZES)[1].folder)
+    seen = Picture(Image.fromarray(picture()))
+    light, heavy = (PooledTokens(folder, name)(seen).astype(float) for name in ("auto", "torch"))
+    assert error(light, heavy) < 0.02
+
+
+def test_a_cases_descriptors_do_not_depend_on_its_batch(deep, images, tiny, tmp_path):
+    key = PooledTokens(**tiny).key
+    with Collection(tmp_path / "alone") as alone:
+        alone.add(images / "rows3.png", settings=tiny)
+        [single] = alone.store.descriptors(key, alone.store.cases.roster().numbers)
+    together = deep.store.descriptors(key, deep.store.cases.roster().numbers)
+    assert sum(np.array_equal(single, other) for other in together) == 1
+
+
+def test_weights_are_remembered_wherever_the_search_is_run(cli, manifest, tmp_path, monkeypatch):
+    tiny_dinov2(tmp_path / "net")
+    monkeypatch.chdir(tmp_path)
+    assert cli("index", manifest, "-c", "archive", "--set", "weights=net").status == 0
+    monkeypatch.chdir(manifest.parent)
+    with Collection(tmp_path / "archive") as archive:
+        assert names(archive.search(picture("rows", 3), k=1)) == ["rows3"]
+
+
+def test_vectors_of_two_weights_are_never_mixed(empty, manifest, tmp_path):
+    settings = {"weights": tiny_dinov2(tmp_path / "net")}
+    empty.add(manifest, settings=settings)
+    tiny_dinov2(tmp_path / "net", seed=1)
+    for attempt in (empty.search, empty.add):
+        with pytest.raises(LikecaseError, match="other weights"):
+            attempt(picture(seed=30))
+    empty.add(methods=["deep"])
+    with Collection(tmp_path / "fresh") as fresh:
+        fresh.add(manifest, settings=settings)
+        ours, theirs = (
+            {hit.path: hit.score for hit in one.search(picture(seed=30), **EVERY)}
+            for one in (empty, fresh)
+        )
+    assert ours == pytest.approx(theirs, abs=0.01)
+
+
+@pytest.mark.parametrize("damaged", ["model.safetensors", "config.json"])
+def test_damaged_weights_are_named(cli, images, tmp_path, damaged):
+    folder = tiny_dinov2(tmp_path / "net")
+    (tmp_path / "net" / damaged).write_text("half a download")
+    run = cli("index", images, "-c", tmp_path / "archive", "--set", f"weights={folder}")
+    assert (run.status, run.err.count(f"{damaged} is damaged")) == (1, 1)
+
+
+def program(*arguments, flags=(), **environment):
+    command = [sys.executable, *flags, "-m", "likecase", *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_without_network_or_cache_the_error_names_the_ways_out(images, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    run = program("index", images, "-c", tmp_path / "archive", **offline)
+    assert run.returncode == 1
+    assert "--set weights=FOLDER" in run.stderr
+    assert "--method pd-lst" in run.stderr
+    assert "Traceback" not in run.stderr
+    assert not len(Collection(tmp_path / "archive"))
+
+
+def test_cached_timm_weights_are_found_without_asking_the_hub(tmp_path, monkeypatch):
+    cached = tmp_path / "models--someone--net"
+    for folder in ("refs", "snapshots"):
+        (cached / folder).mkdir(parents=True)
+    (cached / "refs" / "main").write_text("abc")
+    tiny_dinov2(snapshot := cached / "snapshots" / "abc")
+    (snapshot / "config.json").write_text('{"pretrained_cfg": {"input_size": [3, 96, 96]}}')
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("asked"))
+    assert find("someone/net").side(12) == 96
+
+
+def test_default_search_imports_neither_torch_nor_telemetry(deep, images):
+    Image.fromarray(picture(seed=30)).save(query := images / "query.png")
+    run = program("search", query, "-c", deep.folder, flags=("-X", "importtime"))
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in run.stderr.splitlines()}
+    assert (run.returncode, "openvino" in imported) == (0, True)
+    assert not imported & {"torch", "transformers", "openvino_telemetry"}
+
+
+def test_own_vectors_rank_by_cosine_from_python_and_the_command_line(cli, manifest, tmp_path):
+    own = np.random.default_rng(0).normal(size=(25, 6))
+    np.save(tmp_path / "own.npy", own[:24])
+    np.save(tmp_path / "query.npy", own[24])
+    folder = tmp_path / "archive"
+    assert cli("index", manifest, "-c", folder, "--vectors", f"m={tmp_path}/own.npy").status == 0
+    cosines = own[:24] @ own[24] / np.linalg.norm(own[:24], axis=1) / np.linalg.norm(own[24])
+    with Collection(folder) as archive:
+        paths = [manifest.parent / row.split(",")[0] for row in manifest.read_text().split()[1:]]
+        expected = {archive[path].id: cosine for path, cosine in zip(paths, cosines, strict=True)}
+        assert scores(archive.search(own[24], **EVERY)) == pytest.approx(expected, abs=2e-3)
+        assert archive.info()["methods"] == ["m"]
+    [hit] = cli("search", tmp_path / "query.npy", "-c", folder, "-k", 1, "--json").json["hits"]
+    assert hit["id"] == max(expected, key=expected.get)
+
+
+@pytest.mark.parametrize(
+    ("own", "cause"),
+    [
+        ({"mine": np.ones((23, 4))}, "23"),
+        ({"mine": np.full((24, 4), np.nan)}, "not finite"),
+        ({"deep": np.ones((24, 4))}, "another name"),
+    ],
+)
+def test_own_vectors_that_cannot_be_used_are_refused(empty, manifest, own, cause):
+    with pytest.raises(LikecaseError, match=cause):
+        empty.add(manifest, vectors=own)
+    assert not len(empty)
+
+
+def test_own_vectors_need_a_query_of_their_length(empty, manifest):
+    empty.add(manifest, vectors={"mine": np.eye(24)})
+    for query, cause in ((np.ones(5), "5 values, not 24"), (picture(seed=30), "mine")):
+        with pytest.raises(LikecaseError, match=cause):
+            empty.search(query)
