@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from likecase.evaluation.examples import ONE_EXAMPLE, Figures
+from likecase.evaluation.examples import ONE_EXAMPLE, TOGETHER, Figures
 from likecase.evaluation.metrics import CURVE_DEPTHS, CURVE_RECALLS, METRICS
 from likecase.evaluation.pages import inline, page, panels, svg
 from likecase.evaluation.results import SIGNIFICANT, Evaluation
@@ -58,6 +58,9 @@ def render_figures(figures: Figures) -> str:
                 "--" if name in singles else "o-",
                 color=colour,
                 label=label,
+                # It may coincide with the best method's curve, which must show through.
+                linewidth=6 if name == TOGETHER else 1.5,
+                alpha=0.35 if name == TOGETHER else 1,
             )
             axes.set(xlabel="recall")
     axes.set(ylabel="precision")

@@ -43,7 +43,7 @@ def _iterations(found: Mapping[int, Mapping[float, Sequence[float]]]) -> str:
         axes.plot(
             list(curve), [mean for _, mean, _ in curve.values()], "o-", ms=3, label=f"M = {words}"
         )
-    axes.set(ylabel="p@1", title="Fig. 8: iterations, T")
+    axes.set(ylabel="p@1", title="Fig. 8: iterations, T", xticks=list(curve))
     figure.legend(loc="outside right upper", frameon=False)
     return svg(figure)
 
