@@ -31,7 +31,7 @@ def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
     np.fill_diagonal(similarity, -1)
     neighbours, cosines = _nearest(similarity, k)
     weights = cosines.clip(0.01).ravel().astype(np.float64) ** 3
-    links = sparse.csr_array(
+    links: sparse.csr_array[np.float64] = sparse.csr_array(
         (weights, neighbours.ravel(), np.arange(count + 1) * k), (count, count)
     )
     # Mutual neighbours carry the graph, and weak one-way links keep it in one piece.
