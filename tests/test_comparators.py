@@ -20,6 +20,7 @@ from likecase.encoding.vocabulary import vocabulary, word_finder
 from likecase.encoding.word_lists import WordLists
 from likecase.features.gist import gist_grid
 from likecase.features.hog import hog_grid
+from likecase.features.local import Local
 from likecase.methods import PRESETS
 from likecase.ranking.itra import itra
 from likecase.ranking.lmnn import Lmnn, lmnn_loss, target_neighbours
@@ -61,7 +62,7 @@ def test_methods_in_one_collection_share_one_dictionary(empty, manifest, monkeyp
     names = ["bovw", "pd-lst", "plsa-f", "vww", "occ", "itra", "small-kmeans"]
     empty.add(manifest, methods=names, settings=SMALL)
     assert made == [30, 15]
-    assert empty.store.features_of(int(empty.store.cases.roster().numbers[0])) == {"sift"}
+    assert empty.store.features_of(int(empty.store.cases.roster().numbers[0])) == {Local().key}
 
 
 # Four words on a line, and three cases' counts of them.
@@ -209,7 +210,7 @@ def test_ct_slices_with_nodule_centres_give_the_papers_crops(empty, tmp_path):
     rows = [("path", "x", "y"), ("slice.dcm", 40, 70), ("slice.dcm", 90, 30)]
     empty.add(table(tmp_path / "nodules.csv", rows), methods=["pd-lst"])
     numbers = empty.store.cases.roster().numbers
-    stored = empty.store.descriptors("sift", numbers)
+    stored = empty.store.descriptors(Local().key, numbers)
     centres = [empty[record.id].region.centre for record in empty.store.cases.numbered(numbers)]
     assert sorted(centres) == [(40, 70), (90, 30)]
     for (x, y), descriptors in zip(centres, stored, strict=True):

@@ -54,7 +54,11 @@ class LearntTopic:
             self.scores = first.refined(None, None, members, strangers)
             self._threshold = float(self.scores[members].min()) / 2
         else:
-            self.scores = topic(self.views)
+            # The examples themselves are known, and need no guess.
+            known = np.zeros(len(patients))
+            known[examples.strangers], known[members] = -1, 1
+            self.scores = (topic(self.views) + 2 * known) / 3
+            self._threshold /= 3
         self._examples = examples
 
     @property
