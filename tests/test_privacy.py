@@ -1,3 +1,4 @@
+import shutil
 import stat
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from pydicom import uid
 from samples import KINDS, PYDICOM, dataset, item, picture, save_dicom, stored_bytes, table
 
-from likecase import Collection, Entry
+from likecase import Collection, Entry, LikecaseError
 from likecase.features.local import Local
 from likecase.sources.reading import read
 
@@ -125,3 +126,17 @@ def test_pages_and_localizers_are_not_cases(empty, tags, kind):
     others = (PYDICOM / "dicomdirtests" / "DICOMDIR", PYDICOM / "test-SR.dcm")
     summary = empty.add(real, dataset(picture(seed=1), **tags), others, methods=["bovw"])
     assert (summary.added, summary.skipped) == (1, {kind: 1, "DICOMDIR": 1, "structured report": 1})
+
+
+def test_patients_are_found_after_a_failed_first_run(empty, manifest, tmp_path):
+    (tmp_path / "bad.png").write_text("no picture")
+    with pytest.raises(LikecaseError, match="no image"):
+        empty.add(Entry(tmp_path / "bad.png", patient="007"), methods=["gfm"])
+    empty.add(manifest, methods=["gfm"])
+    assert Collection(empty.folder).remove(patient="blot-1") == 2
+
+
+def test_collection_that_is_deleted_while_open_is_made_anew(collection, manifest):
+    shutil.rmtree(collection.folder)
+    assert collection.add(manifest, methods=["gfm"]).added == 24
+    assert Collection(collection.folder).remove(patient="blot-1") == 2

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,8 +73,9 @@ class Cases:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    @cached_property
+    @property
     def identities(self) -> Identities:
+        """Read each time, since a collection that is made anew in this folder has another key."""
         return Identities(self._database.rows("SELECT secret FROM state")[0][0])
 
     def __len__(self) -> int:

@@ -125,6 +125,7 @@ class Database:
         """Make an empty collection, unless there is one."""
         if self.exists:
             return
+        self.close()  # A file that was deleted while open would go on taking the writes.
         with self._explained():
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             if any(not item.name.startswith((FILE, ".")) for item in self.folder.iterdir()):
