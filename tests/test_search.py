@@ -161,3 +161,10 @@ def test_csv_is_a_manifest_in_which_formulas_stay_text(collection, tmp_path):
         (str(h.path), h.label, h.patient) for h in hits
     ]
     assert hits.to_frame()["score"].tolist() == [hit.score for hit in hits]
+
+
+@pytest.mark.parametrize("column", ["Größe", "部位"])
+def test_where_takes_a_column_in_any_script(empty, images, tmp_path, column):
+    rows = [("path", column), (images / "rows0.png", "a"), (images / "blot0.png", "b")]
+    empty.add(table(tmp_path / "cases.csv", rows), methods=["gfm"])
+    assert names(empty.search(picture("rows", 9), where={column: "b"})) == ["blot0"]

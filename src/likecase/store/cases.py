@@ -133,7 +133,10 @@ class Cases:
         if name in ("id", "label", "patient_key"):
             rows = self._database.rows(f"SELECT number, {name} FROM cases")
         else:
-            rows = self._database.rows(f"SELECT number, {FACT} FROM cases", [f'$."{name}"'])
+            # Before version 3.45, SQLite finds a key only under the escapes that it was stored with.
+            rows = self._database.rows(
+                f"SELECT number, {FACT} FROM cases", [f"$.{json.dumps(name)}"]
+            )
         return {number: str(value) for number, value in rows if value not in (None, "")}
 
     def column_names(self) -> list[str]:
