@@ -168,3 +168,20 @@ def test_where_takes_a_column_in_any_script(empty, images, tmp_path, column):
     rows = [("path", column), (images / "rows0.png", "a"), (images / "blot0.png", "b")]
     empty.add(table(tmp_path / "cases.csv", rows), methods=["gfm"])
     assert names(empty.search(picture("rows", 9), where={column: "b"})) == ["blot0"]
+
+
+def test_cases_and_values_come_singly_or_in_any_container(collection, images):
+    query = images / "rows0.png"
+    ids = collection.search(query, k=3).to_frame()["id"]
+    assert collection.label(0, ids) == collection.label(0, set(ids)) == 3
+    found = collection.search(query, where={"label": np.array([0, 1])})
+    assert [hit.id for hit in found] == list(ids)
+    assert collection.topics.train("one", ids[0]).like == 1
+
+    collection.add(Entry(picture("blot", 9), patient="7"))
+    assert collection.remove(ids, patient=7) == 4
+
+
+def test_tilde_is_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Collection("~/archive").folder == tmp_path / "archive"

@@ -19,6 +19,7 @@ from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
 from likecase.method import Method
 from likecase.progress import notify, progress
+from likecase.searching.filters import one_or_many
 from likecase.searching.queries import Named, expanded, find_case
 from likecase.searching.rules import Rules, SearchOptions
 from likecase.searching.searcher import Searcher
@@ -29,6 +30,7 @@ from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
 from likecase.store.database import FORMAT
+from likecase.store.record import Record
 from likecase.store.store import Store
 from likecase.subject import Subject
 from likecase.topics import Topics
@@ -46,7 +48,7 @@ class Collection:
     """
 
     def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).expanduser()
         self.store = Store(self.folder.absolute())
         self.catalogue = Catalogue(self.store, methods)
         self._searcher = Searcher(self.store, self.catalogue)
@@ -160,28 +162,26 @@ class Collection:
                     yield Hits(name, error=str(error))
                 advance(1)
 
-    def label(self, label: str | None, *cases: Named | Sequence[Named]) -> int:
+    def label(self, label: str | int | None, *cases: Named | Iterable[Named]) -> int:
         """Set the label of cases, or clear it. No later indexing changes it."""
         with self.store.database.transaction(write=True):
-            records = {r.id: r for r in (find_case(self.store, c) for c in _flat(cases))}
+            records = self._records(cases)
             for record in records.values():
-                record.edited["label"] = (label or "").strip()
+                record.edited["label"] = "" if label is None else str(label).strip()
                 self.store.cases.save(record)
         return len(records)
 
-    def remove(self, *cases: Named | Sequence[Named], patient: str | None = None) -> int:
+    def remove(self, *cases: Named | Iterable[Named], patient: str | int | None = None) -> int:
         """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
-        store = self.store
-        records = [find_case(store, case) for case in _flat(cases)]
+        store, records = self.store, self._records(cases)
         if patient is not None:
-            key = store.cases.identities.patient(patient)
+            key = store.cases.identities.patient(str(patient))
             if not (numbers := store.cases.of_patient(key) if key else []):
                 raise LikecaseError(f"No case in {self.folder} has that patient.")
-            records += store.cases.numbered(numbers)
-        unique = list({record.id: record for record in records}.values())
+            records |= {record.id: record for record in store.cases.numbered(numbers)}
         self._searcher.forget()
-        erase(store, unique, self.catalogue.held(), for_good=True)
-        return len(unique)
+        erase(store, list(records.values()), self.catalogue.held(), for_good=True)
+        return len(records)
 
     def info(self) -> dict[str, Any]:
         """Counts of cases, patients and labels, and the methods with their settings."""
@@ -250,6 +250,10 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _records(self, cases: Iterable[Named | Iterable[Named]]) -> dict[str, Record]:
+        found = (find_case(self.store, case) for given in cases for case in one_or_many(given))
+        return {record.id: record for record in found}
 
     def _queries(self, inputs: Sequence[Any], marks: dict[str, Any]) -> list[tuple[str, Entry]]:
         found = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from likecase.errors import LikecaseError, UsageError
 from likecase.ranking.topics import MOST_EXAMPLES, grouped
-from likecase.searching.filters import column_values
+from likecase.searching.filters import column_values, one_or_many
 from likecase.searching.queries import Named, find_case
 from likecase.searching.rules import AUTO
 from likecase.searching.searcher import Searcher
@@ -40,7 +40,8 @@ class Topics:
         """Save a topic, in place of any of that name."""
         with self._store.database.transaction(write=True):
             members, strangers = (
-                {find_case(self._store, case).number for case in cases} for cases in (like, unlike)
+                {find_case(self._store, case).number for case in one_or_many(cases)}
+                for cases in (like, unlike)
             )
             if not members or members & strangers:
                 raise UsageError(

@@ -1,6 +1,7 @@
 """Conditions on columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from likecase.store.store import Store
 
 Where = Mapping[str, object]
 """Column → a value, or a list of values of which any may match."""
+
+
+def one_or_many(given: object) -> list[Any]:
+    """Text is one value, and a set, an array or a data frame's column is several."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def column_values(store: Store, heading: str) -> dict[int, str]:
@@ -29,8 +35,7 @@ def matching(store: Store, numbers: IntArray, where: Where) -> BoolArray:
     allowed = np.ones(len(numbers), bool)
     for heading, given in where.items():
         name, values = column_name(heading), column_values(store, heading)
-        choices = given if isinstance(given, list | tuple | set | frozenset) else [given]
-        texts = ["" if choice is None else str(choice) for choice in choices]
+        texts = ["" if choice is None else str(choice) for choice in one_or_many(given)]
         if name in ("patient", "patient_id", "accession"):
             kind = name.removesuffix("_id")
             texts = [text and store.cases.identities.hashed(kind, text) for text in texts]

@@ -1,11 +1,11 @@
 """The options of a search."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
 from likecase.errors import UsageError
-from likecase.searching.filters import Where
+from likecase.searching.filters import Where, one_or_many
 from likecase.searching.queries import Named
 
 AUTO = "auto"
@@ -50,8 +50,7 @@ class Rules:
 
     def __post_init__(self) -> None:
         for name in ("route", "like", "unlike"):
-            if not isinstance(given := getattr(self, name), Iterable) or isinstance(given, str):
-                object.__setattr__(self, name, [given])
+            object.__setattr__(self, name, one_or_many(getattr(self, name)))
         if self.learned and self.topic:
             raise UsageError("Rank by --learned or by --topic, not both.")
         if self.route and self.topic != AUTO:
