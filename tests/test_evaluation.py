@@ -153,3 +153,27 @@ def test_report_is_self_contained_and_keeps_labels_as_text(collection, tmp_path)
     assert page.count(' src="') == page.count(' src="data:image/jpeg') > 50
     assert f"{evaluation['corner']['map']:.3f}" in page
     assert evaluation.beats("bovw", "map") == ["corner"]
+
+
+def test_learned_scores_a_fold_whose_others_have_one_label(collection, images):
+    collection.label("common", collection)
+    collection.label("rare", images / "blot0.png")
+    figures = evaluate(collection, ["bovw"], learned=True)["bovw"]
+    assert (figures["queries"], list(figures["per_label"])) == (23, ["common"])
+
+
+def test_one_label_is_said_to_measure_nothing(collection, caplog):
+    collection.label("common", collection)
+    assert evaluate(collection, ["bovw"])["bovw"]["map"] == 1
+    assert "any ranking is perfect" in caplog.text
+
+
+def test_queries_that_are_the_whole_collection_are_refused(collection, manifest):
+    with pytest.raises(LikecaseError, match="none to rank"):
+        evaluate(collection, queries=manifest)
+
+
+def test_one_case_is_not_taken_for_a_badly_anonymised_export(empty):
+    empty.add(Entry(picture("rows", 0), label="rows"), methods=["gfm"])
+    with pytest.raises(LikecaseError, match="one image"):
+        evaluate(empty)

@@ -56,6 +56,10 @@ def patient_folds(cases: Roster, sameness: Sequence[tuple[object, ...]]) -> IntA
         fold = np.lexsort((held.sum(1), held[:, labels[places]].sum(1)))[0]
         folds[places] = fold
         np.add.at(held[fold], labels[places], 1)
+    if np.ptp(folds) == 0 and (len(cases) == 1 or np.ptp(cases.patients)):
+        raise LikecaseError(
+            "The cases all come from one image or one patient, so there are no others to query."
+        )
     if np.ptp(folds) == 0:
         raise LikecaseError(
             "Every case has the same patient id, as badly anonymised exports do, so there are no "

@@ -73,11 +73,18 @@ def evaluate(
 
     with store.database.transaction():
         cases, ids = comparable_cases(store, chosen, label), store.cases.column("id")
+        if len(set(cases.labels.tolist()) - {None}) == 1:
+            notify(f"Every case has the same {column_name(label)}, so any ranking is perfect.")
         if manifest:
             probes = list(
                 _outside(store, manifest, chosen, label, include_same_patient, unreadable)
             )
             held_out = np.isin(cases.numbers, [probe.number for probe in probes])
+            if held_out.all():
+                raise LikecaseError(
+                    "The queries are the collection's own cases, which leaves none to rank. "
+                    "Name other images, or leave out --queries to score by patient folds."
+                )
             rounds, name = [Round(cases[~held_out], probes)], "queries from a manifest"
         elif protocol == "leave-one-out":
             rounds = protocols.leave_one_out(cases, ids)

@@ -63,8 +63,11 @@ class Gallery:
         """Each query's full ranking, as places in `cases`, and its likeliest label if learned."""
         cases, key = self.cases, method.features_key
         space = fit.space(method, cases.numbers)
+        # A rare label may lie wholly in the querying fold, which leaves the others one to learn.
         learner = (
-            Learned(space.points, cases.labels, cases.patients, method.metric) if learned else None
+            Learned(space.points, cases.labels, cases.patients, method.metric)
+            if learned and len(self._sizes) > 1
+            else None
         )
         for probes in batched(
             self.probes, min(512, max(1, 2**24 // len(cases))) if space.is_flat else 16
@@ -76,8 +79,9 @@ class Gallery:
                 [p.descriptors[key] if p.descriptors else next(stored) for p in probes],
             )
             for n, (probe, scores) in enumerate(zip(probes, space.scores(queries), strict=True)):
-                barred, guess = np.zeros(len(cases), bool), None
+                barred = np.zeros(len(cases), bool)
                 barred[self._barred(probe)] = True
+                guess: Guess | None
                 if learner:
                     scores, probabilities = learner(queries.points[n], scores, barred)
                     likeliest = int(probabilities.argmax())
@@ -89,6 +93,7 @@ class Gallery:
                     guess = Guess(learner.names[likeliest] == probe.label, stated)
                 else:
                     scores = method.reranked(scores, space.vectors, ~barred)
+                    guess = Guess(True, None) if learned else None
                 places = np.flatnonzero(~barred)
                 yield probe, places[np.argsort(-scores[places], kind="stable")], guess
 
