@@ -202,3 +202,10 @@ def test_blobs_command_draws_a_grey_image_in_colours(cli, images, tmp_path):
 def test_wrong_usage_is_explained(cli, rich, command, cause):
     run = cli(*command.replace("CASE", next(iter(rich)).id).split(), "-c", rich.folder)
     assert (run.status, cause in run.err) == (2, True), run.err
+
+
+def test_topic_never_suggests_its_own_examples(collection):
+    like, unlike = labelled(collection, "rows")[:2], labelled(collection, "blot")[:2]
+    collection.topics.train("rows", like, unlike)
+    asked = collection.search(topic="rows", suggest=True, k=99, per_patient=0)
+    assert {hit.id for hit in asked} == {c.id for c in collection} - {c.id for c in like + unlike}

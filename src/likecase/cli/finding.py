@@ -87,6 +87,8 @@ def search(
     from likecase.sources.gathering import is_tabular
 
     check_outputs([query], csv, sheet)
+    if mask_value is not None and mask is None:
+        raise UsageError("--mask-value goes with --mask.")
     with likecase.Collection(folder) as collection:
         rules: likecase.SearchOptions = {
             "k": k,

@@ -47,7 +47,10 @@ def scored(
 ) -> Scored:
     itself = index.among(query.itself)
     own = itself if index.has_one_patient else itself | index.among(query.relatives)
-    unseen = allowed & ~itself & ~index.among([*judged.liked, *judged.unliked])
+    known = [*judged.liked, *judged.unliked]
+    if rules.suggest and (stored := snapshot.topics.get(rules.topic or AUTO)):
+        known += stored.members + stored.strangers
+    unseen = allowed & ~itself & ~index.among(known)
     shown = unseen if rules.include_same_patient else unseen & ~own
     if unseen.any() and not shown.any():
         notify("Only the query's own patient is left; --include-same-patient shows those cases.")
@@ -124,4 +127,5 @@ def _is_unfamiliar(index: Index, found: Scored, plain: FloatArray) -> bool | Non
         row for case in store.descriptors(method.features_key, page) for row in method.rows(case)
     ]
     likeness = (outlines(rows) @ outlines(method.rows(found.descriptors)).T).max(0)
-    return bool(np.median(likeness) < index.space.model["familiar"])
+    # Among copies the threshold is 1, which rounding must not put out of reach.
+    return bool(np.median(likeness) + 1e-5 < index.space.model["familiar"])
