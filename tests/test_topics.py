@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from stand_ins import EVERY, deep, scores, tiny, vectors
 
 from likecase import Collection, Entry, evaluate_feedback, evaluate_topics
-from likecase.evaluation import examples
+from likecase.evaluation import topics
 from likecase.ranking.svm import COSTS, SHARPNESS
 
 __all__ = ["deep", "tiny"]
@@ -144,8 +144,8 @@ def test_suggestions_are_other_patients_unjudged_cases(rich, method):
 
 
 def test_topics_protocol_gives_trec_evals_average_precision(rich, monkeypatch):
-    seen, measure = [], examples._topic_measures
-    monkeypatch.setattr(examples, "_topic_measures", lambda *a: seen.append(a) or measure(*a))
+    seen, measure = [], topics._topic_measures
+    monkeypatch.setattr(topics, "_topic_measures", lambda *a: seen.append(a) or measure(*a))
     figures = evaluate_topics(rich, ["deep"], examples=1, label="site")["deep"]
     for key, barred in (("map", True), ("map_included", False)):
         qrels, run = {}, {}

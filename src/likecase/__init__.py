@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from likecase.collection import Collection
     from likecase.duplicates import Duplicates
     from likecase.errors import LikecaseError, UnreadableError, UsageError
-    from likecase.evaluation.examples import evaluate_feedback, evaluate_topics
+    from likecase.evaluation.feedback import evaluate_feedback
     from likecase.evaluation.paper.run import reproduce
     from likecase.evaluation.results import Evaluation
     from likecase.evaluation.run import evaluate
     from likecase.evaluation.sweeps import Sweep, sweep
+    from likecase.evaluation.topics import evaluate_topics
     from likecase.hits import Hit, Hits, Likely
     from likecase.indexing.summary import Summary
     from likecase.method import Method
@@ -55,11 +56,12 @@ _HOMES = {
     "collection": "Collection",
     "duplicates": "Duplicates",
     "errors": "LikecaseError UnreadableError UsageError",
-    "evaluation.examples": "evaluate_feedback evaluate_topics",
+    "evaluation.feedback": "evaluate_feedback",
     "evaluation.paper.run": "reproduce",
     "evaluation.results": "Evaluation",
     "evaluation.run": "evaluate",
     "evaluation.sweeps": "Sweep sweep",
+    "evaluation.topics": "evaluate_topics",
     "hits": "Hit Hits Likely",
     "indexing.summary": "Summary",
     "method": "Method",

@@ -10,11 +10,14 @@ from likecase.arrays import IntArray
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.protocols import patient_folds
+from likecase.fitting import Fitter
 from likecase.indexing.run import undescribed
 from likecase.method import Method
 from likecase.progress import counted, notify
 from likecase.searching.filters import column_values
+from likecase.settings import Settings
 from likecase.sources.tables.columns import comparable
+from likecase.space import Space
 from likecase.store.cases import Roster, codes
 from likecase.store.store import Store
 
@@ -67,3 +70,16 @@ def folds_of(store: Store, cases: Roster, column: str | None = None) -> IntArray
             f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."
         )
     return folds
+
+
+def spaces_of(
+    collection: Openable, methods: Sequence[str | Method], label: str, settings: Settings | None
+) -> tuple[Roster, list[Space]]:
+    """Fitted on all cases without their labels, as they are when a user trains a topic."""
+    collection = opened(collection)
+    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
+    prepare(collection, chosen, label)
+    with store.database.transaction():
+        cases = comparable_cases(store, chosen, label)
+        fit = Fitter(store, cases)
+        return cases, [fit.space(method, cases.numbers) for method in chosen]

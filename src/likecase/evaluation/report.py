@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from likecase.evaluation.examples import ONE_EXAMPLE, TOGETHER, Figures
+from likecase.evaluation.figures import Figures
 from likecase.evaluation.metrics import CURVE_DEPTHS, CURVE_RECALLS, METRICS
 from likecase.evaluation.pages import inline, page, panels, svg
 from likecase.evaluation.results import SIGNIFICANT, Evaluation
+from likecase.evaluation.topics import ONE_EXAMPLE, TOGETHER
 
 EXAMPLES = 4
 MOST_LABELS = 200

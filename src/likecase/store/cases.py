@@ -133,7 +133,7 @@ class Cases:
         if name in ("id", "label", "patient_key"):
             rows = self._database.rows(f"SELECT number, {name} FROM cases")
         else:
-            # Before version 3.45, SQLite finds a key only under the escapes that it was stored with.
+            # Older SQLite finds a key only under the escapes that it was stored with.
             rows = self._database.rows(
                 f"SELECT number, {FACT} FROM cases", [f"$.{json.dumps(name)}"]
             )

@@ -1,20 +1,16 @@
-"""Score searches that learn from examples: the QTDIF paper's topics, and rounds of feedback."""
+"""The QTDIF paper's protocol: topics that are learnt from examples."""
 
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
-from likecase.evaluation.material import Openable, comparable_cases, opened, prepare
+from likecase.evaluation.figures import Figures
+from likecase.evaluation.material import Openable, spaces_of
 from likecase.evaluation.metrics import CURVE_RECALLS, average_precision, precision_by_recall
-from likecase.evaluation.statistics import intervals
 from likecase.examples import NONE, Examples, LearntTopic
-from likecase.fitting import Fitter
 from likecase.method import Method
 from likecase.progress import progress
 from likecase.ranking.neighbours import best_among
@@ -24,30 +20,8 @@ from likecase.store.cases import Roster
 
 RETURNED = 1000
 DRAWS = 5
-PAGE = 10
-MOST_QUERIES = 1000
 TOGETHER = "all features"
 ONE_EXAMPLE = ", one example"
-
-
-@dataclass(frozen=True)
-class Figures:
-    """Each method → its figures."""
-
-    template: str
-    heading: str
-    methods: dict[str, dict[str, Any]]
-
-    def __getitem__(self, method: str) -> dict[str, Any]:
-        return self.methods[method]
-
-    def to_json(self) -> dict[str, dict[str, Any]]:
-        return self.methods
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        from likecase.evaluation.report import render_figures
-
-        Path(path).write_text(render_figures(self), encoding="utf-8")
 
 
 def evaluate_topics(
@@ -65,7 +39,7 @@ def evaluate_topics(
     """
     if examples < 1:
         raise UsageError(f"A topic needs one example at least, not {examples}.")
-    cases, spaces = _spaces(collection, methods, label, settings)
+    cases, spaces = spaces_of(collection, methods, label, settings)
     names = sorted(
         name
         for name in set(cases.labels) - {None}
@@ -91,54 +65,6 @@ def evaluate_topics(
     return Figures(
         "topics.html", heading, {run: _topic_figures(names, rows) for run, rows in found.items()}
     )
-
-
-def evaluate_feedback(
-    collection: Openable,
-    methods: Sequence[str | Method] = (),
-    *,
-    rounds: int = 3,
-    label: str = "label",
-    settings: Settings | None = None,
-) -> Figures:
-    """A user judges each page of ten hits by its labels, and is then shown the next."""
-    if not 1 <= rounds <= 20:
-        raise UsageError(f"The number of rounds is from 1 to 20, not {rounds}.")
-    cases, spaces = _spaces(collection, methods, label, settings)
-    labelled = cases.labels.astype(bool)
-    queries, figures = np.flatnonzero(labelled)[:MOST_QUERIES], {}
-    with progress("Judging", len(spaces) * len(queries)) as advance:
-        for space in spaces:
-            rows = []
-            for query in queries:
-                others = labelled & (cases.patients != cases.patients[query])
-                rows.append(
-                    _pages(space, query, others, cases.labels == cases.labels[query], rounds)
-                )
-                advance(1)
-            refined, plain = np.transpose(rows, (1, 0, 2))
-            figures[space.method.name] = {
-                "precision": float(refined[:, -1].mean()),
-                "interval": intervals(refined[:, -1:], cases.patients[queries])[0].tolist(),
-                "pages": refined.mean(0).tolist(),
-                "pages_without_feedback": plain.mean(0).tolist(),
-            }
-    return Figures(
-        "feedback.html", f"{len(queries):,} queries, with {rounds} pages of {PAGE} judged", figures
-    )
-
-
-def _spaces(
-    collection: Openable, methods: Sequence[str | Method], label: str, settings: Settings | None
-) -> tuple[Roster, list[Space]]:
-    """Fitted on all cases without their labels, as they are when a user trains a topic."""
-    collection = opened(collection)
-    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
-    prepare(collection, chosen, label)
-    with store.database.transaction():
-        cases = comparable_cases(store, chosen, label)
-        fit = Fitter(store, cases)
-        return cases, [fit.space(method, cases.numbers) for method in chosen]
 
 
 def _drawn(cases: Roster, name: str, count: int, random: np.random.Generator) -> IntArray:
@@ -195,24 +121,3 @@ def _topic_figures(names: list[str], rows: list[FloatArray]) -> dict[str, Any]:
             for name, row in zip(names, values.mean(0).tolist(), strict=True)
         },
     }
-
-
-def _pages(
-    space: Space, query: int, others: BoolArray, relevant: BoolArray, rounds: int
-) -> tuple[list[float], list[float]]:
-    """The precision of each page with feedback, and without."""
-    vector, unseen, judged = space.only(query), others.copy(), NONE
-    scores = plain = space.scores(vector)[0]
-    refined = []
-    for _ in range(rounds + 1):
-        if len(judged):
-            scores = space.refined(
-                vector, plain, judged[relevant[judged]], judged[~relevant[judged]]
-            )
-        page = best_among(scores, unseen, PAGE)
-        refined.append(float(relevant[page].sum() / PAGE))
-        unseen[page], judged = False, np.concatenate([judged, page])
-    order = relevant[best_among(plain, others, PAGE * (rounds + 1))]
-    return refined, [
-        float(order[at * PAGE : (at + 1) * PAGE].sum() / PAGE) for at in range(rounds + 1)
-    ]
