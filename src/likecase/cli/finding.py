@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import likecase
-from likecase.cli import tables
+from likecase.cli.hit_tables import show_hits
 from likecase.cli.options import (
     FAILED,
     Box,
@@ -134,7 +134,7 @@ def search(
             if as_json:
                 print(json.dumps(hits.to_json()))
             else:
-                tables.show_hits(hits)
+                show_hits(hits)
             failed |= bool(hits.error)
             answers += [hits] if csv or sheet else []
         if csv:
@@ -167,6 +167,6 @@ def demo(
 
     check_outputs([], sheet)
     with searched_samples() as hits:
-        tables.show_hits(hits)
+        show_hits(hits)
         hits.sheet(sheet)
     notify(f"The query and its hits are drawn in {sheet}.")

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import likecase
-from likecase.cli import tables
+from likecase.cli.collection_tables import show_duplicates, show_info
 from likecase.cli.options import (
     Folder,
     Json,
@@ -108,7 +108,7 @@ def info(folder: Folder, as_json: Json = False) -> None:
     if as_json:
         print(json.dumps(facts))
     else:
-        tables.show_info(folder, facts)
+        show_info(folder, facts)
 
 
 def duplicates(
@@ -127,7 +127,7 @@ def duplicates(
         if as_json:
             print(json.dumps(found.to_json()))
         else:
-            tables.show_duplicates(found, split)
+            show_duplicates(found, split)
         if sheet:
             found.sheet(sheet)
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from typer import Option
 
 import likecase
-from likecase.cli import tables
 from likecase.cli.options import (
     Folder,
     Json,
@@ -22,6 +21,7 @@ from likecase.cli.options import (
     grid,
     settings,
 )
+from likecase.cli.score_tables import show_evaluation, show_figures, show_reproduction, show_sweep
 from likecase.errors import UsageError
 from likecase.progress import notify
 
@@ -64,7 +64,7 @@ def evaluate(
         if as_json:
             print(json.dumps(figures.to_json()))
         else:
-            tables.show_figures(figures.heading, figures.methods)
+            show_figures(figures.heading, figures.methods)
         if report:
             figures.report(report)
         return
@@ -84,7 +84,7 @@ def evaluate(
         if as_json:
             print(json.dumps(evaluation.to_json()))
         else:
-            tables.show_evaluation(evaluation)
+            show_evaluation(evaluation)
         if report:
             evaluation.report(report)
     exit_if(evaluation.unreadable)
@@ -116,7 +116,7 @@ def sweep(
     if as_json:
         print(json.dumps(found.to_json()))
     else:
-        tables.show_sweep(found)
+        show_sweep(found)
     if csv:
         found.to_frame().to_csv(csv, index=False)
 
@@ -143,5 +143,5 @@ def reproduce(
     if as_json:
         print(json.dumps(results))
     else:
-        tables.show_reproduction(results)
+        show_reproduction(results)
     notify(f"The tables and figures are in {report}.")

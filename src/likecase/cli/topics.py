@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import likecase
-from likecase.cli import tables
+from likecase.cli.collection_tables import show_topics
 from likecase.cli.options import Folder, Json, Like, Unlike
 from likecase.errors import UsageError
 from likecase.progress import notify
@@ -37,7 +37,7 @@ def train(
         raise UsageError("Give a NAME with cases to --like, or else --each COLUMN.")
     with likecase.Collection(folder) as collection:
         topics = collection.topics
-        tables.show_topics(
+        show_topics(
             topics.train_each(each, method=method)
             if each
             else [topics.train(name or "", like or (), unlike or (), method=method)]
@@ -54,7 +54,7 @@ def list_all(folder: Folder, as_json: Json = False) -> None:
     if as_json:
         print(json.dumps({"topics": list(map(vars, topics)), "groups": groups(topics)}))
     else:
-        tables.show_topics(topics)
+        show_topics(topics)
 
 
 @app.command()

@@ -1,0 +1,74 @@
+"""The answer to a search, on a terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from likecase.cli.tables import printable, short, show_table
+
+if TYPE_CHECKING:
+    from likecase.hits import Hit, Hits, Likely, Routing
+
+
+def show_hits(hits: "Hits") -> None:
+    label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
+    rows = [
+        (
+            hit.rank,
+            f"{hit.score:.3f}",
+            hit.label,
+            hit.patient,
+            hit.id,
+            hit.slice,
+            hit.region,
+            (not hit.regions and short(hit.path)) or None,
+        )
+        for hit in hits
+    ]
+    title = f"{short(hits.query) or hits.topic or 'Examples'}{label}" + (
+        f", by {hits.method}" if hits else ": no hits"
+    )
+    show_table(title, ("rank", "score", "label", "patient", "id", "slice", "lesion", "path"), rows)
+    if hits.routing:
+        _show_routing(hits.routing)
+    _show_regions(hits[:3])
+    if hits.unfamiliar:
+        print("\nThe query is unlike anything in this collection, so its hits mean little.")
+    if hits.differential:
+        _show_differential(hits.differential)
+
+
+def _show_routing(routing: "Routing") -> None:
+    steps = " → ".join(f"{t.level} {t.label} ({t.confidence:.0%})" for t in routing.steps)
+    text = f"\nRouted to {steps}." if steps else "\nNot routed: this is the plain ranking."
+    if turn := routing.declined:
+        text += (
+            f"\nUnsure of the {turn.level}: {turn.label} is {turn.confidence:.0%} likely, "
+            f"and {turn.patients} patients have it."
+        )
+    print(printable(text))
+
+
+def _show_regions(hits: "Sequence[Hit]") -> None:
+    regions = [
+        (hit.rank, way, one["region"], one["measure"], f"{one['query']:+.1f}", f"{one['hit']:+.1f}")
+        for hit in hits
+        for way, found in (hit.regions or {}).items()
+        for one in found
+    ]
+    if regions:
+        title = "\nWhere the first hits agree and differ, in standard deviations"
+        show_table(title, ("rank", "they", "region", "measure", "query", "hit"), regions)
+
+
+def _show_differential(differential: "Sequence[Likely]") -> None:
+    likely = [
+        (
+            one.label,
+            "too few patients" if one.probability is None else f"{one.probability:.0%}",
+            one.patients,
+            one.example.id,
+        )
+        for one in differential
+    ]
+    title = "\nDifferential, given this collection's mix of labels"
+    show_table(title, ("label", "probability", "patients", "most similar"), likely)
