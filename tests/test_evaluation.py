@@ -177,3 +177,11 @@ def test_one_case_is_not_taken_for_a_badly_anonymised_export(empty):
     empty.add(Entry(picture("rows", 0), label="rows"), methods=["gfm"])
     with pytest.raises(LikecaseError, match="one image"):
         evaluate(empty)
+
+
+def test_queries_of_a_kind_that_the_method_does_not_take_are_refused(empty, manifest, tmp_path):
+    rows = [("subject", "lh_insula_volume", "lh_cuneus_volume"), ("a", 1, 2), ("b", 3, 5)]
+    empty.add(table(tmp_path / "regions.csv", rows))
+    empty.label("adult", "a", "b")
+    with pytest.raises(LikecaseError, match="is a picture, which regions cannot"):
+        evaluate(empty, queries=manifest)

@@ -174,6 +174,11 @@ def _outside(
                 notify(unreadable.setdefault(entry.name, str(error)))
                 continue
             picture = query.item
+            for method in methods if picture or not query.record else ():
+                if query.kind not in method.takes:
+                    raise UsageError(
+                        f"{entry.name} is a {query.kind}, which {method.name} cannot be scored on."
+                    )
             yield Probe(
                 f"query-{place}",
                 spellings.get(comparable(label), label),
