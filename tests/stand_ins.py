@@ -79,4 +79,4 @@ def scores(hits):
 
 def vectors(collection, method):
     """In the order of the collection's roster."""
-    return collection.store.vectors(method, collection.store.cases.roster().numbers)
+    return collection.store.vectors(method, collection.store.cases.roster().numbers)[0]
