@@ -59,6 +59,7 @@ def test_batch_prints_a_line_a_query_and_exits_3_if_one_is_unreadable(
         ("search QUERY --method nope", 2, "no method 'nope'"),
         ("search QUERY --sheet QUERY", 2, "would overwrite"),
         ("search QUERY --csv missing/hits.csv", 2, "Cannot write"),
+        ("search QUERY --csv collection.sqlite", 2, "overwrite a collection"),
         ("search nope", 1, "no such file"),
         ("index nope", 1, "no such file or folder"),
         ("index --set keep=3", 2, "keep"),

@@ -82,7 +82,11 @@ def numbers(text: str | None) -> list[str] | None:
 
 def check_outputs(inputs: list[str | Path | None], *outputs: Path | None) -> None:
     """Refuse, before the work, an output that cannot be written or would overwrite an input."""
+    from likecase.store.database import FILE
+
     for output in filter(None, outputs):
+        if output.name.startswith(FILE):
+            raise UsageError(f"Writing {output} could overwrite a collection. Choose another name.")
         if output.is_dir() or not os.access(output.parent, os.W_OK):
             raise UsageError(
                 f"Cannot write {output}: name a file in a folder that exists and is writable."
