@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/web.py DATA [--cases N] [--keep DIR]
 
-The collection is synthetic, and says nothing of accuracy. 200 teaching-file images are indexed
+The collection is synthetic, and says nothing of accuracy. 500 teaching-file images are indexed
 with `deep`. Every further case is written straight into the store: the descriptors of one of
 them plus Gaussian noise of a third of their spread, its thumbnail, label and columns, and a
 patient of its own. `deep` is then fitted anew, so uploads take the same path as in real use.
@@ -27,7 +27,7 @@ from timing import LIKECASE, arguments, best_of, latency, machine
 
 import likecase
 
-ORIGINALS, NOISE = 200, 1 / 3
+ORIGINALS, NOISE = 500, 1 / 3
 ROUNDS, JUDGED, CLIENTS, K = 41, 10, 16, 20
 CHROMIUM = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 
@@ -172,7 +172,9 @@ if __name__ == "__main__":
         folder = given.keep or Path(scratch, "large")
         if not folder.exists():
             build(rows[:ORIGINALS], given.cases, folder)
-        print(f"{len(likecase.Collection(folder)):,} cases")
+        with likecase.Collection(folder) as collection:
+            vectors, _ = collection.store.vectors("deep", np.array([1]))
+            print(f"{len(collection):,} cases of {vectors.size} values")
         with served(folder) as link:
             api(link, uploads)
             browser(link, uploads[:21])

@@ -15,6 +15,7 @@ import SimpleITK as sitk
 from PIL import Image
 from samples import picture, save, save_dicom
 from scan_samples import VOXELS, itk_file, itk_series, slices, written
+from stand_ins import deep, of_subjects, tiny
 
 from likecase import Collection, Picture, Region
 from likecase.browsing.film import Film
@@ -23,6 +24,8 @@ from likecase.browsing.shelf import Shelf
 from likecase.ranking.layout import LANDMARKS, layout
 from likecase.web.app import create_app, listen, server
 from likecase.web.settings import Settings
+
+__all__ = ["deep", "tiny"]
 
 TOKEN = "a-token-for-the-tests"
 
@@ -249,3 +252,21 @@ def test_volume_header_cannot_name_a_file_on_the_server(client, tmp_path):
             reply = client.post("/api/uploads", files={"file": (name, header.encode())})
             assert reply.status_code == 422
             assert "another file" in reply.json()["detail"]
+
+
+def test_picture_matches_itself_in_every_part(deep):
+    case = ids(deep)[0]
+    with serving(deep) as client:
+        parts = client.post("/api/parts", json={"case": case, "hit": case}).json()
+    assert parts["hit"]["bounds"] == [0, 0, 1, 1]
+    assert set(np.round(parts["hit"]["values"], 2).ravel()) - {0} == {1}
+
+
+def test_subjects_are_searched_and_shown_without_an_image(tmp_path):
+    with of_subjects(tmp_path) as subjects, serving(subjects) as client:
+        assert search(client, case="s0") == subjects.search("s0").to_json()
+        assert "no image" in client.get("/api/film?case=s0").json()["notice"]
+        refusal = client.post(
+            "/api/search/file", files=parts_of(save(tmp_path / "a.png", picture()))
+        )
+        assert refusal.status_code == 422

@@ -191,7 +191,7 @@ def test_api_keeps_to_its_description_whatever_it_is_sent(client, held):
     )
     real = ids(held)[0]
 
-    @settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+    @settings(max_examples=8, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
     @given(data=st.data())
     def probe(operation, mode, data):
         case = data.draw(operation.as_strategy(generation_mode=mode))

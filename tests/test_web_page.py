@@ -154,6 +154,7 @@ def test_markup_given_as_a_label_to_a_selection_stays_text(page, collection):
 
 
 def test_suggested_topic_filter_and_viewer_link_take_effect(page, collection, tmp_path):
+    collection.add([picture("rows", n) for n in range(20, 26)], labels=["rows"] * 6)
     collection.topics.train_each()
     known = save_dicom(tmp_path / "known.dcm", picture("blot", 70), StudyInstanceUID="1.2.77")
     collection.add(known)

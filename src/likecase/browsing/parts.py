@@ -11,8 +11,8 @@ from likecase.picture import POINT_SIDE, Picture
 DEPTHS = (0.5, 0.75, 1)
 """Those of the default method, whose compiled network is then shared."""
 
-BLANK = 3
-"""A patch whose greys vary less than this would match any other picture's background."""
+BLACK, FILLED = 24, 0.7
+"""A patch with a smaller share of brighter pixels would match any background or lettering."""
 
 
 class Heat(NamedTuple):
@@ -46,8 +46,7 @@ def _heat(seen: _Seen, cosines: FloatArray) -> Heat:
 
 def _seen(network: Network, picture: Picture, grid: int) -> _Seen:
     size = np.array(picture.image.size)
-    start, stop, reach = np.zeros(2, int), size, size
-    centre = size // 2
+    start, stop = np.zeros(2, int), size
     if region := picture.region:
         centre = np.array(region.centre)
         reach = np.array([region.width or POINT_SIDE // 2, region.height or POINT_SIDE // 2]) / 2
@@ -56,10 +55,13 @@ def _seen(network: Network, picture: Picture, grid: int) -> _Seen:
     view = picture.image.crop((start[0], start[1], stop[0], stop[1]))
     tokens = network.look(view, grid, DEPTHS)[0][1]
     side = len(tokens)
-    greys = np.asarray(view.convert("L").resize((8 * side, 8 * side))).reshape(side, 8, side, 8)
-    filled = ((greys.std((1, 3)) > BLANK) | (greys.mean((1, 3)) > 10 * BLANK)).ravel()
-    middles = start + (np.arange(side)[:, None] + 0.5) / side * (stop - start)
-    across, down = (abs(middles - centre) <= np.maximum(reach, (stop - start) / side)).T
+    if region:
+        middles = start + (np.arange(side)[:, None] + 0.5) / side * (stop - start)
+        across, down = (abs(middles - centre) <= np.maximum(reach, (stop - start) / side)).T
+        subject = np.outer(down, across)
+    else:
+        greys = np.asarray(view.convert("L").resize((8 * side, 8 * side)))
+        filled = (greys > BLACK).reshape(side, 8, side, 8).mean((1, 3))
+        subject = filled >= FILLED * filled.max()
     bounds = np.concatenate([start / size, stop / size]).tolist()
-    subject = np.outer(down, across).ravel() & filled
-    return _Seen(bounds, tokens.reshape(side * side, -1), subject)
+    return _Seen(bounds, tokens.reshape(side * side, -1), subject.ravel())

@@ -1,6 +1,7 @@
 """A place on a plane for each vector, such that neighbours stay near each other."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from likecase.arrays import FloatArray
 from likecase.ranking.neighbours import euclidean
@@ -38,4 +39,6 @@ def _embedded(vectors: FloatArray) -> FloatArray:
         return np.stack([np.cos(turns), np.sin(turns)], 1)
     perplexity = min(30, (len(vectors) - 1) / 3)
     tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.7, random_state=0)
-    return np.asarray(tsne.fit_transform(vectors))
+    # Its many short steps take far longer on threads that wait for a busy core.
+    with threadpool_limits(1, "openmp"):
+        return np.asarray(tsne.fit_transform(vectors))

@@ -16,9 +16,11 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.parallel import CORES
 from likecase.web import api, shapes
 from likecase.web.guard import Guard
 from likecase.web.room import Room
@@ -103,7 +105,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
     threading.Thread(target=room.warm_up).start()
     sweeping = asyncio.create_task(sweep())
-    yield
+    # Requests share the cores, and a product split among busy cores waits for the slowest.
+    with threadpool_limits(max(1, CORES // 4), "blas"):
+        yield
     sweeping.cancel()
 
 

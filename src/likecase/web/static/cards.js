@@ -5,7 +5,7 @@ import { ask, counted, make, toast } from "./dom.js";
 import { collection, refresh } from "./state.js";
 
 const PALETTE = ["#56b4e9", "#f0a030", "#3ecf9e", "#e08ac0", "#f0e442", "#ff8066", "#a99bff", "#b5d66b"];
-const TECHNICAL = new Set(["sop_uid", "pixel_spacing", "slice_thickness", "burned_in", "fold"]);
+const TECHNICAL = new Set(["sop_uid", "pixel_spacing", "slice_thickness", "burned_in", "slices"]);
 const colours = new Map();
 
 /** A label keeps its colour for as long as the page is open. The commonest get the clearest. */

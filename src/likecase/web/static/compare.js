@@ -16,6 +16,9 @@ let parts = {};
 
 const place = () => hits.findIndex((hit) => hit.id === state.open?.id);
 
+const rounded = (text) =>
+  text.split("\\").map((part) => (/^-?\d+\.\d{5,}$/.test(part) ? `${+(+part).toPrecision(4)}` : part)).join(" × ");
+
 function step(by) {
   const hit = hits[place() + by];
   if (hit) go({ open: { id: hit.id, slice: hit.slice } }, { replace: true });
@@ -38,7 +41,7 @@ const describe = latest(
     const regions = Object.entries(one.regions ?? {}).map(([way, all]) => [way, all.map((r) => `${r.region} ${r.measure}`).join(", ")]);
     const facts = [...Object.entries({ id: one.id, patient: one.patient, ...one.columns }), ...regions];
     fill($("#facts"), facts.filter(([name, value]) => value && name !== "sop_uid").map(([name, value]) =>
-      make("div", {}, make("dt", {}, heading(name)), make("dd", {}, value)),
+      make("div", {}, make("dt", {}, heading(name)), make("dd", {}, name in (one.columns ?? {}) ? rounded(value) : value)),
     ));
     fill(
       $("#compare-actions"),

@@ -64,7 +64,9 @@ export class Film {
 export function heatPicture(rows) {
   const values = rows.flat();
   const sorted = values.filter(Boolean).sort((a, b) => a - b);
-  const [low, high] = [sorted[sorted.length >> 1] ?? 0, sorted.at(-1) ?? 1];
+  const high = sorted.at(-1) ?? 1;
+  // Where all match equally well, as in a copy, all are lit.
+  const low = Math.max(0, Math.min(sorted[sorted.length >> 1] ?? 0, high - 0.15));
   const image = new ImageData(rows[0].length, rows.length);
   values.forEach((value, at) => {
     const share = Math.max(0, (value - low) / (high - low || 1));

@@ -4,9 +4,10 @@ import { latest, post, request } from "./api.js";
 import { card, relabel } from "./cards.js";
 import { advise } from "./differential.js";
 import { $, button, fill, make, notice } from "./dom.js";
-import { canSearch, collection, go, judge, PAGE, refresh, search, searchFor, shown, state, watch } from "./state.js";
+import { canSearch, collection, go, judge, marked, PAGE, refresh, search, searchFor, shown, state, uploading, watch } from "./state.js";
 
 const list = $("#hits");
+let query;
 
 /** The hits on show, best first. */
 export let hits = [];
@@ -41,12 +42,19 @@ function remarks({ unfamiliar, routing }) {
   ];
 }
 
+function wait() {
+  hits = [];
+  present("Searching…", "", Array.from({ length: PAGE }, () => make("div.card.waiting", { tabIndex: -1 })));
+  list.ariaBusy = true;
+}
+
 function present(title, detail, cards, notices = []) {
+  // The keyboard's place stays where it was.
   const focused = [...list.children].findIndex((one) => one.contains(document.activeElement));
   fill($("#results-title"), title, make("span.faint", {}, detail));
   fill($("#notices"), notices);
   fill(list, cards).ariaBusy = false;
-  list.children[focused]?.focus({ preventScroll: true });
+  list.children[Math.min(focused, cards.length - 1)]?.focus({ preventScroll: true });
   $("#export-csv").disabled = $("#export-sheet").disabled = !hits.length;
   $("#more").hidden = hits.length < PAGE * state.pages || hits.length >= collection.limits.hits;
   dispatchEvent(new Event("hits"));
@@ -55,20 +63,19 @@ function present(title, detail, cards, notices = []) {
 const find = latest(
   async (signal) => {
     list.ariaBusy = true;
+    // What was said of the query before must not stand beside this one.
+    if (query !== (query = JSON.stringify(marked()))) advise(false);
+    if (uploading.controller) return wait();
     if (!canSearch()) {
-      advise();
-      const { total, cases } = await post("cases", { where: state.where, limit: 1 }, signal);
+      const { total } = await post("cases", { where: state.where, limit: 1 }, signal);
       const offset = Math.floor(Math.random() * Math.max(0, total - PAGE));
-      const page = cases.length ? await post("cases", { where: state.where, offset, limit: PAGE }, signal) : { cases };
+      const { cases } = await post("cases", { where: state.where, offset, limit: PAGE }, signal);
       hits = [];
       const none = collection.cases ? "No case meets these filters." : "The collection is empty. Add cases with: likecase index";
-      const cards = page.cases.map((one) => card(one, () => searchFor(one.id)));
+      const cards = cases.map((one) => card(one, () => searchFor(one.id)));
       return present("Or pick a case", "", cards, [!total && notice("plain", none)]);
     }
-    if (!hits.length) {
-      fill($("#results-title"), "Searching…");
-      fill(list, Array.from({ length: 10 }, () => make("div.card.waiting")));
-    }
+    if (!hits.length) wait();
     const answer = await post("search", search(), signal);
     hits = answer.hits;
     present(shown() ? "Similar cases" : "Best examples", hits.length.toLocaleString("en"), hits.map(hitCard), remarks(answer));
@@ -93,4 +100,4 @@ async function download(form, name) {
 $("#more").onclick = () => go({ pages: state.pages + 1 }, { replace: true });
 $("#export-csv").onclick = () => download("csv", "hits.csv");
 $("#export-sheet").onclick = () => download("sheet", "hits.png");
-watch(() => state.view === "search" && find([search(), collection.version]));
+watch(() => state.view === "search" && find([search(), collection.version, Boolean(uploading.controller)]));

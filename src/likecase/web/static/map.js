@@ -116,7 +116,7 @@ canvas.onpointermove = (event) => {
   if ((tip.hidden = n < 0)) return;
   if (tip.firstChild?.dataset.id !== points.id[n]) fill(tip, card({ id: points.id[n], label: points.labels[points.label[n]] }));
   tip.style.left = `${event.offsetX + (event.offsetX > canvas.clientWidth - 190 ? -175 : 15)}px`;
-  tip.style.top = `${clamp(event.offsetY - 100, 0, canvas.clientHeight - 220)}px`;
+  tip.style.top = `${clamp(event.offsetY - 100, 0, canvas.clientHeight - 200)}px`;
 };
 canvas.onpointerleave = () => (tip.hidden = true);
 canvas.onpointerdown = (down) => {

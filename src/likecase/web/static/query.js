@@ -4,13 +4,12 @@ import { get, latest, post, request } from "./api.js";
 import { dot, relabel } from "./cards.js";
 import { $, counted, fill, make, notice } from "./dom.js";
 import { Film } from "./film.js";
-import { collection, go, NO_QUERY, shown, state, watch } from "./state.js";
+import { collection, follow, go, NO_QUERY, shown, state, uploading, watch } from "./state.js";
 import { Viewer } from "./viewer.js";
 
 export const viewer = new Viewer($("#query-viewer"), { onBox: (box, slice) => go({ box, slice }) });
 
 let current = null;
-let uploading = null;
 
 const load = latest(
   async (signal, source) => {
@@ -36,10 +35,11 @@ const name = latest(
 
 function update() {
   const source = shown();
-  $("#welcome").hidden = Boolean(source || uploading);
+  $("#welcome").hidden = Boolean(source || uploading.controller);
   $("#reading").hidden = !$("#welcome").hidden;
-  fill($("#privacy"), `Up to ${collection.limits.upload_megabytes} MB. It is not added to the collection, and not kept.`);
-  if (!uploading) load([source], source);
+  if ($("#welcome").hidden) $("#welcome .notice")?.remove();
+  fill($("#privacy"), `Up to ${collection.limits.upload_megabytes} MB. It is not added to the collection, and not saved.`);
+  if (!uploading.controller) load([source], source);
   name([source, collection.version]);
   if (viewer.film) viewer.outline(state.box, state.slice);
   $("#clear-box").hidden = !state.box && state.slice === null;
@@ -51,9 +51,8 @@ function update() {
 export async function upload(files) {
   const chosen = files.filter((file) => !file.name.startsWith("."));
   if (!chosen.length) return;
-  uploading?.abort();
-  const { signal } = (uploading = new AbortController());
-  $("#welcome .notice")?.remove();
+  uploading.controller?.abort();
+  const { signal } = (uploading.controller = new AbortController());
   go(NO_QUERY);
   await load([null], null);
   viewer.say(`Reading ${counted(chosen.length, "file")}…`, true);
@@ -66,13 +65,13 @@ export async function upload(files) {
     // A file's name may be its patient's, and only its ending is needed.
     for (const file of chosen) form.append("file", file, `image${file.name.match(/(\.nii)?\.\w+$/i)?.[0] ?? ""}`);
     const { upload } = await post("uploads", form, signal);
-    uploading = null;
+    uploading.controller = null;
     go({ ...NO_QUERY, upload }, { replace: true });
   } catch (error) {
     if (signal.aborted) return;
-    uploading = null;
+    uploading.controller = null;
     $("#welcome").append(Object.assign(notice("error", error.message), { role: "alert" }));
-    update();
+    follow();
   }
 }
 
@@ -80,8 +79,8 @@ $("#clear-box").onclick = () => go({ box: null, slice: null });
 $("#this-slice").onclick = () => go({ box: null, slice: viewer.slice });
 $("#label-query").onclick = () => relabel([state.case], current?.label);
 $("#close-query").onclick = () => {
-  uploading?.abort();
-  uploading = null;
+  uploading.controller?.abort();
+  uploading.controller = null;
   if (state.upload) request(`/api/uploads/${encodeURIComponent(state.upload)}`, { method: "DELETE" });
   go({ ...NO_QUERY, topic: null, learned: false });
 };

@@ -19,6 +19,9 @@ export const state = { ...USUAL };
 /** The server's `info`, and a count that rises whenever what is shown may be stale. */
 export const collection = { version: 0 };
 
+/** While files are on their way, what aborts them. */
+export const uploading = { controller: null };
+
 const listeners = [];
 export const watch = (listener) => listeners.push(listener);
 
