@@ -1,9 +1,10 @@
-"""Time the reading of a 300-slice CT against SimpleITK's series reader.
+"""Time a 300-slice CT, read and indexed, and a rescan of 10,000 unchanged DICOM files.
 
 python benchmarks/series.py DATA
 """
 
-import json
+import io
+import shutil
 import sys
 import tempfile
 import time
@@ -11,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
-from timing import machine, process
+from timing import LIKECASE, best_of, machine, process
 
-from likecase.sources.dicom.series import Glance
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.scans.reading import glance, read_series
 
+SERIES, EACH = 50, 200
 SLICES = 300
 
 
@@ -27,6 +28,21 @@ def make(source, folder):
         dataset.ImagePositionPatient[2] = -1.25 * int(place)
         dataset.SOPInstanceUID = pydicom.uid.generate_uid()
         dataset.save_as(folder / f"{number}.dcm")
+
+
+def make_export(source, folder):
+    """Slices with real headers and few pixels, which a rescan never looks at."""
+    dataset = pydicom.dcmread(min(source.iterdir()))
+    dataset.set_pixel_data(dataset.pixel_array[::16, ::16].copy(), "MONOCHROME2", 16)
+    dataset.SOPInstanceUID, dataset.SeriesInstanceUID = "1.9.100000", "1.8.100000"
+    dataset.ImagePositionPatient[2] = "7100000"
+    dataset.save_as(file := io.BytesIO())
+    for series, place in np.ndindex(SERIES, EACH):
+        # Patching bytes is a hundred times as fast as writing with pydicom.
+        data = file.getvalue().replace(b"1.9.100000", b"1.9.1%05d" % (series * EACH + place))
+        data = data.replace(b"1.8.100000", b"1.8.1%05d" % series)
+        (folder / str(series)).mkdir(parents=True, exist_ok=True)
+        (folder / f"{series}/{place}.dcm").write_bytes(data.replace(b"7100000", b"%07d" % place))
 
 
 def glances(folder):
@@ -48,7 +64,7 @@ def peer(folder):
 
 def processor_seconds(*jobs):
     """Each job's least, in turns. Unlike the clock's time, it does not count other programs."""
-    times = np.zeros((5, len(jobs)))
+    times = np.zeros((3, len(jobs)))
     for turn, number in np.ndindex(times.shape):
         start = time.process_time()
         jobs[number]()
@@ -56,32 +72,45 @@ def processor_seconds(*jobs):
     return times.min(axis=0)
 
 
-def main(data):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        make(data / "formats" / "chest-ct", folder)
-        megabytes = process(sys.executable, __file__, "--read", folder)
-        import SimpleITK as sitk
+def reading(folder):
+    import SimpleITK as sitk
 
-        assert np.array_equal(ours(folder), sitk.GetArrayFromImage(peer(folder)))
-        cached = {
-            f"{copy}{path}": json.dumps(seen._replace(series=f"1.{copy}"))
-            for path, seen in glances(folder).items()
-            for copy in range(34)
-        }
-        jobs = {
-            "likecase: glance, group and read": lambda: ours(folder),
-            "likecase: glance alone": lambda: glances(folder),
-            "SimpleITK: list and read": lambda: peer(folder),
-            f"likecase: group {len(cached):,} cached glances": lambda: cases_of(
-                {path: Glance.from_json(json.loads(text)) for path, text in cached.items()}
-            ),
-        }
-        print(machine())
-        for job, seconds in zip(jobs, processor_seconds(*jobs.values()), strict=True):
-            print(f"{job:42}{seconds:6.2f} s")
-        print(f"{'likecase: peak memory':42}{megabytes:6.0f} MB")
+    assert np.array_equal(ours(folder), sitk.GetArrayFromImage(peer(folder)))
+    mine, theirs = processor_seconds(lambda: ours(folder), lambda: peer(folder))
+    print(f"Read {SLICES} slices: {mine:.2f} s; SimpleITK {theirs:.2f} s")
+
+
+def indexing(folder, collection):
+    peaks = []
+
+    def job():
+        shutil.rmtree(collection, ignore_errors=True)
+        peaks.append(process(*LIKECASE, "index", folder, "-c", collection))
+
+    [seconds] = best_of(2, job)
+    print(f"Index them: {seconds:.2f} s, {max(peaks):.0f} MB; the target is 5 s, 1,500 MB")
+
+
+def rescanning(folder, collection):
+    command = (*LIKECASE, "index", folder, "-c", collection)
+    process(*command, "--method", "gfm")  # The quickest, since a rescan computes no features.
+    [seconds] = best_of(3, lambda: process(*command))
+    print(f"Rescan {SERIES * EACH:,} files: {seconds:.2f} s; the target is 2 s")
+
+
+def main(data):
+    print(machine())
+    source = data / "formats" / "chest-ct"
+    with tempfile.TemporaryDirectory() as name:
+        scan, export = Path(name, "scan"), Path(name, "export")
+        scan.mkdir()
+        make(source, scan)
+        make_export(source, export)
+        # Before this process grows, since a child's peak memory starts from its parent's.
+        indexing(scan, Path(name, "one"))
+        rescanning(export, Path(name, "many"))
+        reading(scan)
 
 
 if __name__ == "__main__":
-    ours(Path(sys.argv[2])) if sys.argv[1] == "--read" else main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]))

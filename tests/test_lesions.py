@@ -1,12 +1,8 @@
-import json
-
 import highdicom as hd
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from pydicom import uid
 from pydicom.sr.codedict import codes
-from samples import item
 from scan_samples import (
     CORONAL,
     ORIGIN,
@@ -16,6 +12,7 @@ from scan_samples import (
     itk_like,
     itk_series,
     slices,
+    structure_set,
     volume_in,
     written,
 )
@@ -41,36 +38,6 @@ def at_centre(volume):
 
 def marked_values(volume):
     return sorted(volume.voxels[volume.lesion.mask])
-
-
-def structure_set(path, rois, space="1.2.4"):
-    """`rois` has a name, a type and squares of (slice, top, left, side) pixels for each."""
-
-    def contour(number, top, left, side):
-        corners = np.add([(0, 0), (0, side), (side, side), (side, 0)], (left, top)) - 0.5
-        points = np.insert(corners, 2, number, axis=1) * (0.75, 0.5, 3) + ORIGIN
-        return item(
-            ContourGeometricType="CLOSED_PLANAR",
-            NumberOfContourPoints=4,
-            ContourData=points.ravel().tolist(),
-        )
-
-    study = item(RTReferencedSeriesSequence=[item(SeriesInstanceUID="1.2.3")])
-    made = item(SOPClassUID=uid.RTStructureSetStorage, SOPInstanceUID="1.9", Modality="RTSTRUCT")
-    made.ReferencedFrameOfReferenceSequence = [
-        item(FrameOfReferenceUID=space, RTReferencedStudySequence=[study])
-    ]
-    made.StructureSetROISequence, made.ROIContourSequence = [], []
-    made.RTROIObservationsSequence = []
-    for n, (name, kind, squares) in enumerate(rois, 1):
-        contours = [contour(*square) for square in squares]
-        made.StructureSetROISequence.append(item(ROINumber=n, ROIName=name))
-        made.ROIContourSequence.append(item(ReferencedROINumber=n, ContourSequence=contours))
-        made.RTROIObservationsSequence.append(
-            item(ReferencedROINumber=n, RTROIInterpretedType=kind)
-        )
-    made.save_as(path, implicit_vr=True, enforce_file_format=True)
-    return str(path)
 
 
 def test_box_keeps_its_physical_size(scan):
@@ -119,7 +86,6 @@ def test_mark_outside_the_scan_is_wrong_usage(scan, mark):
 def test_each_label_value_is_a_lesion(scan, tmp_path):
     marks = marks_in(itk_file(tmp_path / "mask.nii.gz", itk_like(LABELS, itk_series(scan))))
     assert [mark.numbers for mark in marks] == [(1,), (3,)]
-    assert Mark.from_json(json.loads(json.dumps(marks[0]))) == marks[0]
     lesion = volume_in(scan, marks[0]).lesion
     assert np.array_equal(lesion.mask, LABELS == 1)
     assert (lesion.centre, lesion.extent) == ((1.5, 3.5, 3.5), (6, 2, 1.5))

@@ -1,19 +1,13 @@
-import io
 import json
 import logging
-import os
-import shutil
-import socket
-import subprocess
 import threading
 import time
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
-import requests
+from pacs_samples import running_orthanc, store
 from pydicom import uid
 from scan_samples import VOXELS, cases_in, slices, written
 
@@ -23,7 +17,6 @@ from likecase.sources.pacs import connection as pacs_connection
 from likecase.sources.pacs.connection import TOKEN
 from likecase.sources.scans.reading import read_series
 
-PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 ONE_SERIES = [{"0020000D": {"Value": ["1"]}, "0020000E": {"Value": ["2"]}}]
 COUNTED = [ONE_SERIES[0] | {"00201209": {"Value": [6]}}]
 
@@ -36,39 +29,8 @@ def _impatient(monkeypatch):
 
 @pytest.fixture(scope="module")
 def orthanc(tmp_path_factory):
-    program = shutil.which("Orthanc", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    if not program or not PLUGIN.exists():
-        pytest.skip("Orthanc is absent; install Debian's orthanc and orthanc-dicomweb")
-    folder = tmp_path_factory.mktemp("orthanc")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    settings = {
-        "HttpPort": port,
-        "RemoteAccessAllowed": False,
-        "DicomServerEnabled": False,
-        "StorageDirectory": str(folder),
-        "Plugins": [str(PLUGIN)],
-        "DicomWeb": {"Enable": True},
-    }
-    (folder / "orthanc.json").write_text(json.dumps(settings))
-    with subprocess.Popen([program, folder / "orthanc.json"], stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(300):
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}/dicom-web"
-        finally:
-            server.kill()
-
-
-def store(orthanc, datasets):
-    with requests.Session() as session:
-        session.trust_env = False
-        for each in datasets:
-            each.save_as(file := io.BytesIO(), enforce_file_format=True)
-            url = orthanc.replace("dicom-web", "instances")
-            session.post(url, file.getvalue(), timeout=10).raise_for_status()
+    with running_orthanc(tmp_path_factory.mktemp("orthanc")) as url:
+        yield url
 
 
 def scan(study, series=1, **tags):

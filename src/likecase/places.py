@@ -6,6 +6,7 @@ from typing import Any
 from likecase.sources.entry import Entry, has_vanished, is_url
 from likecase.sources.pacs.cases import Download, Remote
 from likecase.sources.scans.cases import Stack
+from likecase.sources.tables.columns import LESION, MILLIMETRES, VOXEL
 from likecase.store.record import Place, Record
 from likecase.store.store import Store
 
@@ -26,23 +27,32 @@ def entry_of(store: Store, record: Record) -> Entry:
         image = Remote(Download(path), record.part, record.stamp.split()[0], record.kind)
     elif recipe := store.recipe(record.number):
         image = Stack.from_recipe(recipe)
-    kind, numbers, mask = (
-        ("region", record.region, "") if record.lesion else f"{record.region}  ".split(" ", 2)
-    )
-    values = numbers.split(",")
+    kind, numbers, mask = _lesion(record)
     marks: dict[str, Any] = {}
-    if mask := mask.strip():
-        marks = {
-            "mask": os.path.normpath(os.path.join(_anchor(path), mask)),
-            "mask_value": int(numbers),
-            "mask_kind": kind,
-        }
+    if mask:
+        marks = {"mask": mask, "mask_value": int(numbers[0]), "mask_kind": kind}
     elif kind:
-        marks = {
-            "box" if len(values) == 4 else "point": values,
-            "millimetres": kind == "millimetres",
-        }
+        shape = "box" if len(numbers) == 4 else "point"
+        marks = {shape: numbers, "millimetres": kind == "millimetres"}
     return Entry(image, slice=record.slice, **marks)
+
+
+def manifest_cells(record: Record) -> dict[str, str]:
+    """With its path and series_uid, the cells of a row that is this case again."""
+    kind, numbers, mask = _lesion(record)
+    cells = {"slice": "" if record.slice is None else str(record.slice)}
+    if mask:
+        return cells | {"mask": mask, "mask_value": numbers[0]}
+    names = {"region": LESION, "voxel": VOXEL, "millimetres": MILLIMETRES}.get(kind, ())
+    return cells | dict(zip(names, numbers, strict=False))
+
+
+def _lesion(record: Record) -> tuple[str, list[str], str]:
+    """The kind, numbers and mask that `place_of` has written."""
+    text = f"region {record.region}" if record.lesion else record.region
+    kind, numbers, mask = (*text.split(" ", 2), "", "")[:3]
+    mask = mask and os.path.normpath(os.path.join(_anchor(str(record.path)), mask))
+    return kind, numbers.split(","), mask
 
 
 def _anchor(path: str) -> str:

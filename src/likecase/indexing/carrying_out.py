@@ -76,6 +76,7 @@ def carry_out(
 
     def commit() -> None:
         if not done:
+            memory.keep_caseless()
             return
         results, done[:] = done[:], []
         with store.database.transaction(write=True):
@@ -84,6 +85,7 @@ def carry_out(
                     summary.failed(task.entry.name, result)
                 else:
                     _save(store, task, result, memory, summary)
+            memory.keep_caseless()
 
     due = time.monotonic() + COMMIT_SECONDS
     with progress("Reading", total) as advance:

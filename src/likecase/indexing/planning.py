@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
@@ -16,6 +18,7 @@ from likecase.sources.entry import Composite, Entry, Failed
 from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
 from likecase.sources.reading import checked_format, explained, read
+from likecase.sources.scans.cases import Stack
 from likecase.sources.tables.manifests import Manifest
 from likecase.store.record import Facts, Place, Record
 from likecase.store.store import Store
@@ -59,7 +62,7 @@ def checked_places(store: Store, sources: Sequence[Source]) -> set[int]:
                     f"it conflicts with row {row}, which gives the same case another label or "
                     "patient. Correct or delete one of them.",
                 )
-            if place.region and not (known and _stored(store, place)):
+            if (place.region or place.slice is not None) and not (known and _stored(store, place)):
                 manifest.check_lesion(number, entry)
         places.update(first)
     places.update(hash(place_of(e)) for s in sources if isinstance(s, Subjects) for e in s)
@@ -137,7 +140,7 @@ class Planner:
         if not record and self._is_barred(place, digest):
             return None
         if not record and not self._was_empty:
-            record = self._predecessor(place, digest, source)
+            record = self._predecessor(entry, digest, source)
         return self._task(entry, source, record, stamp, digest)
 
     def _for_subject(self, entry: Entry, subject: Composite, source: Source | None) -> Task | None:
@@ -197,14 +200,26 @@ class Planner:
         self._summary.unchanged += 1
         return None
 
-    def _predecessor(self, place: Place, digest: bytes, source: Source | None) -> Record | None:
+    def _predecessor(self, entry: Entry, digest: bytes, source: Source | None) -> Record | None:
         """The stored case that this one is, if its file has moved or its row marks it anew."""
-        cases = self._store.cases
+        cases, place = self._store.cases, place_of(entry)
         twins = cases.with_digest(digest, place.region, place.slice)
         candidates = [twin for twin in twins if is_gone(self._store, twin)]
         # Of several moved copies, each is most likely the one that had its name.
         name = os.path.basename(str(place.path))
         candidates.sort(key=lambda twin: os.path.basename(str(twin.path)) != name)
+        if isinstance(entry.image, Stack) and place.part:
+            # A series' path is the folder of all its files, which one file more or less can change.
+            files = set(entry.image.files)
+            candidates += [
+                earlier
+                for earlier in self._stored_series[place.part]
+                if earlier.place[1:] == place[1:]
+                and (
+                    files.intersection(entry_of(self._store, earlier).files)
+                    or is_gone(self._store, earlier)
+                )
+            ]
         if isinstance(source, Manifest) and source.origin:
             candidates += [
                 sister
@@ -216,6 +231,14 @@ class Planner:
         if record:
             self._claimed.add(record.id)
         return record
+
+    @cached_property
+    def _stored_series(self) -> defaultdict[str, list[Record]]:
+        """By their parts."""
+        series = defaultdict(list)
+        for record in self._store.cases.numbered(self._store.cases.of_kinds(["volume"])):
+            series[record.part].append(record)
+        return series
 
     def _met_before(self, identity: object) -> bool:
         count = len(self._met)

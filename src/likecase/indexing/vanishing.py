@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
-from likecase.places import is_gone
+from likecase.places import entry_of, is_gone
 from likecase.progress import counted, notify
 from likecase.sources.brains.subjects import Subjects
 from likecase.sources.entry import has_vanished
 from likecase.sources.folders import Files
+from likecase.sources.formats import is_picture
 from likecase.sources.gathering import Source
 from likecase.sources.tables.manifests import Manifest
 from likecase.store.record import Record
@@ -19,9 +20,16 @@ def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) ->
     """Cases of these sources, or of any if none is given, whose file or manifest row is gone."""
     origins = {source.origin for source in sources} - {None}
     manifests = {s.origin for s in sources if isinstance(s, Manifest | Subjects)} - {None}
-    folders = tuple(
-        os.path.join(s.origin, "") for s in sources if isinstance(s, Files) and s.origin
-    )
+    walked = {s.origin: s for s in sources if isinstance(s, Files) and s.origin}
+    folders = tuple(os.path.join(origin, "") for origin in walked)
+
+    def is_unlisted(record: Record) -> bool:
+        if folder := walked.get(str(record.origin)):
+            return not is_picture(str(record.path)) and folder.has_regrouped(
+                entry_of(store, record)
+            )
+        return record.origin in manifests and hash(record.place) not in in_manifests
+
     gone: list[Record] = []
     present = set()
     for record in store.cases:
@@ -34,7 +42,7 @@ def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) ->
         exists = not is_gone(store, record)
         if exists:
             present.add(record.origin)
-        if not exists or (record.origin in manifests and hash(record.place) not in in_manifests):
+        if not exists or is_unlisted(record):
             gone.append(record)
 
     def unmounted(record: Record) -> bool:

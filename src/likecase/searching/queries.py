@@ -44,7 +44,7 @@ NO_QUERY = Query(None, None, [], [], None, "nothing")
 def find_case(store: Store, case: Named) -> Record:
     """The case with this id, or the only one at this path."""
     name = case.id if isinstance(case, Case) else os.fspath(case)
-    records = _named(store, name)
+    records, name = _named(store, name), Entry(name).name
     if not records:
         raise LikecaseError(
             f"{name} is neither the id nor the path of a case in {store.database.folder}."
@@ -80,7 +80,10 @@ def _expanded(store: Store, entry: Entry) -> list[Entry]:
             return [replace(entry_of(store, record), patient=entry.patient, columns=entry.facts)]
     if not record.path:
         raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
-    return expand(replace(entry, image=entry_of(store, record).image if is_id else record.path))
+    if not is_id:
+        return expand(replace(entry, image=record.path))
+    slice = record.slice if entry.slice is None else entry.slice
+    return expand(replace(entry, image=entry_of(store, record).image, slice=slice))
 
 
 def resolve(store: Store, entry: Entry) -> Query:

@@ -18,15 +18,29 @@ def is_archive(path: str) -> bool:
     return path.lower().endswith(".zip") and os.path.isfile(path)
 
 
+def holds_files(path: str) -> bool:
+    """Whether it is a folder, a zip file, or a folder in one."""
+    if archive_of(path):
+        return members(path) != [path]
+    return os.path.isdir(path) or is_archive(path)
+
+
 def archive_of(path: str) -> str | None:
     """The zip file that holds this path, if one does."""
+    if ".zip/" not in path.lower():
+        return None
     starts = (path[: found.end() - 1] for found in re.finditer(r"\.zip/", path, re.I))
     return next(filter(os.path.isfile, starts), None)
 
 
-def members(archive: str) -> list[str]:
-    """The address of each file in it, but for hidden ones. Raises UnreadableError."""
-    return sorted(f"{archive}/{name}" for name in _listing(archive)[1])
+def members(path: str) -> list[str]:
+    """The address of each unhidden file in a zip file, or at or under an address in one."""
+    archive = archive_of(path) or path
+    listed = _listing(archive)[1]
+    if path[len(archive) + 1 :] in listed:
+        return [path]
+    addresses = (f"{archive}/{name}" for name in listed)
+    return sorted(address for address in addresses if address.startswith(f"{path}/"))
 
 
 def member_bytes(path: str, length: int | None = None) -> bytes:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from likecase.case import Region
 from likecase.errors import UnreadableError, UsageError
-from likecase.sources.archives import archive_of, member_bytes
-from likecase.sources.scans.marks import Mark
+from likecase.sources.archives import archive_of, member_bytes, members
+from likecase.sources.scans.marks import Mark, MaskKind
 from likecase.sources.tables.columns import kept
 
 if TYPE_CHECKING:
@@ -52,6 +52,10 @@ class Composite(ABC):
     def stamp(self) -> str:
         """Quick to find, and the same while it is unchanged; or empty if there is no such thing."""
         return ""
+
+    def check(self, entry: Entry, name: str) -> None:
+        """Raise UsageError if it is known, without reading it, that the entry's mark misses it."""
+        return
 
     @abstractmethod
     def digest(self) -> bytes: ...
@@ -94,7 +98,7 @@ class Entry:
     mask: str | os.PathLike[str] | None = None
     mask_value: int | None = None
     """One label value, segment or ROI number of the mask. By default each is a lesion."""
-    mask_kind: Any = field(default="label", repr=False)
+    mask_kind: MaskKind = field(default="label", repr=False)
     columns: Mapping[str, str] = field(default_factory=dict)
     region: Region | None = field(init=False)
 
@@ -174,6 +178,21 @@ class Entry:
         return [os.fspath(self.mask)] if self.mask else []
 
 
+@dataclass(frozen=True)
+class Listed:
+    """A source whose entries are all at hand."""
+
+    origin: str | None
+    entries: Sequence[Entry]
+    kind = "picture"
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+
 def is_url(source: object) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
@@ -191,7 +210,11 @@ def canonical(path: str | os.PathLike[str]) -> str:
 def has_vanished(path: str) -> bool:
     """A file that we may not look at has not, and of a PACS we cannot tell."""
     try:
-        os.lstat(archive_of(path) or path)
+        if archive_of(path):
+            return not members(path)
+        os.lstat(path)
+    except UnreadableError:
+        pass
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError) and not is_url(path)
     return False

@@ -14,6 +14,7 @@ from likecase.sources.memory import Memory
 from likecase.sources.reading import checked_format, explained
 from likecase.sources.scans.cases import Stack
 from likecase.sources.scans.itk import is_volume
+from likecase.sources.scans.marks import MaskKind
 from likecase.sources.scans.reading import glance, marks_in
 
 MASK_VALUES = 200
@@ -50,11 +51,12 @@ def cases_in(paths: Iterable[str], memory: Memory, *, expected: bool) -> Iterato
     for path in paths:
         try:
             with explained():
-                if is_archive(path):
+                if is_archive(path) or (archive_of(path) and members(path)):
                     for member in members(path):
                         yield from _glanced(member, memory, glances, expected=False)
                 elif is_volume(path):
-                    if not expected and _is_mask(path):
+                    if not expected and _is_mask(path, memory):
+                        memory.set_aside(path)
                         raise NotACaseError("mask")
                     yield Entry(Stack(path))
                 else:
@@ -67,12 +69,19 @@ def cases_in(paths: Iterable[str], memory: Memory, *, expected: bool) -> Iterato
     yield from (Entry(Failed("", NotACaseError(kind))) for kind in cases.skipped.elements())
 
 
-def _is_mask(path: str) -> bool:
+def mask_values(path: str, memory: Memory) -> dict[int, MaskKind]:
+    marks = memory.known(
+        path, lambda: [(mark.numbers[0], mark.kind) for mark in marks_in(path)], role="mask"
+    )
+    return dict(marks)
+
+
+def _is_mask(path: str, memory: Memory) -> bool:
     """By its name and its few values: either alone could be a scan's or a phantom's."""
     if not re.search("mask|label|seg|atlas", "/".join(path.lower().split(os.sep)[-2:])):
         return False
     try:
-        return len(marks_in(path)) < MASK_VALUES
+        return len(mask_values(path, memory)) < MASK_VALUES
     except UnreadableError:
         return False
 
@@ -80,9 +89,15 @@ def _is_mask(path: str) -> bool:
 def _glanced(
     path: str, memory: Memory, glances: dict[str, Glance], *, expected: bool
 ) -> list[Entry]:
-    def look() -> Glance | None:
-        is_dicom = archive_of(path) or checked_format(path, expected=expected) is Format.DICOM
-        return glance(path) if is_dicom else None
+    def look() -> Glance | str | None:
+        """For what is no case, its kind."""
+        if checked_format(path, expected=expected) is not Format.DICOM:
+            return None
+        try:
+            return glance(path)
+        except NotACaseError as kind:
+            memory.set_aside(path)
+            return str(kind)
 
     try:
         with explained():
@@ -91,5 +106,7 @@ def _glanced(
         return [Entry(Failed(path, error.with_traceback(None)))]
     if found is None:
         return [Entry(path)]
+    if isinstance(found, str):
+        return [Entry(Failed(path, NotACaseError(found)))]
     glances[path] = Glance.from_json(found)
     return []

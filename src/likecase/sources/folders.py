@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from likecase.sources.archives import archive_of
 from likecase.sources.entry import Entry
@@ -47,6 +47,22 @@ class Files:
     def loose(cls, paths: Sequence[str], memory: Memory, *, labelled: bool) -> "Files":
         named = [(path, os.path.basename(os.path.dirname(path))) for path in paths]
         return cls(None, lambda: named, memory, labelled=labelled)
+
+    def has_regrouped(self, entry: Entry) -> bool:
+        """Whether a former case's files are now in others, as when a lone slice gains a series."""
+        return any(
+            (entry.path, entry.part) not in self._holders[file]
+            for file in entry.files
+            if file in self._holders
+        )
+
+    @cached_property
+    def _holders(self) -> dict[str, set[tuple[str | None, str]]]:
+        holders: dict[str, set[tuple[str | None, str]]] = {}
+        for entry in self._others:
+            for file in entry.files:
+                holders.setdefault(file, set()).add((entry.path, entry.part))
+        return holders
 
     def __len__(self) -> int:
         return self._pictures + len(self._others)

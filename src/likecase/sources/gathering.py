@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.brains.subjects import SCANS, Subjects, stats_files
 from likecase.sources.brains.tables import is_region_table
-from likecase.sources.entry import Entry, canonical, has_vanished, is_url
+from likecase.sources.entry import Entry, Listed, canonical, has_vanished, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.finding import walk
 from likecase.sources.folders import Files
@@ -41,19 +41,6 @@ class Source(Protocol):
     def __len__(self) -> int: ...
 
     def __iter__(self) -> Iterator[Entry]: ...
-
-
-@dataclass(frozen=True)
-class Listed:
-    entries: Sequence[Entry]
-    origin = None
-    kind = "picture"
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self.entries)
 
 
 def is_tabular(given: object) -> bool:
@@ -111,10 +98,13 @@ def gather(
             loose.append(canonical(path))
         else:
             entry = given if isinstance(given, Entry) else Entry(given)
-            entries = expand(replace(entry, image=canonical(entry.path)) if entry.path else entry)
+            is_named = entry.path and not entry.is_composite
+            entries = expand(
+                replace(entry, image=canonical(str(entry.path))) if is_named else entry
+            )
             for one in entries:
                 check_lesion(one, one.name)
-            sources.append(Listed(entries))
+            sources.append(Listed(None, entries))
     sources += [Files.loose(loose, memory, labelled=folder_labels)] if loose else []
     return [*sources, Subjects.of_tables(region_tables)] if region_tables else sources
 

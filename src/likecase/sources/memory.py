@@ -16,22 +16,34 @@ class Notes(Protocol):
 class Memory:
     def __init__(self, notes: Notes | None = None) -> None:
         self._notes = notes
-        self._learnt: dict[str, tuple[str, str]] = {}
+        self._learnt: dict[str, dict[str, tuple[str, str]]] = {}
+        self._caseless: list[str] = []
 
-    def known(self, name: str, find: Callable[[], object], stamp: str | None = None) -> Any:
-        """What `find` gives, as JSON gives it back."""
-        stamp = stamp or stamp_of(name)
-        if name in self._learnt and self._learnt[name][0] == stamp:
-            return json.loads(self._learnt[name][1])
-        text = self._notes.recall(name, stamp) if self._notes else None
+    def known(
+        self, name: str, find: Callable[[], object], stamp: str | None = None, *, role: str = ""
+    ) -> Any:
+        """What `find` gives, as JSON gives it back. A file is known apart in each `role`."""
+        stamp, key = stamp or stamp_of(name), role + name
+        stamped, learnt = self._learnt.get(name, {}).get(key, ("", ""))
+        if stamped == stamp:
+            return json.loads(learnt)
+        text = self._notes.recall(key, stamp) if self._notes else None
         if text is None:
             text = json.dumps(find())
-            self._learnt[name] = stamp, text
+            self._learnt.setdefault(name, {})[key] = stamp, text
         return json.loads(text)
 
     def keep(self, names: Iterable[str], case: int | None) -> None:
         """Store what is new of these, to be erased with the case that they belong to."""
-        if self._notes and (
-            rows := [(name, *self._learnt.pop(name)) for name in names if name in self._learnt]
-        ):
+        rows = [(key, *note) for name in names for key, note in self._learnt.pop(name, {}).items()]
+        if self._notes and rows:
             self._notes.note(rows, case)
+
+    def set_aside(self, name: str) -> None:
+        """Have what is known of it outlast any case. It must say nothing of a patient."""
+        self._caseless.append(name)
+
+    def keep_caseless(self) -> None:
+        """Sources are listed before there is a collection, so this is a step of its own."""
+        names, self._caseless = self._caseless, []
+        self.keep(names, None)

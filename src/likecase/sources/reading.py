@@ -5,8 +5,8 @@ import re
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, cast
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from PIL import Image
@@ -78,22 +78,29 @@ def read_named(entry: Entry) -> Item:
 
 
 def check_lesion(entry: Entry, name: str) -> None:
-    """Refuse a lesion outside its picture, reading no more of a file than its header."""
-    if not (region := entry.region) or entry.is_composite:
+    """Refuse a box, point or slice outside its image, where a header or one slice can tell."""
+    if entry.mask or not (entry.is_marked or entry.slice is not None):
         return
-    try:
-        with explained():
-            if not entry.path:
-                read(entry)
-            elif checked_format(entry.path) is Format.DICOM:
-                from likecase.sources.dicom.files import open_dicom
+    # What is unreadable is named with the others when its turn comes.
+    with suppress(UnreadableError), explained():
+        if isinstance(entry.image, Composite):
+            entry.image.check(entry, name)
+        elif entry.region and entry.path:
+            entry.region.check_inside(name, *stored_size(entry))
+        elif entry.is_marked:
+            read(entry)
 
-                dataset = open_dicom(entry.path)
-                region.check_inside(name, dataset.Columns, dataset.Rows)
-            else:
-                region.check_inside(name, *picture_size(entry.path))
-    except UnreadableError:
-        pass  # It is named with the others when its turn comes to be read.
+
+def stored_size(entry: Entry) -> tuple[int, int]:
+    """The width and height in which a flat image is marked, before any cropping."""
+    image: Any = entry.image
+    if entry.path and not entry.is_composite:
+        if checked_format(entry.path) is not Format.DICOM:
+            return picture_size(entry.path)
+        from likecase.sources.dicom.files import open_dicom
+
+        image = open_dicom(entry.path)
+    return (image.Columns, image.Rows) if _is_dataset(image) else read(entry).key.image.size
 
 
 def checked_format(path: str, *, expected: bool = True) -> Format:
@@ -139,7 +146,6 @@ def explained() -> Iterator[None]:
 
 
 def _cause(error: Exception) -> str:
-
     # What a library quotes may be bytes of a header, and so of a name.
     text = re.sub(r"""b'.*'|b".*"|(?<=: )'.*'""", "…", " ".join(str(error).split()))
     return text.rpartition("plugins: ")[2][:160] or type(error).__name__

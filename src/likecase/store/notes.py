@@ -20,7 +20,8 @@ class Notes:
 
     def note(self, rows: Iterable[tuple[str, str, str]], case: int | None) -> None:
         marked = [(self._mark(name), stamp, found, case) for name, stamp, found in rows]
-        self._database.many("REPLACE INTO notes VALUES (?, ?, ?, ?)", marked)
+        with self._database.transaction(write=True):
+            self._database.many("REPLACE INTO notes VALUES (?, ?, ?, ?)", marked)
 
     def _mark(self, name: str) -> str:
         return self._cases.identities.mark(name)

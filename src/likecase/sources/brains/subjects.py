@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from likecase.errors import LikecaseError
 from likecase.sources.brains.tables import read_subjects
-from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
+from likecase.sources.entry import Composite, Entry, Listed, canonical, digest_of, stamp_of
 from likecase.sources.tables.columns import kept
 from likecase.sources.tables.parsing import Table
 from likecase.sources.tables.paths import Locator
@@ -74,17 +74,8 @@ class Scanned(_Named):
         ]
 
 
-@dataclass(frozen=True)
-class Subjects:
-    origin: str | None
-    entries: Sequence[Entry]
+class Subjects(Listed):
     kind = "subject"
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self.entries)
 
     @classmethod
     def of_tables(cls, paths: Sequence[str]) -> Subjects:

@@ -105,10 +105,10 @@ class Pacs:
             try:
                 kinds, skipped, faults = self._memory.known(url, download.contents, instances)
             except UnreadableError as error:
-                yield Entry(Failed(url, error))
+                yield Entry(Failed(url, error.with_traceback(None)))
                 continue
             if not faults:  # A damaged instance may come whole next time.
-                self._memory.keep([url], None)
+                self._memory.set_aside(url)
             yield from (
                 Entry(Remote(download, part, instances, kind)) for part, kind in kinds.items()
             )

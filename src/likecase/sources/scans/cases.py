@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from likecase.errors import UsageError
 from likecase.scan import Scan
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
-from likecase.sources.scans.reading import read_series, read_volume_file
+from likecase.sources.scans.reading import check_mark, read_series, read_volume_file
 from likecase.volume import Volume
 
 
@@ -27,7 +28,7 @@ class Stack(Composite):
         source = json.loads(recipe)
         return cls(source if isinstance(source, str) else Series.from_json(source))
 
-    @property
+    @cached_property
     def path(self) -> str:
         return self.source if isinstance(self.source, str) else self.source.path
 
@@ -39,18 +40,23 @@ class Stack(Composite):
     def files(self) -> list[str]:
         return [self.source] if isinstance(self.source, str) else self.source.files
 
+    @property
+    def series_uid(self) -> str:
+        return "" if isinstance(self.source, str) else self.source.uid
+
     def recipe(self) -> str:
         return json.dumps(self.source)
 
     def stamp(self) -> str:
-        return hashlib.sha256(ascii([(f, stamp_of(f)) for f in self.files]).encode()).hexdigest()[
-            :32
-        ]
+        stamps = ascii([(file, stamp_of(file)) for file in self.files])
+        return hashlib.sha256(stamps.encode()).hexdigest()[:32]
 
     def digest(self) -> bytes:
-        return hashlib.sha256(b"".join(map(digest_of, self.files)) + self.part.encode()).digest()[
-            :16
-        ]
+        digests = b"".join(map(digest_of, self.files))
+        return hashlib.sha256(digests + self.part.encode()).digest()[:16]
+
+    def check(self, entry: Entry, name: str) -> None:
+        check_mark(self.source, entry.mark, entry.slice, name)
 
     def read(self, entry: Entry) -> Scan:
         source, mark = self.source, entry.mark

@@ -11,13 +11,15 @@ import re
 import shutil
 import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from likecase import limits
 from likecase.errors import UnreadableError
 
 if TYPE_CHECKING:
-    from SimpleITK import Image
+    from SimpleITK import Image, ImageFileReader
 
 VOLUME_ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 
@@ -30,39 +32,63 @@ def read_volume(path: str) -> Image:
     """With its axes in the order LPS, however they are stored. Raises UnreadableError."""
     import SimpleITK as sitk
 
+    stored = read_stored(path)
+    if stored.GetDimension() < 3 or min(stored.GetSize()) < 2:
+        raise UnreadableError("it is a single slice, where a volume is expected")
+    with _explained():
+        volume: Image = sitk.DICOMOrient(stored, "LPS")
+    return volume
+
+
+def read_stored(path: str) -> Image:
+    """In two or three dimensions, with the file's own axes. Raises UnreadableError."""
+    if path.lower().endswith(".nii.gz") and os.path.isfile(path) and os.path.exists(path[:-3]):
+        # ITK would take the header from this file and the voxels from its unzipped namesake.
+        with tempfile.TemporaryDirectory() as folder:
+            return read_stored(shutil.copy(path, folder))
+    reader = read_header(path)
+    size, header = reader.GetSize(), reader.GetMetaData
+    with _explained():
+        if path.lower().endswith((".nii", ".nii.gz")):
+            _check_whole(
+                path, float(header("vox_offset")) + math.prod(size) * int(header("bitpix")) / 8
+            )
+        stored: Image = reader.Execute()
+        return stored[..., 0] if len(size) > 3 else stored
+
+
+def read_header(path: str) -> ImageFileReader:
+    """Raises UnreadableError for what is too large, or has several values a voxel."""
+    import SimpleITK as sitk
+
     if not os.path.isfile(path):
         raise UnreadableError("there is no such file")
     if not is_volume(path):
         raise UnreadableError("it is not named as a NIfTI, NRRD or MetaImage volume")
     if not os.access(path, os.R_OK):
         raise UnreadableError("it cannot be opened (Permission denied)")
-    if path.lower().endswith(".nii.gz") and os.path.exists(path[:-3]):
-        # ITK would take the header from this file and the voxels from its unzipped namesake.
-        with tempfile.TemporaryDirectory() as folder:
-            return read_volume(shutil.copy(path, folder))
     reader = sitk.ImageFileReader()
     reader.SetFileName(path)
-    try:
+    with _explained():
         reader.ReadImageInformation()
-        size = reader.GetSize()
-        if math.prod(size) * reader.GetNumberOfComponents() > limits.VOXELS:
-            raise UnreadableError(f"it has more than {limits.VOXELS:,} voxels")
-        if len(size) < 3 or min(size[:3]) < 2:
-            raise UnreadableError("it is a single slice, where a volume is expected")
-        if (frames := math.prod(size[3:]) * reader.GetNumberOfComponents()) > 1:
-            raise UnreadableError(f"it has {frames} frames or channels; average them or pick one")
-        if path.lower().endswith((".nii", ".nii.gz")):
-            header = reader.GetMetaData
-            _check_whole(
-                path, float(header("vox_offset")) + math.prod(size) * int(header("bitpix")) / 8
-            )
-        stored = reader.Execute()
-        volume: Image = sitk.DICOMOrient(stored[..., 0] if len(size) > 3 else stored, "LPS")
+    size = reader.GetSize()
+    if math.prod(size) * reader.GetNumberOfComponents() > limits.VOXELS:
+        raise UnreadableError(
+            f"it has more than {limits.VOXELS:,} voxels; export it again, or a part of it"
+        )
+    if (frames := math.prod(size[3:]) * reader.GetNumberOfComponents()) > 1:
+        raise UnreadableError(f"it has {frames} frames or channels; average them or pick one")
+    return reader
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except RuntimeError as error:
         # ITK's message starts with the place in its own source.
         cause = re.sub(r".*(ERROR|\(0x\w+\)): ", "", " ".join(str(error).split()))
         raise UnreadableError(f"it is damaged ({cause[:160]})") from None
-    return volume
 
 
 def _check_whole(path: str, length: float) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from likecase.volume import Lesion
 ON_THE_GRID = 0.1
 """In voxels. Formats round positions differently."""
 
+MaskKind = Literal["label", "segment", "roi"]
+
 
 class Mark(NamedTuple):
-    """Plain values, like a Series."""
-
-    kind: Literal["region", "voxel", "millimetres", "label", "segment", "roi"]
+    kind: Literal["region", "voxel", "millimetres"] | MaskKind
     numbers: tuple[float, ...] = ()
     """A region's x,y,width,height or x,y; a point's x,y,z; a label value, segment or ROI number."""
     slice: int | None = None
@@ -29,9 +29,17 @@ class Mark(NamedTuple):
     path: str = ""
     """The mask, SEG or RTSTRUCT file."""
 
-    @classmethod
-    def from_json(cls, value: list[Any]) -> Mark:
-        return cls(value[0], tuple(value[1]), *value[2:])
+
+def slice_place(number: int | None, grid: Grid, axis: int, name: str) -> int:
+    """Where along `axis` the slice lies that users know by this number."""
+    numbers = tuple(range(grid.shape[axis])) if axis else grid.numbers
+    number = numbers[0] if number is None and len(numbers) == 1 else number
+    if number not in numbers:
+        fault = (
+            "a box or point x,y needs a slice" if number is None else f"there is no slice {number}"
+        )
+        raise UsageError(f"{fault} in {name}. Its slices are {min(numbers)} to {max(numbers)}.")
+    return numbers.index(number)
 
 
 def boxed(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
@@ -39,19 +47,11 @@ def boxed(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
     box = len(mark.numbers) != 2
     region = Region.of(box=mark.numbers) if box else Region.of(point=mark.numbers)
     assert region is not None
-    numbers = tuple(range(grid.shape[axis])) if axis else grid.numbers
-    number = numbers[0] if mark.slice is None and len(numbers) == 1 else mark.slice
-    if number not in numbers:
-        fault = (
-            "a box or point x,y needs a slice" if number is None else f"there is no slice {number}"
-        )
-        raise UsageError(f"{fault} in {name}. Its slices are {min(numbers)} to {max(numbers)}.")
+    place = slice_place(mark.slice, grid, axis, name)
     down, across = (other for other in range(3) if other != axis)
     region.check_inside(name, grid.shape[across], grid.shape[down])
     left, top, right, bottom = region.bounds
-    centre = np.insert(
-        [(top + bottom - 1) / 2, (left + right - 1) / 2], axis, numbers.index(number)
-    )
+    centre = np.insert([(top + bottom - 1) / 2, (left + right - 1) / 2], axis, place)
     extent = np.insert([region.height, region.width], axis, 0) * grid.spacing
     return Lesion(triple(centre), triple(extent) if box else None)
 

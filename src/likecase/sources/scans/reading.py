@@ -19,8 +19,8 @@ from likecase.sources.reading import explained
 from likecase.sources.scans.arranging import arranged, check_voxels, triple
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.itk import is_volume
-from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed
-from likecase.sources.scans.volume_files import looks_like_hounsfield, stored_volume
+from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed, slice_place
+from likecase.sources.scans.volume_files import looks_like_hounsfield, stored_grid, stored_volume
 from likecase.volume import Lesion, Volume
 
 if TYPE_CHECKING:
@@ -61,8 +61,7 @@ def read_series(series: Series, *, mark: Mark | None = None) -> Volume:
     from likecase.sources.dicom.voxels import stacked
 
     grid = Grid.of(series)
-    # A region is drawn on an image as the scanner made it.
-    axis = 0 if mark and mark.kind == "region" else grid.slice_axis()
+    axis = _series_axis(grid, mark)
     lesion = mark and _lesion(mark, grid, axis, series.path)
     return arranged(stacked(series, grid, lesion, opened), grid, axis)
 
@@ -100,6 +99,16 @@ def read_volume_file(path: str, *, mark: Mark | None = None) -> Volume:
     return arranged(stored, grid, axis)
 
 
+def check_mark(source: Series | str, mark: Mark | None, number: int | None, name: str) -> None:
+    """Raise UsageError for a box, point or slice that the headers show to be outside the scan."""
+    grid = stored_grid(source) if isinstance(source, str) else Grid.of(source)
+    axis = grid.slice_axis() if isinstance(source, str) else _series_axis(grid, mark)
+    if mark:
+        _lesion(mark, grid, axis, name)
+    else:
+        slice_place(number, grid, axis, name)
+
+
 def marks_in(path: str) -> list[Mark]:
     """Each label value, segment or closed ROI, but for empty ones and the body's outline."""
     with explained():
@@ -125,6 +134,11 @@ def referenced_series(path: str) -> str | None:
 
     with explained():
         return series_of(_opened(path))
+
+
+def _series_axis(grid: Grid, mark: Mark | None) -> int:
+    """A region is drawn on an image as the scanner made it."""
+    return 0 if mark and mark.kind == "region" else grid.slice_axis()
 
 
 def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:

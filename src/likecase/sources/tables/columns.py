@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 LESION = ("x", "y", "width", "height")
+VOXEL, MILLIMETRES = ("x", "y", "z"), ("x_mm", "y_mm", "z_mm")
 
 ALIASES = {
     "path": "filepath imagepath",

@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from likecase.errors import LikecaseError, UsageError
-from likecase.sources.entry import Entry
+from likecase.sources.entry import Entry, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.reading import check_lesion
-from likecase.sources.tables.columns import LESION, MISSING, kept
+from likecase.sources.tables.columns import LESION, MILLIMETRES, MISSING, VOXEL, kept
 from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.slips import check_columns, usual_spellings
-
-VOXEL, MILLIMETRES = ("x", "y", "z"), ("x_mm", "y_mm", "z_mm")
 
 
 class Manifest:
@@ -49,10 +47,7 @@ class Manifest:
     def numbered(self) -> Iterator[tuple[int, Entry]]:
         """Each case and its row. A row with a mask or a folder may have several."""
         for number, row in self.rows():
-            try:
-                yield from ((number, entry) for entry in self._expand(row))
-            except UsageError as error:
-                raise self.table.fault(number, str(error)) from None
+            yield from ((number, entry) for entry in self._cases(number, row))
 
     def rows(self) -> Iterator[tuple[int, Entry]]:
         for number, row in self.table.rows():
@@ -62,10 +57,13 @@ class Manifest:
                 raise self.table.fault(number, str(error)) from None
 
     def checked_entries(self) -> list[Entry]:
+        """The rows as they are: one may name a stored case, which only a search can resolve."""
         numbered = list(self.rows())
-        for number, entry in numbered:
-            self.check_lesion(number, entry)
-        return [entry for _, entry in numbered]
+        for number, row in numbered:
+            if (row.is_marked or row.slice is not None) and not (row.mask or is_url(row.path)):
+                for entry in self._cases(number, row):
+                    self.check_lesion(number, entry)
+        return [row for _, row in numbered]
 
     def check_lesion(self, number: int, entry: Entry) -> None:
         try:
@@ -73,12 +71,18 @@ class Manifest:
         except UsageError as error:
             raise self.table.fault(number, str(error)) from None
 
+    def _cases(self, number: int, row: Entry) -> list[Entry]:
+        try:
+            return self._expand(row)
+        except UsageError as error:
+            raise self.table.fault(number, str(error)) from None
+
     def _lesion_columns(self) -> tuple[str, ...]:
+        """Those of a box or a centre on a picture or slice."""
         for solid in (MILLIMETRES, VOXEL):
-            if solid[-1] in self.table.columns and "width" not in self.table.columns:
-                if missing := next((name for name in solid if name not in self.table.columns), ""):
-                    raise self.table.fault(self.table.header_row, f"a point needs {missing} too.")
-                return solid
+            missing = next((name for name in solid if name not in self.table.columns), "")
+            if missing and solid[-1] in self.table.columns:
+                raise self.table.fault(self.table.header_row, f"a point needs {missing} too.")
         present = tuple(name for name in LESION if name in self.table.columns)
         if "x" not in present and "y" not in present:
             return ()  # A width and a height alone are the picture's.
@@ -94,19 +98,25 @@ class Manifest:
         if not (path := row.pop("path", None)):
             raise UsageError("its path is empty. Fill it in, or delete the row.")
         mask = row.pop("mask", "")
-        numbers = [_number(name, row.pop(name, "")) for name in self._lesion]
+        # Each row has its own kind of mark, as in a table of hits.
+        flat = [_number(name, row.pop(name, "")) for name in self._lesion]
+        is_box = any(flat[2:])
+        in_space = not is_box and "z_mm" in self.table.columns
+        point = flat[:2]
+        if in_space := in_space and any(_number(name, row.get(name, "")) for name in MILLIMETRES):
+            point = [_number(name, row.pop(name, "")) for name in MILLIMETRES]
+        elif not is_box and (z := _number("z", row.pop("z", ""))):
+            point.append(z)
         frame, value = (_whole(name, row.pop(name, "")) for name in ("slice", "mask_value"))
-        is_box = len(numbers) == 4 and any(numbers[2:])
-        point = numbers if len(numbers) == 3 and numbers[2] else numbers[:2]
         columns = kept(row)
         label = columns.pop("label", None)
         return Entry(
             self._locate(path),
             label=label and self._spellings.get(label, label),
             patient=columns.pop("patient", None),
-            box=numbers if is_box else None,
-            point=point if any(numbers) and not is_box else None,
-            millimetres=self._lesion == MILLIMETRES,
+            box=flat if is_box else None,
+            point=point if any(point) and not is_box else None,
+            millimetres=in_space,
             slice=frame,
             mask=self._locate(mask) if mask and mask.casefold() not in MISSING else None,
             mask_value=value,
