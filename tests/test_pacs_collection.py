@@ -72,6 +72,14 @@ def test_run_resumes_with_the_series_that_failed(cli, orthanc, empty, fetches, m
     assert (cli(*command).status, len(empty), fetches[2:]) == (0, 3, ["1.2.3"])
 
 
+@pytest.mark.parametrize(
+    ("filters", "advice"), [("Modalty=CT", "Is it Modality?"), ("Modality=CT&Modality=MR", "CT,MR")]
+)
+def test_filter_that_a_server_would_ignore_is_refused(cli, orthanc, empty, filters, advice):
+    run = cli("index", f"{orthanc}?{filters}", "-c", empty.folder)
+    assert (run.status, advice in run.err, empty.exists) == (2, True, False)
+
+
 def test_series_address_is_a_query(orthanc, empty, fetches, tmp_path):
     empty.add(f"{orthanc}/studies/1.1", f"{orthanc}/studies/1.2", **QUICK)
     stored, other = (f"{orthanc}/studies/1.{n}/series/1.{n}.3" for n in (1, 3))
@@ -145,4 +153,4 @@ def test_no_command_shows_or_keeps_who_a_patient_is(cli, empty, tmp_path, reques
     shown += b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
     for secret in ("Zebedee", "Quill", *SECRETS.values()):
         assert secret.lower().encode() not in shown.lower()
-    assert len(empty) == 5
+    assert len(empty) == (5 if on_a_pacs else 10)

@@ -2,6 +2,7 @@
 
 import os
 from typing import Any
+from weakref import WeakValueDictionary
 
 from likecase.sources.entry import Entry, has_vanished, is_url
 from likecase.sources.pacs.cases import Download, Remote
@@ -9,6 +10,9 @@ from likecase.sources.scans.cases import Stack
 from likecase.sources.tables.columns import LESION, MILLIMETRES, VOXEL
 from likecase.store.record import Place, Record
 from likecase.store.store import Store
+
+# The lesions of one series share its files for as long as any is being read.
+_downloads: WeakValueDictionary[str, Download] = WeakValueDictionary()
 
 
 def place_of(entry: Entry) -> Place:
@@ -24,7 +28,8 @@ def entry_of(store: Store, record: Record) -> Entry:
     path = str(record.path)
     image: Any = path
     if is_url(path):
-        image = Remote(Download(path), record.part, record.stamp.split()[0], record.kind)
+        download = _downloads.setdefault(path, Download(path))
+        image = Remote(download, record.part, record.stamp.split()[0], record.kind)
     elif recipe := store.recipe(record.number):
         image = Stack.from_recipe(recipe)
     kind, numbers, mask = _lesion(record)

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from likecase.places import manifest_cells
 from likecase.progress import counted, notify
+from likecase.sources.tables.columns import comparable
 from likecase.sources.tables.labels import LabelRow, LabelTable
 from likecase.sources.tables.paths import parts_of
 from likecase.store.record import Record
@@ -62,8 +64,17 @@ def _matches(store: Store, labels: LabelTable) -> Iterator[tuple[Record, list[La
         else:
             values = {facts.get(key, "").casefold()}
         rows = [row for value in values for row in by_value.get(value, ())]
-        if rows := [row for row in rows if row.lesion in ("", record.region)]:
+        if rows := [row for row in rows if not row.lesion or _marks(row, record)]:
             yield record, sorted(rows, key=lambda row: row.number)
+
+
+def _marks(row: LabelRow, record: Record) -> bool:
+    """A row's slice says nothing against a case that was given none."""
+    cells = manifest_cells(record)
+    return all(
+        comparable(cells.get(name, "")) == cell or (name == "slice" and record.slice is None)
+        for name, cell in row.lesion.items()
+    )
 
 
 def _files(store: Store, labels: LabelTable) -> dict[int, str]:

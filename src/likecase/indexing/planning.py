@@ -111,10 +111,11 @@ class Planner:
             yield self._planned(entry_of(self._store, record), None) if record.path else None
 
     def _planned(self, entry: Entry, source: Source | None) -> Task | None:
+        if isinstance(entry.image, Failed):  # Raised, it would keep downloads in its traceback.
+            self._summary.failed(entry.name, entry.image.error)
+            return None
         try:
             with explained():
-                if isinstance(entry.image, Failed):
-                    raise entry.image.error
                 if isinstance(entry.image, Composite) and entry.kind == "subject":
                     return self._for_subject(entry, entry.image, source)
                 if entry.path:

@@ -44,9 +44,12 @@ class Files:
         return cls(top, partial(walk, top, without), memory, labelled=labelled)
 
     @classmethod
+    def zipped(cls, path: str, memory: Memory, *, labelled: bool) -> "Files":
+        return cls(path, partial(_with_folders, [path]), memory, labelled=labelled)
+
+    @classmethod
     def loose(cls, paths: Sequence[str], memory: Memory, *, labelled: bool) -> "Files":
-        named = [(path, os.path.basename(os.path.dirname(path))) for path in paths]
-        return cls(None, lambda: named, memory, labelled=labelled)
+        return cls(None, partial(_with_folders, paths), memory, labelled=labelled)
 
     def has_regrouped(self, entry: Entry) -> bool:
         """Whether a former case's files are now in others, as when a lone slice gains a series."""
@@ -72,3 +75,7 @@ class Files:
             if is_picture(path):
                 yield Entry(path, label=folder if self._labelled else None)
         yield from self._others
+
+
+def _with_folders(paths: Sequence[str]) -> list[tuple[str, str]]:
+    return [(path, os.path.basename(os.path.dirname(path))) for path in paths]

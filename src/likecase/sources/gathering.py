@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from likecase.errors import LikecaseError, UsageError
+from likecase.sources.archives import is_archive
 from likecase.sources.brains.subjects import SCANS, Subjects, stats_files
 from likecase.sources.brains.tables import is_region_table
 from likecase.sources.entry import Entry, Listed, canonical, has_vanished, is_url
@@ -94,6 +95,8 @@ def gather(
                 if stats
                 else [Files.under(path, memory, labelled=folder_labels, without=without)]
             )
+        elif path and is_archive(path):
+            sources.append(Files.zipped(canonical(path), memory, labelled=folder_labels))
         elif path:
             loose.append(canonical(path))
         else:

@@ -50,11 +50,14 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
 
 def _dicom(entry: Entry, *, as_case: bool) -> Item:
     from likecase.sources.dicom import files
+    from likecase.sources.dicom.glance import checked_shape
     from likecase.sources.scans.reading import read_slice
 
     dataset = files.open_dicom(entry.path) if entry.path else cast("Dataset", entry.image)
     if as_case:
         files.refuse_if_no_case(dataset)
+    files.refuse_if_no_image(dataset)
+    checked_shape(files.with_transfer_syntax(dataset))
     if entry.is_marked and not entry.region:
         return Scan(read_slice(dataset, entry.slice, mark=entry.mark))
     picture = files.dicom_picture(dataset, entry.slice, entry.region)

@@ -73,7 +73,6 @@ def refuse_if_no_case(dataset: Dataset) -> None:
 
 def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) -> Picture:
     """One frame as a viewer shows it: by default the middle one."""
-    refuse_if_no_image(dataset)
     shown = chosen_frame(int(dataset.get("NumberOfFrames") or 1), frame)
     image = displayed(with_transfer_syntax(dataset), shown)
     if region:

@@ -41,7 +41,7 @@ def checked_shape(dataset: Dataset) -> tuple[int, int, int]:
     frames, rows, columns = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
     if not 0 < frames * rows * columns <= limits.VOXELS or frames > 100_000:
         raise UnreadableError(
-            f"it claims {frames:,} × {rows:,} × {columns:,} voxels, and a scan may have from 1 to "
+            f"it claims {columns}×{rows}×{frames} voxels, and a scan may have from 1 to "
             f"{limits.VOXELS:,}; export it again, or a part of it"
         )
     check_size(columns, rows)

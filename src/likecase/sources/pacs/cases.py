@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError
 from likecase.picture import Item
+from likecase.progress import notify
 from likecase.sources.entry import Composite, Entry, Failed
 from likecase.sources.memory import Memory
 from likecase.sources.pacs.client import Fetched, fetched, list_series, shown
@@ -95,6 +96,8 @@ class Pacs:
             self._listed = list_series(url)
         except UnreadableError as error:
             raise LikecaseError(f"Could not list {self.origin}: {error}.") from None
+        if not self._listed:
+            notify(f"{self.origin} lists no series. Check the address and its filters.")
 
     def __len__(self) -> int:
         return len(self._listed)

@@ -4,8 +4,9 @@ import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ def shown(url: str) -> str:
 def list_series(url: str) -> list[Listed]:
     """Those of a server, a study or one series' URL that pass the filters in its query string."""
     address = Address.of(url)
+    _check_keywords(address.filters)
     filters = address.filters | ({"SeriesInstanceUID": address.series} if address.series else {})
     listed = []
     with connected(address) as client:
@@ -80,6 +82,16 @@ def fetched(url: str) -> Iterator[Fetched]:
         cases = cases_of(glances)
         cases.skipped.update(skipped)
         yield Fetched(cases, unreadable)
+
+
+def _check_keywords(filters: Iterable[str]) -> None:
+    """A server may ignore a misspelt filter, and send everything that it holds."""
+    from pydicom.datadict import keyword_dict
+
+    for name in (name for key in filters for name in key.split(".")):
+        if name not in keyword_dict and not re.fullmatch("[0-9a-fA-F]{8}|fuzzymatching", name):
+            near = "".join(f" Is it {one}?" for one in get_close_matches(name, keyword_dict, 1))
+            raise UsageError(f"A filter in the PACS address is no DICOM keyword.{near}")
 
 
 def _download(address: Address, folder: str) -> dict[str, UnreadableError | None]:

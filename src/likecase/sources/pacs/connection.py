@@ -46,7 +46,7 @@ class Address(NamedTuple):
         try:
             parts = urlsplit(url)
             sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-            filters = dict(parse_qsl(parts.query, strict_parsing=True))
+            filters = dict(pairs := parse_qsl(parts.query, strict_parsing=True))
         except ValueError:
             sound = False
         if not sound:
@@ -55,6 +55,8 @@ class Address(NamedTuple):
             raise UsageError(f"The PACS address holds a login. Give a token in {TOKEN} instead.")
         if filters.keys() & {"limit", "offset"}:
             raise UsageError("Leave limit and offset out of the PACS address: all pages are read.")
+        if len(filters) < len(pairs):
+            raise UsageError("The PACS address repeats a filter. Write it like Modality=CT,MR.")
         ending = rf"(?:/studies(?:/({UID}))?)?(?:/series(?:/({UID}))?)?/*"
         found = re.fullmatch(f"(.*?){ending}", parts.path)
         assert found is not None
@@ -83,6 +85,7 @@ def connected(address: Address) -> Iterator[DICOMwebClient]:
     def prepared(request: Any) -> Any:
         # The client's Host header lacks the port, and would follow a redirect.
         request.headers.pop("Host", None)
+        request.url = request.url.replace("%2A", "*")  # Orthanc takes no escaped wildcard.
         if token:  # requests drops it on a redirect to another host or port, or to plain http.
             request.headers["Authorization"] = f"Bearer {token}"
         return request

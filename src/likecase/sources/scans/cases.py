@@ -11,6 +11,7 @@ from likecase.errors import UsageError
 from likecase.scan import Scan
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
+from likecase.sources.scans.itk import files_of
 from likecase.sources.scans.reading import check_mark, read_series, read_volume_file
 from likecase.volume import Volume
 
@@ -38,7 +39,7 @@ class Stack(Composite):
 
     @property
     def files(self) -> list[str]:
-        return [self.source] if isinstance(self.source, str) else self.source.files
+        return files_of(self.source) if isinstance(self.source, str) else self.source.files
 
     @property
     def series_uid(self) -> str:

@@ -28,6 +28,16 @@ def is_volume(path: str) -> bool:
     return path.lower().endswith(VOLUME_ENDINGS)
 
 
+def files_of(path: str) -> list[str]:
+    """A volume file and, if it is a detached header, the file that holds its voxels."""
+    if not path.lower().endswith((".nhdr", ".mhd")) or not os.path.isfile(path):
+        return [path]
+    with open(path, "rb") as file:
+        named = re.findall(rb"(?im)^(?:ElementDataFile\s*=|data ?file:)(.+)", file.read(2**16))
+    data = (os.path.join(os.path.dirname(path), os.fsdecode(name.strip())) for name in named)
+    return [path, *filter(os.path.isfile, data)]
+
+
 def read_volume(path: str) -> Image:
     """With its axes in the order LPS, however they are stored. Raises UnreadableError."""
     import SimpleITK as sitk

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from likecase.sources.tables.columns import LESION, kept
+from likecase.sources.tables.columns import LESION, MILLIMETRES, comparable, kept
 from likecase.sources.tables.parsing import open_table
 from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.slips import check_columns, usual_spellings
@@ -24,8 +24,8 @@ class LabelRow:
     value: str
     """Its cell in the key column; for a path, the file."""
     typed: str
-    lesion: str
-    """Where a row has a box or a centre, it labels that lesion of the file and no other."""
+    lesion: dict[str, str]
+    """The cells by which it labels one lesion or slice of a file or series, and no other."""
     facts: dict[str, str]
 
 
@@ -48,16 +48,18 @@ class LabelTable:
         for number, facts in rows:
             typed = facts.pop(self.key, "")
             value = locate(typed) if self.key == "path" and typed else typed.casefold()
-            lesion = (
-                ",".join(facts.pop(name) for name in LESION if name in facts)
-                if "x" in facts
-                else ""
-            )
+            marks = (*LESION, "z") if "x" in facts else ()
+            lesion = {
+                name: comparable(facts.pop(name))
+                for name in (*marks, *MILLIMETRES, "slice", "mask_value")
+                if name in facts
+            }
+            facts.pop("mask", None)
             if "label" in facts:
                 facts["label"] = spellings[facts["label"]]
-            row = LabelRow(number, value, typed, lesion if self.key == "path" else "", facts)
+            row = LabelRow(number, value, typed, lesion if self.key in KEYS[:2] else {}, facts)
             if value:
-                self.refuse_conflict(first.setdefault((value, row.lesion), row), row)
+                self.refuse_conflict(first.setdefault((value, str(row.lesion)), row), row)
             self.rows.append(row)
 
     def refuse_conflict(self, one: LabelRow, other: LabelRow) -> None:
