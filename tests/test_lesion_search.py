@@ -182,6 +182,12 @@ def test_mark_that_misses_is_refused_with_its_row_before_any_work(empty, scans, 
     assert not empty.exists
 
 
+def test_typographic_minus_is_a_minus(empty, scans):
+    row = {"path": "p1", **MILLIMETRES, "x_mm": "\N{MINUS SIGN}5.25"}
+    empty.add(manifest_of(scans, row), methods=["gfm"])
+    assert [manifest_cells(record)["x_mm"] for record in empty.store.cases] == ["-5.25"]
+
+
 def test_batch_of_queries_is_checked_before_the_first(marked, scans):
     queries = manifest_of(scans, {"path": "p1"}, {"path": "p2", **VOXEL, "z": 6})
     with pytest.raises(LikecaseError, match="row 3"):

@@ -297,7 +297,7 @@ def test_absurd_dimensions_and_unsupported_syntax_are_refused_at_a_glance(tmp_pa
     huge, video = dataset(VOXELS[0], Rows=65535, Columns=65535), dataset(VOXELS[0])
     video.compress(uid.RLELossless)
     video.file_meta.TransferSyntaxUID = uid.MPEG2MPML
-    for path, cause in zip(written(tmp_path, [huge, video]), ("65,535", "MPEG2"), strict=True):
+    for path, cause in zip(written(tmp_path, [huge, video]), ("65535×65535", "MPEG2"), strict=True):
         with pytest.raises(UnreadableError, match=f"{cause}.*export it"):
             glance(str(path))
 

@@ -131,6 +131,7 @@ def _whole(column: str, cell: str) -> int | None:
 
 
 def _number(column: str, cell: str) -> str:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
         raise UsageError(
             f"is {column} {cell} in thousands, or a decimal? Write it without a comma."

@@ -141,7 +141,12 @@ def _grids(path: str, separators: str) -> list[Grid]:
         return _sheets(path, data)
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # Asked to choose, it takes UTF-8 with few accents for Windows' encoding. UTF-16 has zeros.
+    decoded = (
+        None if b"\0" in data else from_bytes(data, cp_isolation=["utf_8"], threshold=10).best()
+    )
+    if decoded is None:
+        decoded = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=10).best()
     if decoded is None:
         raise LikecaseError(f"{path} is not text. Save it as CSV in UTF-8, or as xlsx.")
     return [partial(_separated, decoded.output(), separator) for separator in separators]
