@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from likecase.sources.archives import archive_of
 from likecase.sources.entry import Entry
@@ -44,9 +44,28 @@ class Files:
         return cls(top, partial(walk, top, without), memory, labelled=labelled)
 
     @classmethod
+    def zipped(cls, path: str, memory: Memory, *, labelled: bool) -> "Files":
+        return cls(path, partial(_with_folders, [path]), memory, labelled=labelled)
+
+    @classmethod
     def loose(cls, paths: Sequence[str], memory: Memory, *, labelled: bool) -> "Files":
-        named = [(path, os.path.basename(os.path.dirname(path))) for path in paths]
-        return cls(None, lambda: named, memory, labelled=labelled)
+        return cls(None, partial(_with_folders, paths), memory, labelled=labelled)
+
+    def has_regrouped(self, entry: Entry) -> bool:
+        """Whether a former case's files are now in others, as when a lone slice gains a series."""
+        return any(
+            (entry.path, entry.part) not in self._holders[file]
+            for file in entry.files
+            if file in self._holders
+        )
+
+    @cached_property
+    def _holders(self) -> dict[str, set[tuple[str | None, str]]]:
+        holders: dict[str, set[tuple[str | None, str]]] = {}
+        for entry in self._others:
+            for file in entry.files:
+                holders.setdefault(file, set()).add((entry.path, entry.part))
+        return holders
 
     def __len__(self) -> int:
         return self._pictures + len(self._others)
@@ -56,3 +75,7 @@ class Files:
             if is_picture(path):
                 yield Entry(path, label=folder if self._labelled else None)
         yield from self._others
+
+
+def _with_folders(paths: Sequence[str]) -> list[tuple[str, str]]:
+    return [(path, os.path.basename(os.path.dirname(path))) for path in paths]
