@@ -160,7 +160,7 @@ def test_real_slice_finds_its_series_and_the_hit_names_it(cli, data, tmp_path, m
     monkeypatch.chdir(formats / "chest-ct")
     depths = sorted(float(path.stem) for path in (formats / "chest-ct").iterdir())
     search = ("search", "-c", folder, "--json", "--include-same-patient")
-    hit = cli(*search, "--", "-115.000000.dcm").json["hits"][0]
+    hit = cli(*search, "-115.000000.dcm").json["hits"][0]
     assert (hit["path"], hit["slice"]) == (str(formats / "chest-ct"), depths.index(-115))
     twin = cli(*search, formats / "sarcoma" / "nifti" / "PET_image.nii.gz").json["hits"][0]
     assert twin["path"].startswith(str(pet))

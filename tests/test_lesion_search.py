@@ -106,6 +106,15 @@ def test_stored_lesions_make_rows_that_are_the_same_cases(marked, tmp_path):
         assert {case.id for case in again} == {case.id for case in marked}
 
 
+def test_table_of_hits_indexes_again_as_the_same_cases(marked, scans, tmp_path):
+    marked.add(scans / "p1")
+    hits = marked.search(patient(8)[0], k=20, per_patient=0)
+    hits.to_csv(tmp_path / "hits.csv")
+    with Collection(tmp_path / "again") as again:
+        again.add(tmp_path / "hits.csv", methods=["gfm"])
+        assert {case.id for case in again} == {case.id for case in marked}
+
+
 def test_removed_lesion_stays_out_and_its_sister_stays_in(marked, scans):
     marked.remove(next(case for case in marked if (case.label, case.slice) == ("mask", 1)))
     summary = marked.add(scans / "marks.csv", prune=True)

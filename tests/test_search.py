@@ -91,6 +91,11 @@ def test_filter_comes_before_the_cut_to_k(collection, images):
     assert {hit.patient for hit in either} == {"rows-1", "blot-0"}
 
 
+def test_empty_name_is_refused(collection):
+    with pytest.raises(UsageError, match="is empty"):
+        collection.search("")
+
+
 def test_unknown_column_is_refused_with_the_known_ones(collection):
     with pytest.raises(UsageError, match=r"no column 'sit'.*site"):
         collection.search(picture(), where={"sit": "A"})

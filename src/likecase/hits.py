@@ -26,6 +26,8 @@ class Hit(Case):
     """Higher is more similar."""
     regions: Mapping[str, Any] | None = field(default=None, hash=False)
     """For subjects, the regions in which it and the query `agree` and `differ`, with z-scores."""
+    cells: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
+    """Its mark and its own slice, as a manifest gives them."""
 
     def to_json(self) -> dict[str, Any]:
         regions = {"regions": self.regions} if self.regions else {}
@@ -36,6 +38,11 @@ class Hit(Case):
         row = self.to_json()
         numbers = row.pop("box", None) or row.pop("point", ())
         row |= zip(("x", "y", "width", "height"), numbers, strict=False)
+        if self.cells is not None:
+            if "slice" in row and not self.cells["slice"]:
+                # Under `slice`, it would be indexed again as that slice alone.
+                row["best_slice"] = row.pop("slice")
+            row |= {name: cell for name, cell in self.cells.items() if cell and name not in row}
         columns = row.pop("columns", {})
         row |= {
             way: ", ".join(f"{one['region']} {one['measure']}" for one in found)

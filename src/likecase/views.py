@@ -17,7 +17,7 @@ SCAN_GREYS = (0, 50, 230, 255)
 LESION_GREYS = (0, 85, 220, 255)
 
 PERCENTILES = (0.5, 99.5)
-MOST_SLICES = 100
+MOST_SLICES = 160
 """The network's time grows with it. In a scan of 300, each slice is still next to a chosen one."""
 MOST_STRETCH = 16
 

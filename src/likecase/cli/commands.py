@@ -2,6 +2,8 @@
 
 import io
 import logging
+import os
+import re
 import sys
 import warnings
 from typing import Annotated
@@ -72,8 +74,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     logging.getLogger().handlers = [logging.NullHandler()]
     logging.getLogger("likecase").handlers = [_Stderr()]
+    # Scanners name slices by their position, as in -115.dcm, and no option starts with a digit.
+    arguments = [
+        f"./{word}" if re.match(r"-\d", word) and os.path.exists(word) else word
+        for word in sys.argv[1:]
+    ]
     try:
-        app(prog_name="likecase")
+        app(arguments, prog_name="likecase")
     except LikecaseError as error:
         notify(str(error))
         sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)

@@ -10,7 +10,6 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.method import Method
 from likecase.progress import counted, notify
 from likecase.ranking.learned import Learned
-from likecase.scan import Scan
 from likecase.searching.queries import Query
 from likecase.space import Space
 from likecase.store.cases import Roster
@@ -46,10 +45,6 @@ class Index:
         )
 
     @cached_property
-    def _has_solid_lesions(self) -> bool:
-        return self.store.cases.mostly_solid_lesions()
-
-    @cached_property
     def learned(self) -> Learned:
         """Fitted on first use, so that it always knows the labels as they are."""
         return Learned(
@@ -81,10 +76,7 @@ class Index:
                 raise UsageError(f"The query has {query.vector.size} values, not {usual.size}.")
             descriptors = query.vector
         elif query.item and (self.method.takes or not query.record):
-            item = query.item
-            if isinstance(item, Scan) and item.volume.lesion and self._has_solid_lesions:
-                item = Scan(item.volume)  # A lesion on a lone slice, seen as these were.
-            descriptors = self.method.describe(item)
+            descriptors = self.method.describe(query.item)
         elif len(places := self.places(query.itself)):
             return self.store.descriptors(key, query.itself)[0], self.space.only(places[0])
         else:

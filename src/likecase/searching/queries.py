@@ -9,6 +9,7 @@ from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.picture import Item
 from likecase.places import entry_of, place_of
 from likecase.progress import notify
+from likecase.scan import Scan
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.memory import Memory
@@ -107,6 +108,13 @@ def resolve(store: Store, entry: Entry) -> Query:
     record = record or next((sister for sister in sisters if sister.place == place), None)
     is_stored = is_stored or bool(record and entry.path and _has_stamp(entry, record.stamp))
     item = None if is_stored else read_named(entry)
+    if (
+        isinstance(item, Scan)
+        and item.displayed
+        and item.volume.lesion
+        and store.cases.mostly_solid_lesions()
+    ):
+        item = Scan(item.volume)  # A lesion on a lone slice, seen as the collection's were.
 
     # A table's patient overrides the header's, which may be one id for a whole export.
     named_by = (

@@ -9,6 +9,7 @@ from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.case import Case
 from likecase.examples import NONE
 from likecase.hits import Hit, Hits, Likely
+from likecase.places import manifest_cells
 from likecase.ranking.copies import copies_among
 from likecase.ranking.neighbours import best, best_among
 from likecase.searching.index import Index
@@ -82,7 +83,8 @@ def _hits(index: Index, places: IntArray, scores: FloatArray, query: Space | Non
     for place, record in zip(
         places, index.store.cases.numbered(index.cases.numbers[places]), strict=True
     ):
-        hit = record.public(Hit, rank=len(hits) + 1, score=round(float(scores[place]), 6))
+        score = round(float(scores[place]), 6)
+        hit = record.public(Hit, rank=len(hits) + 1, score=score, cells=manifest_cells(record))
         if (
             hit.slice is None
             and record.kind == "volume"

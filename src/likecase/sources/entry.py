@@ -103,6 +103,8 @@ class Entry:
     region: Region | None = field(init=False)
 
     def __post_init__(self) -> None:
+        if isinstance(self.image, str) and not self.image:
+            raise UsageError("The name of the image is empty.")
         if sum(given is not None for given in (self.box, self.point, self.mask)) > 1:
             raise UsageError("Give one of a box, a point and a mask.")
         is_solid = self.point is not None and (len(self.point) == 3 or self.millimetres)
