@@ -9,6 +9,7 @@ from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.picture import Item
 from likecase.places import entry_of, place_of
 from likecase.progress import notify
+from likecase.scan import Scan
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.memory import Memory
@@ -44,7 +45,7 @@ NO_QUERY = Query(None, None, [], [], None, "nothing")
 def find_case(store: Store, case: Named) -> Record:
     """The case with this id, or the only one at this path."""
     name = case.id if isinstance(case, Case) else os.fspath(case)
-    records = _named(store, name)
+    records, name = _named(store, name), Entry(name).name
     if not records:
         raise LikecaseError(
             f"{name} is neither the id nor the path of a case in {store.database.folder}."
@@ -80,7 +81,10 @@ def _expanded(store: Store, entry: Entry) -> list[Entry]:
             return [replace(entry_of(store, record), patient=entry.patient, columns=entry.facts)]
     if not record.path:
         raise UsageError(f"{entry.path} has no image file, so it cannot be marked anew.")
-    return expand(replace(entry, image=entry_of(store, record).image if is_id else record.path))
+    if not is_id:
+        return expand(replace(entry, image=record.path))
+    slice = record.slice if entry.slice is None else entry.slice
+    return expand(replace(entry, image=entry_of(store, record).image, slice=slice))
 
 
 def resolve(store: Store, entry: Entry) -> Query:
@@ -104,6 +108,13 @@ def resolve(store: Store, entry: Entry) -> Query:
     record = record or next((sister for sister in sisters if sister.place == place), None)
     is_stored = is_stored or bool(record and entry.path and _has_stamp(entry, record.stamp))
     item = None if is_stored else read_named(entry)
+    if (
+        isinstance(item, Scan)
+        and item.displayed
+        and item.volume.lesion
+        and store.cases.mostly_solid_lesions()
+    ):
+        item = Scan(item.volume)  # A lesion on a lone slice, seen as the collection's were.
 
     # A table's patient overrides the header's, which may be one id for a whole export.
     named_by = (
