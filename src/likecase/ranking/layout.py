@@ -32,7 +32,7 @@ def layout(vectors: FloatArray) -> FloatArray:
 
 
 def _embedded(vectors: FloatArray) -> FloatArray:
-    from sklearn.manifold import TSNE
+    from sklearn.manifold import TSNE  # type: ignore[import-untyped]
 
     if len(vectors) < FEWEST or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
         turns = 2 * np.pi * np.arange(len(vectors)) / len(vectors)
