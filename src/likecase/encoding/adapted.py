@@ -16,7 +16,7 @@ FULL_GRAPH = 100
 """In a collection with fewer anchors than this, diffusion counts for less."""
 
 FULL_TRUST, UNFITTED = 300, 0.8
-"""What is fitted on fewer anchors misses much of a query, so up to this share stays unfitted."""
+"""What is fitted on fewer patients misses much of a query, so up to this share stays unfitted."""
 
 FEWEST = 3
 """With fewer distinct cases, nothing can be learnt of what varies."""
@@ -39,10 +39,11 @@ class Adapted:
         if projection.shape[1] < FEWEST - 1:
             return {}
         anchors = distinct(unit((cases - mean).reshape(len(cases), -1) @ projection))
+        variety = max(len(anchors), len(np.unique(training.patients)))
         return {
             "mean": mean.ravel(),
             "projection": projection,
-            "unfitted": np.array(UNFITTED * max(0, 1 - len(anchors) / FULL_TRUST)),
+            "unfitted": np.array(UNFITTED * max(0, 1 - variety / FULL_TRUST)),
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }

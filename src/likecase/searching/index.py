@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, IntArray
 from likecase.errors import LikecaseError, UsageError
 from likecase.method import Method
+from likecase.picture import Item
 from likecase.progress import counted, notify
 from likecase.ranking.learned import Learned
+from likecase.scan import Scan
+from likecase.searching.filters import Where, matching
 from likecase.searching.queries import Query
 from likecase.space import Space
 from likecase.store.cases import Roster
 from likecase.store.store import Store
 
+FILTERS_KEPT = 16
 UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
 
 
@@ -43,6 +48,10 @@ class Index:
                 method, store.model(method.name), *store.vectors(method.name, self.cases.numbers)
             )
         )
+        self._filters: dict[str, BoolArray] = {}
+        self._scans: WeakKeyDictionary[Scan, Array] = WeakKeyDictionary()
+        if earlier and is_same and "learned" in vars(earlier) and earlier.cases.agrees(self.cases):
+            self.learned = earlier.learned
 
     @cached_property
     def learned(self) -> Learned:
@@ -61,6 +70,12 @@ class Index:
         )
         return True
 
+    def matching(self, where: Where) -> BoolArray:
+        if (found := self._filters.get(key := repr(where))) is None:
+            found = matching(self.store, self.cases.numbers, where)
+            self._filters = dict([*self._filters.items(), (key, found)][-FILTERS_KEPT:])
+        return found
+
     def among(self, numbers: Sequence[int]) -> BoolArray:
         return np.isin(self.cases.numbers, numbers)
 
@@ -76,9 +91,17 @@ class Index:
                 raise UsageError(f"The query has {query.vector.size} values, not {usual.size}.")
             descriptors = query.vector
         elif query.item and (self.method.takes or not query.record):
-            descriptors = self.method.describe(query.item)
+            descriptors = self._describe(query.item)
         elif len(places := self.places(query.itself)):
             return self.store.descriptors(key, query.itself)[0], self.space.only(places[0])
         else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
         return descriptors, Space.of(self.method, self.space.model, [descriptors])
+
+    def _describe(self, item: Item) -> Array:
+        """A scan takes seconds, and is searched for again at each round of feedback."""
+        if not isinstance(item, Scan):
+            return self.method.describe(item)
+        if item not in self._scans:
+            self._scans[item] = self.method.describe(item)
+        return self._scans[item]

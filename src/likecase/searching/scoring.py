@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.hits import Routing, Turn
 from likecase.progress import notify
 from likecase.ranking.feedback import informative
 from likecase.ranking.neighbours import best_among
 from likecase.ranking.novelty import outlines
+from likecase.scan import Scan
 from likecase.searching.index import Index
 from likecase.searching.queries import NO_QUERY, Query
 from likecase.searching.rules import AUTO, Rules
@@ -19,6 +20,9 @@ from likecase.space import Space
 
 # How many of the nearest cases are looked at for a copy of the query, or for anything like it.
 NEAREST = 200
+
+ESTIMATED = 2
+"""How much further from the cases a lesion may lie if its outline had to be estimated."""
 
 
 class Judged(NamedTuple):
@@ -58,9 +62,10 @@ def scored(
     found = Scored(np.zeros(len(own)), shown, own)
     if query is not NO_QUERY:
         descriptors, seen = index.described(query)
-        found = _for_query(
-            snapshot, index, seen, replace(found, descriptors=descriptors, seen=seen), rules
-        )
+        plain = index.space.scores(seen)[0]
+        unfamiliar = _is_unfamiliar(index, query, descriptors, best_among(plain, ~own, NEAREST))
+        found = Scored(plain, shown, own, plain, descriptors, seen, unfamiliar)
+        found = _for_query(snapshot, index, seen, found, rules)
     before = found.scores if found.seen else None
     liked, unliked = index.places(judged.liked), index.places(judged.unliked)
     views, weights = None, None
@@ -95,8 +100,7 @@ def scored(
 def _for_query(
     snapshot: Snapshot, index: Index, seen: Space, found: Scored, rules: Rules
 ) -> Scored:
-    plain = index.space.scores(seen)[0]
-    found = replace(found, plain=plain, unfamiliar=_is_unfamiliar(index, found, plain))
+    plain = found.scores
     if not (rules.learned or rules.topic == AUTO):
         return replace(found, scores=index.method.reranked(plain, index.space.vectors, found.shown))
     point = seen.points[0]
@@ -117,15 +121,23 @@ def _for_query(
     return replace(found, scores=router.scores(route, plain, found.own), routing=routing)
 
 
-def _is_unfamiliar(index: Index, found: Scored, plain: FloatArray) -> bool | None:
-    nearest = best_among(plain, ~found.own, NEAREST)
-    if not (index.method.flags_strangers and len(nearest)) or found.descriptors is None:
+def _is_unfamiliar(
+    index: Index, query: Query, descriptors: Array, nearest: IntArray
+) -> bool | None:
+    solid = query.item.volume if isinstance(query.item, Scan) and not query.item.displayed else None
+    lesion = solid.lesion if solid else None
+    # One plane of a lesion is unlike the mean of three, whatever it shows.
+    is_one_plane = solid and lesion and len(solid.voxels) == 1
+    if is_one_plane or not (index.method.flags_strangers and len(nearest)):
         return None
     method, store = index.method, index.store
     page = next(store.pages(method.features_key, index.cases.numbers[nearest]))
     rows = [
         row for case in store.descriptors(method.features_key, page) for row in method.rows(case)
     ]
-    likeness = (outlines(rows) @ outlines(method.rows(found.descriptors)).T).max(0)
-    # Among copies the threshold is 1, which rounding must not put out of reach.
-    return bool(np.median(likeness) + 1e-5 < index.space.model["familiar"])
+    likeness = (outlines(rows) @ outlines(method.rows(descriptors)).T).max(0)
+    usual = (1 - index.space.model["familiar"]) * (
+        ESTIMATED if lesion and lesion.mask is None else 1
+    )
+    # Among copies the usual distance is 0, which rounding must not put out of reach.
+    return bool(1 - np.median(likeness) > usual + 1e-5)

@@ -1,13 +1,11 @@
 """Pick the method for each query, on the collection as it then is."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from likecase.catalogue import Catalogue
 from likecase.errors import UsageError
 from likecase.hits import Hits
 from likecase.method import Method
-from likecase.searching.filters import matching
 from likecase.searching.index import Index
 from likecase.searching.queries import NO_QUERY, Query, find_case, resolve
 from likecase.searching.rules import AUTO, Rules
@@ -48,9 +46,6 @@ class Searcher:
         if not rules.learned:
             methods[0].note_unused_metric()
         examples = [*(topic.members if topic else ()), *liked]
-        allowed = lru_cache(4)(
-            lambda index: matching(store, index.cases.numbers, rules.where or {})
-        )
 
         def answer(name: str | None, entry: Entry | None) -> Hits:
             if entry is None and (not examples or rules.learned):
@@ -66,7 +61,9 @@ class Searcher:
                     else snapshot.holding(methods, examples[0])
                 )
                 judged = Judged(liked, unliked)
-                found = scored(snapshot, index, query, judged, allowed(index), rules)
+                found = scored(
+                    snapshot, index, query, judged, index.matching(rules.where or {}), rules
+                )
                 return search(index, name, query, found, rules)
 
         return answer

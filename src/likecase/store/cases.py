@@ -46,6 +46,10 @@ class Roster:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def agrees(self, other: "Roster") -> bool:
+        """Whether the same cases have the same patients and labels."""
+        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
     def __getitem__(self, chosen: Array | slice) -> "Roster":
         return Roster(self.numbers[chosen], self.patients[chosen], self.labels[chosen])
 
