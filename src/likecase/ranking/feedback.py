@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.parallel import threaded
 from likecase.ranking.kernel import Kernel
 from likecase.ranking.neighbours import best
 
@@ -21,7 +22,9 @@ QUERY = 0.1
 """The relevance expected of the best plain hits. It is small, since a like says far more."""
 
 POOL = 400
-BLOCK = 512
+BLOCK = 1024
+SHARE = 8 * BLOCK
+"""Of the points, for one core at a time."""
 
 
 class Likeness:
@@ -41,11 +44,20 @@ class Likeness:
 
     def summed(self, points: Views, coefficients: FloatArray) -> FloatArray:
         """Each point's weighted sum over the examples, in blocks that stay in the cache."""
-        total = np.zeros(len(points[self._parts[0][0]]))
-        for name, share, kernel in self._parts:
-            scaled = (share * coefficients).astype(np.float32)
-            for at in range(0, len(total), BLOCK):
-                total[at : at + BLOCK] += kernel(points[name][at : at + BLOCK]) @ scaled
+        total, coefficients = (
+            np.zeros(len(points[self._parts[0][0]])),
+            coefficients.astype(np.float32),
+        )
+
+        def add(start: int) -> None:
+            for at in range(start, min(start + SHARE, len(total)), BLOCK):
+                for name, share, kernel in self._parts:
+                    total[at : at + BLOCK] += share * (
+                        kernel(points[name][at : at + BLOCK]) @ coefficients
+                    )
+
+        starts = range(0, len(total), SHARE)
+        list(threaded(add, starts) if len(starts) > 1 else map(add, starts))
         return total
 
 

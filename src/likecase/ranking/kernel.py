@@ -11,15 +11,16 @@ class Kernel:
     """As wide as the mean distance between a collection's `points`, so that it needs no tuning."""
 
     def __init__(self, points: FloatArray, examples: FloatArray) -> None:
-        self._mean = points[:SAMPLE].mean(0)
-        self._scale = 1 / max(float(np.sqrt(points[:SAMPLE].var(0).sum())), 1e-12)
-        self._examples = (examples - self._mean) * self._scale
-        self._halves = np.einsum("ij,ij->i", self._examples, self._examples) / 2
+        mean, variance = points[:SAMPLE].mean(0), max(float(points[:SAMPLE].var(0).sum()), 1e-24)
+        self._mean, self._half = mean, np.float32(0.5 / variance)
+        centred = examples - mean
+        self._weights = np.ascontiguousarray(centred.T * (2 * self._half))
+        self._offsets = np.einsum("ij,ij->i", centred, centred) * self._half
 
     def __call__(self, points: FloatArray) -> FloatArray:
         """Points × examples."""
-        scaled = (points - self._mean) * self._scale
-        values: FloatArray = scaled @ self._examples.T
-        values -= np.einsum("ij,ij->i", scaled, scaled)[:, None] / 2
-        values -= self._halves
+        centred = points - self._mean
+        values: FloatArray = centred @ self._weights
+        values -= (np.vecdot(centred, centred) * self._half)[:, None]
+        values -= self._offsets
         return np.exp(values, out=values)
