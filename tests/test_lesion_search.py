@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas
 import pytest
 from PIL import Image
 from samples import item, picture, save, save_dicom, table
@@ -189,6 +190,19 @@ def test_mark_that_misses_is_refused_with_its_row_before_any_work(empty, scans, 
     with pytest.raises(LikecaseError, match="row 3"):
         empty.add(manifest_of(scans, {"path": "p1"}, row), **QUICK)
     assert not empty.exists
+
+
+def test_real_mass_is_familiar_among_nodules_and_a_sarcoma_is_not(empty, data):
+    nodules = pandas.read_csv(data / "lung-nodules-3d" / "labels.csv").query("diameter_mm > 20")
+    for column in ("path", "mask"):
+        nodules[column] = [data / "lung-nodules-3d" / cell for cell in nodules[column]]
+    empty.add(nodules)
+    chest, sarcoma = data / "formats" / "chest-ct", data / "formats" / "sarcoma" / "nifti"
+    assert empty.search(chest, box=(295, 346, 42, 42), slice=7).unfamiliar is False
+    assert empty.search(chest / "-115.000000.dcm", box=(295, 346, 42, 42)).unfamiliar is None
+    assert empty.search(
+        sarcoma / "MR_T1_image.nii.gz", mask=sarcoma / "MR_T1_mask.nii.gz"
+    ).unfamiliar
 
 
 def test_typographic_minus_is_a_minus(empty, scans):
