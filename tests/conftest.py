@@ -23,7 +23,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def data(request):
-    folder = Path(request.config.getoption("--data"))
+    folder = Path(request.config.getoption("--data")).resolve()
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; name their folder with --data")
     return folder
