@@ -40,6 +40,7 @@ SPELLINGS = {
     "title": ("Cases by path, March; draft\n\n" + CLEAN).encode(),
     "empty rows": CLEAN.replace("\n", "\n,,,,,,\n\n").encode(),
     "total row": (CLEAN + "Total,,,1,2,30,40").encode(),
+    "padded with NUL": CLEAN.replace("œdème", "œdème\0").encode(),
     "capitals": CLEAN.replace("path,label,patient", "PATH, Label,Patient ").encode(),
     "backslashes": CLEAN.replace("scans/", ".\\SCANS\\").encode(),
     "drive": CLEAN.replace("scans/", "C:\\Users\\me\\scans\\").encode(),

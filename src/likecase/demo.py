@@ -12,6 +12,7 @@ from likecase.progress import notify
 from likecase.sources.entry import Entry
 
 QUERY = "693_J2KI.dcm"
+# Model-labelled: the files come with no labels.
 SAMPLES = {
     "J2K_pixelrep_mismatch.dcm": "CT, head",
     "CT_small.dcm": "CT, spine",
@@ -19,7 +20,7 @@ SAMPLES = {
     "examples_overlay.dcm": "MR, abdomen",
     "JPEG2000.dcm": "bone scan",
     "examples_jpeg2k.dcm": "ultrasound, Doppler",
-    "examples_palette.dcm": "ultrasound, obstetric",
+    "examples_palette.dcm": "ultrasound",
     "examples_ybr_color.dcm": "ultrasound, heart",
 }
 

@@ -139,17 +139,13 @@ def _grids(path: str, separators: str) -> list[Grid]:
         raise LikecaseError(f"{path} cannot be opened: {error.strerror}.") from None
     if path.lower().endswith(SPREADSHEETS):
         return _sheets(path, data)
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    # Asked to choose, it takes UTF-8 with few accents for Windows' encoding. UTF-16 has zeros.
-    decoded = (
-        None if b"\0" in data else from_bytes(data, cp_isolation=["utf_8"], threshold=10).best()
-    )
-    if decoded is None:
-        decoded = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=10).best()
-    if decoded is None:
-        raise LikecaseError(f"{path} is not text. Save it as CSV in UTF-8, or as xlsx.")
-    return [partial(_separated, decoded.output(), separator) for separator in separators]
+    # A byte-order mark decides, and else the first of these that fits: what spreadsheets write.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return [
+        partial(_separated, text.encode(errors="replace"), separator) for separator in separators
+    ]
 
 
 def _separated(text: bytes, separator: str) -> Iterable[list[str]]:
@@ -194,6 +190,6 @@ def _spelled(value: object) -> str:
 
 
 def _text(cell: str) -> str:
-    cell = cell.strip().strip("\u200b\ufeff")
+    cell = cell.strip().strip("\0\u200b\ufeff")
     guarded = KEPT_AS_TEXT.fullmatch(cell)
     return (guarded[1] or guarded[2] or "") if guarded else cell
