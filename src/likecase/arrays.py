@@ -1,4 +1,4 @@
-"""Array types, and the normalisation that every stage shares."""
+"""Array types, and the little geometry that the stages share."""
 
 from typing import Any
 
@@ -20,3 +20,15 @@ def unit(vectors: FloatArray) -> FloatArray:
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     scaled: FloatArray = vectors / np.maximum(lengths, 1e-20)
     return scaled
+
+
+def unit_blocks(blocks: FloatArray) -> FloatArray:
+    """Cases × blocks × channels → one unit vector a case, in which each block weighs the same."""
+    return unit(unit(blocks).reshape(len(blocks), -1))
+
+
+def squared_distances(points: FloatArray, others: FloatArray) -> FloatArray:
+    squares: FloatArray = points @ (-2 * others.T)
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", others, others)
+    return squares

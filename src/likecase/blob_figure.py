@@ -10,7 +10,7 @@ from likecase.arrays import FloatArray
 from likecase.features.blobs import segment
 from likecase.features.blobs.ellipse import Ellipse
 from likecase.features.blobs.segmentation import CONTEXT
-from likecase.picture import Picture
+from likecase.picture import Picture, is_burned_in
 from likecase.sheets import BACKGROUND, GAP, LABEL_COLOURS
 from likecase.sources.entry import Entry
 from likecase.sources.expanding import Expander
@@ -42,7 +42,7 @@ def draw_blobs(
     found = segment(picture, modulated=modulated)
     size = width, height = ZOOM * found.image.width, ZOOM * found.image.height
     shown = picture.lesion(CONTEXT).convert("RGB").resize(size, Image.Resampling.LANCZOS)
-    if picture.header.get("burned_in", "").upper() == "YES":
+    if is_burned_in(picture.header):
         shown = Image.new("RGB", size)
 
     palette = np.array([ImageColor.getrgb(colour) for colour in (*COLOURS, "black")], np.uint8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -81,7 +82,7 @@ class Picture:
 
     def thumbnail(self) -> bytes | None:
         """A JPEG with the lesion outlined; None where the pixels are known to show identities."""
-        if self.header.get("burned_in", "").upper() == "YES":
+        if is_burned_in(self.header):
             return None
         shown = self.lesion(3)
         scale = THUMBNAIL / max(shown.size)
@@ -108,6 +109,11 @@ class Picture:
     def _clipped(self, left: int, top: int, side: int) -> tuple[int, int, int, int]:
         width, height = self.image.size
         return max(left, 0), max(top, 0), min(left + side, width), min(top + side, height)
+
+
+def is_burned_in(header: Mapping[str, str]) -> bool:
+    """Whether the pixels are known to show identities, and so must never be shown."""
+    return header.get("burned_in", "").upper() == "YES"
 
 
 def fitted(image: Image.Image, side: int) -> Image.Image:

@@ -13,7 +13,7 @@ from PIL import Image
 from likecase.arrays import Array
 from likecase.case import Region
 from likecase.errors import LikecaseError, UsageError
-from likecase.picture import Item, Picture
+from likecase.picture import Item, Picture, is_burned_in
 from likecase.places import entry_of
 from likecase.scan import Scan
 from likecase.sources.entry import Composite, Entry
@@ -62,7 +62,7 @@ class Film:
     @classmethod
     def of(cls, store: Store, record: Record) -> Film:
         notice = "Regional measurements have no image to mark."
-        if record.facts.get("burned_in", "").upper() == "YES":
+        if is_burned_in(record.facts):
             return cls(Picture(Image.new("L", (64, 64))), WITHHELD)
         if record.kind != "subject":
             notice = GONE

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model, unit
+from likecase.arrays import Array, FloatArray, Model, unit, unit_blocks
 from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
 from likecase.encoding.training import Encoder, Training
 from likecase.encoding.whitening import whitening
@@ -51,7 +51,7 @@ class Adapted:
     def encoder(self, model: Model) -> Encoder:
         def encode(descriptors: Sequence[Array]) -> FloatArray:
             blocks, unfitted = _blocks(descriptors), float(model.get("unfitted", 1))
-            raw = [unfitted**0.5 * unit(unit(blocks).reshape(len(blocks), -1))] if unfitted else []
+            raw = [unfitted**0.5 * unit_blocks(blocks)] if unfitted else []
             if "projection" not in model:
                 return np.asarray(raw[0])
             looks = unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])

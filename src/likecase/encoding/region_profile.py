@@ -13,6 +13,7 @@ import numpy as np
 from likecase.arrays import Array, FloatArray, Model, unit
 from likecase.encoding.regions import Columns, OfRegions, deviation, tabulated, z_scorer
 from likecase.encoding.training import Encoder, Training
+from likecase.encoding.whitening import principal_axes
 from likecase.settings import setting
 from likecase.subject import Subject
 
@@ -81,12 +82,8 @@ class RegionProfile(OfRegions):
 
 
 def _principal(centred: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
-    """The largest variances, and their axes as columns. Fewer if the rest are zero."""
-    tall = len(centred) >= centred.shape[1]
-    squares, vectors = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
-    kept = np.flatnonzero(squares > 1e-9 * max(squares[-1], 1))[::-1][:count]
-    axes = vectors[:, kept] if tall else centred.T @ vectors[:, kept] / np.sqrt(squares[kept])
-    return squares[kept] / len(centred), axes
+    """In double precision, far fainter axes are still real."""
+    return principal_axes(centred, count, share=1e-9, floor=1e-9)
 
 
 def _loadings(scores: FloatArray) -> FloatArray:

@@ -7,11 +7,16 @@ from likecase.arrays import FloatArray, unit
 AXES_A_BLOCK = 192
 
 
-def principal_axes(centred: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
-    """The leading variances and axes (as columns) of some rows, without the empty ones."""
+def principal_axes(
+    centred: FloatArray, count: int, *, share: float = 1e-5, floor: float = 1e-20
+) -> tuple[FloatArray, FloatArray]:
+    """The leading variances and axes (as columns) of some rows, without the empty ones.
+
+    An axis is empty if its sum of squares is under `floor`, or that `share` of the largest.
+    """
     is_wide = len(centred) < centred.shape[1]
     variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = np.flatnonzero(variances > max(1e-5 * variances[-1], 1e-20))[::-1][:count]
+    kept = np.flatnonzero(variances > max(share * variances[-1], floor))[::-1][:count]
     axes = unit(axes[:, kept].T @ centred).T if is_wide else axes[:, kept]
     return variances[kept] / len(centred), axes
 

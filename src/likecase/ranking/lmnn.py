@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import FloatArray, IntArray, squared_distances
 from likecase.settings import setting
 
 TARGETS = 3
@@ -47,7 +47,7 @@ class Lmnn:
 
 def target_neighbours(points: FloatArray, labels: IntArray) -> IntArray:
     """Each point's nearest of its own label, and itself where there are too few."""
-    distances = _distances(points)
+    distances = squared_distances(points, points)
     distances[labels[:, None] != labels] = np.inf
     np.fill_diagonal(distances, np.inf)
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :TARGETS]
@@ -60,7 +60,7 @@ def lmnn_loss(
 ) -> tuple[float, FloatArray]:
     """(1 − μ) Σ D_ij + μ Σ [1 + D_ij − D_il]₊, and its gradient."""
     mapped, rows = points @ mapping, np.arange(len(points))
-    distances = _distances(mapped)
+    distances = squared_distances(mapped, mapped)
     impostors = np.where(labels[:, None] == labels, np.inf, distances)
     # The loss is a constant plus a weighted sum of distances, so its gradient is a Laplacian's.
     weights, constant = np.zeros_like(distances), 0.0
@@ -76,11 +76,3 @@ def lmnn_loss(
     )
     loss = constant + np.einsum("ij,ij->", weights, distances, dtype=float)
     return PUSH * float(loss), 2 * PUSH * points.T @ pull
-
-
-def _distances(points: FloatArray) -> FloatArray:
-    squares = np.einsum("ij,ij->i", points, points)
-    distances: FloatArray = (-2 * points) @ points.T
-    distances += squares
-    distances += squares[:, None]
-    return distances

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, IntArray, unit
+from likecase.arrays import Array, FloatArray, IntArray, unit_blocks
 
 FALSE_ALARMS = 0.01
 
 
 def outlines(descriptors: Sequence[Array]) -> FloatArray:
     """Unit vectors with nothing fitted, so that held cases and strangers are measured alike."""
-    return unit(unit(np.array(descriptors, np.float32)).reshape(len(descriptors), -1))
+    return unit_blocks(np.array(descriptors, np.float32))
 
 
 def familiar_from(cases: FloatArray, patients: IntArray) -> float:

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray, squared_distances
 from likecase.ranking.topics import training_cases
 
 # The first of each is taken when validation cannot tell them apart.
@@ -26,7 +26,7 @@ class Svm:
         self._scale = (1 / np.where(spread > 1e-9, spread, 1)).astype(np.float32)
         examples = self._standardised(view[np.concatenate([liked, unliked, others])])
         member = np.arange(len(examples)) < len(liked)
-        distances = _distances(examples, examples).astype(np.float64)
+        distances = squared_distances(examples, examples).astype(np.float64)
         grams = {sharp: np.exp(-sharp / view.shape[1] * distances) for sharp in SHARPNESS}
         self.cost, sharpness = max(
             product(COSTS, SHARPNESS), key=lambda pair: _validated(grams[pair[1]], member, pair[0])
@@ -39,20 +39,13 @@ class Svm:
         """The decision values' tanh, which keeps their order and sign and is at most 1."""
         values, dual = np.full(len(points), self._bias), self._dual.astype(np.float32)
         for at in range(0, len(points), BLOCK):
-            gram = _distances(self._standardised(points[at : at + BLOCK]), self._support)
+            gram = squared_distances(self._standardised(points[at : at + BLOCK]), self._support)
             gram *= -self.gamma
             values[at : at + BLOCK] += np.exp(gram, out=gram) @ dual
         return np.asarray(np.tanh(values))
 
     def _standardised(self, points: FloatArray) -> FloatArray:
         return np.asarray((points - self._mean) * self._scale, np.float32)
-
-
-def _distances(points: FloatArray, examples: FloatArray) -> FloatArray:
-    squares: FloatArray = points @ (-2 * examples.T)
-    squares += np.einsum("ij,ij->i", points, points)[:, None]
-    squares += np.einsum("ij,ij->i", examples, examples)
-    return squares
 
 
 def _fitted(gram: FloatArray, member: BoolArray, cost: float) -> tuple[IntArray, FloatArray, float]:
