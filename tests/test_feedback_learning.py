@@ -3,7 +3,7 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from likecase.ranking.feedback import NOISE, UNLIKED, informative, refined
+from likecase.ranking.feedback import NOISE, UNLIKED, Relevance
 
 NONE = np.zeros(0, int)
 GROUPS = np.arange(120) // 30
@@ -13,6 +13,14 @@ GROUPS = np.arange(120) // 30
 def views():
     points = 6 * np.eye(4)[GROUPS] + np.random.default_rng(0).normal(size=(120, 4))
     return {"looks": points.astype(np.float32)}
+
+
+def refined(plain, views, liked, unliked, weights=None):
+    return np.tanh(Relevance(plain, views, liked, unliked, weights)(plain, views))
+
+
+def informative(views, liked, unliked, count, free):
+    return Relevance(None, views, liked, unliked).informative(None, views, free, count)
 
 
 def plain_from(views, place):
@@ -27,9 +35,15 @@ def test_scores_without_a_query_equal_scikit_learns_gaussian_process(views):
     assert np.arctanh(found) == pytest.approx(expected, abs=1e-4)
 
 
-def test_no_judgement_leaves_the_plain_scores(views):
+def test_no_judgement_leaves_the_plain_order(views):
     plain = plain_from(views, 0)
-    assert np.array_equal(refined(plain, views, NONE, NONE), plain)
+    assert np.array_equal(np.argsort(refined(plain, views, NONE, NONE)), np.argsort(plain))
+
+
+def test_other_cases_score_as_they_would_among_those_learnt_from(views):
+    plain, judged = plain_from(views, 0), (np.array([3]), np.array([40]))
+    found = Relevance(plain, views, *judged)(plain[70:], {"looks": views["looks"][70:]})
+    assert np.tanh(found) == pytest.approx(refined(plain, views, *judged)[70:], abs=1e-6)
 
 
 def test_judgements_overrule_the_query(views):
@@ -60,16 +74,17 @@ def test_identical_cases_and_barred_scores_give_finite_scores(plain):
     assert np.isfinite(refined(plain, flat, np.array([0]), np.array([1]))).all()
 
 
-def test_proposals_are_each_case_once_but_the_judged_and_the_barred(views):
-    found = informative(None, views, np.array([0]), np.array([1]), 500, barred=GROUPS > 0)
+def test_proposals_are_each_case_once_that_is_free(views):
+    free = np.isin(np.arange(120), range(2, 30))
+    found = informative(views, np.array([0]), np.array([1]), 500, free)
     assert sorted(found) == list(range(2, 30))
 
 
 def test_nothing_is_proposed_when_all_is_judged(views):
-    assert not len(informative(None, views, np.arange(60), np.arange(60, 120), 5))
+    assert not len(informative(views, np.arange(60), np.arange(60, 120), 5, GROUPS < 0))
 
 
 def test_proposals_take_one_from_each_heap_of_copies():
     heaps = {"looks": np.eye(4, dtype=np.float32)[GROUPS]}
-    found = informative(None, heaps, np.array([0]), NONE, 3, barred=GROUPS == 0)
+    found = informative(heaps, np.array([0]), NONE, 3, GROUPS > 0)
     assert sorted(GROUPS[found]) == [1, 2, 3]

@@ -7,19 +7,19 @@ import pytest
 from samples import dataset, names, picture, save, save_dicom, study, table
 
 from likecase import Collection, Entry, LikecaseError, Method, UsageError
-from likecase.indexing import carrying_out
+from likecase.indexing import carrying_out, reading
 
 
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the images that indexing decodes."""
-    seen, read = [], carrying_out.read
+    seen, read = [], reading.read
 
     def spy(entry, **options):
         seen.append(os.path.basename(entry.name))
         return read(entry, **options)
 
-    monkeypatch.setattr(carrying_out, "read", spy)
+    monkeypatch.setattr(reading, "read", spy)
     return seen
 
 
@@ -191,7 +191,7 @@ def test_file_that_becomes_damaged_keeps_its_case(collection, manifest, images):
 def test_interrupted_run_is_finished_without_redoing_what_it_committed(
     empty, manifest, monkeypatch, reads
 ):
-    read = carrying_out.read
+    read = reading.read
 
     def interrupted(entry, **options):
         if entry.name.endswith("blot0.png"):
@@ -199,7 +199,7 @@ def test_interrupted_run_is_finished_without_redoing_what_it_committed(
         return read(entry, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(carrying_out, "read", interrupted)
+        patch.setattr(reading, "read", interrupted)
         with pytest.raises(KeyboardInterrupt):
             empty.add(manifest, methods=["bovw"])
     reads.clear()

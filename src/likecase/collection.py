@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from likecase import exporting, fitting
 from likecase.case import Case
 from likecase.catalogue import Catalogue
 from likecase.duplicates import Duplicates, find_duplicates
 from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.features.regional import Regional
 from likecase.hits import Hits
+from likecase.indexing.reading import Cluster
 from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
 from likecase.method import Method
@@ -29,10 +30,10 @@ from likecase.sources.gathering import gather, is_tabular, queries_in
 from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
+from likecase.store.checking import faults
 from likecase.store.database import FORMAT
 from likecase.store.record import Record
 from likecase.store.store import Store
-from likecase.subject import Subject
 from likecase.topics import Topics
 
 if TYPE_CHECKING:
@@ -68,12 +69,14 @@ class Collection:
         folder_labels: bool = False,
         prune: bool = False,
         restore: bool = False,
+        cluster: str | None = None,
     ) -> Summary:
         """Index folders, files, manifests, arrays and datasets, skipping what is unchanged.
 
         `labels` is a table, or a list with one label an image. `methods` are added to those held.
         `vectors` are your own: a name → a matrix or .npy file with one row an image.
         `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
+        `cluster` is the address of a Dask scheduler, whose workers then read the files.
         """
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
@@ -91,16 +94,18 @@ class Collection:
             self.store.revision()  # There must be a collection to work on.
         kinds = {source.kind for source in gathered}
         chosen = self.catalogue.to_index(methods, settings or {}, list(own), kinds)
-        return index(
-            self.store,
-            gathered,
-            chosen,
-            memory=memory,
-            labels=table,
-            vectors=own,
-            prune=prune,
-            restore=restore,
-        )
+        with _joined(cluster) as workers:
+            return index(
+                self.store,
+                gathered,
+                chosen,
+                memory=memory,
+                labels=table,
+                vectors=own,
+                prune=prune,
+                restore=restore,
+                cluster=workers,
+            )
 
     def refit(
         self, methods: Sequence[str | Method] = (), settings: Settings | None = None
@@ -164,7 +169,7 @@ class Collection:
 
     def label(self, label: str | int | None, *cases: Named | Iterable[Named]) -> int:
         """Set the label of cases, or clear it. No later indexing changes it."""
-        with self.store.database.transaction(write=True):
+        with self.store.changing_cases():
             records = self._records(cases)
             for record in records.values():
                 record.edited["label"] = "" if label is None else str(label).strip()
@@ -173,7 +178,9 @@ class Collection:
 
     def remove(self, *cases: Named | Iterable[Named], patient: str | int | None = None) -> int:
         """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
-        store, records = self.store, self._records(cases)
+        store = self.store
+        store.database.scrub()  # This finishes a removal that broke off after its commit.
+        records = self._records(cases)
         if patient is not None:
             key = store.cases.identities.patient(str(patient))
             if not (numbers := store.cases.of_patient(key) if key else []):
@@ -185,21 +192,29 @@ class Collection:
 
     def info(self) -> dict[str, Any]:
         """Counts of cases, patients and labels, and the methods with their settings."""
+        cases = self.store.cases
         with self.store.database.transaction():
-            roster, held = self.store.cases.roster(), self.store.methods()
-            labels = Counter(roster.labels.tolist())
+            labels, held = cases.column("label").counts(), self.store.methods()
             return {
-                "cases": len(roster),
-                "patients": len(set(roster.patients.tolist())),
-                "unlabelled": labels.pop(None, 0),
+                "cases": len(cases),
+                "patients": cases.patients(),
+                "unlabelled": len(cases) - labels.total(),
                 "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
-                "columns": self.store.cases.column_names(),
+                "columns": cases.column_names(),
                 "methods": list(held),
                 "settings": {name: method.settings for name, method in held.items()},
                 "fitted_on": {name: method.fitted_on for name, method in held.items()},
-                "topics": list(self.store.topics.all()),
+                "topics": list(self.store.topics.methods()),
                 "format": FORMAT,
             }
+
+    def check(self) -> list[str]:
+        """Read and verify all that is stored, and mend the derived index. Gives the faults."""
+        found = list(faults(self.store))
+        if not found and os.access(self.folder, os.W_OK):
+            with self.store.changing_cases():
+                fitting.update(self.store, self.catalogue.held(), interim=True)
+        return found
 
     def duplicates(self, split: str | None = None) -> Duplicates:
         """Exact and near copies, and what lies on both sides of the column `split`."""
@@ -208,27 +223,22 @@ class Collection:
 
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""
-        import pandas
-
         with self.store.database.transaction():
-            numbers = self.store.cases.of_kinds(["subject"])
-            records, packed = (
-                self.store.cases.numbered(numbers),
-                self.store.descriptors(Regional.key, numbers),
-            )
-        if not records:
-            raise LikecaseError(f"{self.folder} holds no subject.")
-        rows = [
-            {
-                f"{region}_{name}": value
-                for region, measures in Subject.unpack(one).values.items()
-                for name, value in measures.items()
-            }
-            for one in packed
-        ]
-        return pandas.DataFrame(
-            rows, pandas.Index([record.id for record in records], name="patient")
-        )
+            return exporting.region_table(self.store)
+
+    def export(
+        self,
+        cases: str | os.PathLike[str] | None = None,
+        vectors: str | os.PathLike[str] | None = None,
+        *,
+        method: str | None = None,
+    ) -> None:
+        """Write the cases as a manifest, and a method's vectors, row for row, as a .npy file."""
+        with self._searcher.current() as snapshot:
+            if vectors:
+                exporting.write_vectors(self.store, snapshot.methods(method)[0], vectors)
+            if cases:
+                exporting.write_cases(self.store, cases)
 
     def __getitem__(self, case: Named) -> Case:
         return find_case(self.store, case).public(Case)
@@ -261,6 +271,14 @@ class Collection:
             entries = expanded(self.store, replace(given, **marks) if marks else given)
             found += [(given.name if len(entries) == 1 else entry.name, entry) for entry in entries]
         return found
+
+
+def _joined(address: str | None) -> AbstractContextManager[Cluster | None]:
+    if not address:
+        return nullcontext()
+    from likecase.indexing.cluster import connected
+
+    return connected(address)
 
 
 def _flat(items: Iterable[Any]) -> list[Any]:

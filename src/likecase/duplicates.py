@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from likecase.arrays import BoolArray, IntArray
 from likecase.case import Case
-from likecase.grouping import linked
-from likecase.parallel import batched
+from likecase.grouping import linked, members_of
 from likecase.progress import progress
 from likecase.ranking.duplicates import near_copies
 from likecase.searching.filters import column_values
@@ -78,33 +77,26 @@ class Duplicates:
 
 
 def find_duplicates(store: Store, split: str | None) -> Duplicates:
-    sides = {n: comparable(v) for n, v in column_values(store, split).items()} if split else {}
-    roster, sameness = store.cases.roster(), store.cases.sameness()
-    numbers = roster.numbers.tolist()
+    sides = column_values(store, split).spelt(comparable) if split else None
+    numbers, patients = store.cases.ordered(store.cases.numbers())
+    same = store.cases.sameness(numbers)
     # One file under two names is a copy too, whichever lesions are marked in each.
-    files = defaultdict(set)
-    for same in sameness.values():
-        files[same.digest].add(same.path)
-    keys = [sameness[n] for n in numbers]
-    exact = linked(
-        [(key.content, key.digest if len(files[key.digest]) > 1 else None) for key in keys]
-    )
+    is_copied = _spans(linked(same.file), same.picture)
+    exact = linked(same.content, np.where(is_copied, same.file, numbers))
 
-    firsts = np.unique([key.content for key in keys], return_index=True)[1]
+    firsts = np.unique(same.content, return_index=True)[1]
     with progress("Comparing"):
-        pages = [
-            store.fingerprints(page) for page in batched(roster.numbers[firsts].tolist(), 4096)
-        ]
-        pairs, likeness = near_copies(np.concatenate(pages) if pages else np.zeros(0, np.uint8))
-    pairs = firsts[pairs]
-    groups = linked([(group,) for group in exact.tolist()], pairs.tolist())
+        own = numbers[firsts]
+        pairs, likeness = near_copies(len(own), lambda places: store.fingerprints(own[places]))
+    groups = linked(exact, pairs=firsts[pairs])
     weakest = np.ones(len(numbers))
-    np.minimum.at(weakest, groups[pairs[:, 0]], likeness)
+    np.minimum.at(weakest, groups[firsts[pairs[:, 0]]], likeness)
 
-    def group(kind: str, places: list[int], likeness: float | None = None) -> Group:
-        members = sorted(numbers[place] for place in places)
+    def group(kind: str, places: IntArray, likeness: float | None = None) -> Group:
+        members = np.sort(numbers[places])
         cases = [record.public(Case) for record in store.cases.numbered(members)]
-        return Group(kind, cases, sorted({sides[n] for n in members if n in sides}), likeness)
+        codes = set(sides.codes[members].tolist()) - {0} if sides else ()
+        return Group(kind, cases, sorted(sides.values[n] for n in codes) if sides else [], likeness)
 
     copies = [
         group(
@@ -112,25 +104,25 @@ def find_duplicates(store: Store, split: str | None) -> Duplicates:
             places,
             round(float(weakest[groups[places[0]]]), 4),
         )
-        for places in _several(groups.tolist())
+        for places in _among(groups, _spans(groups, numbers))
     ]
     copies.sort(key=lambda found: (found.kind, -(found.likeness or 0)))
-    if not split:
+    if not sides:
         return Duplicates(copies, None, store.thumbnail)
-    patients = [
-        group("patient", places)
-        for places in _several(
-            linked([(p, key.path) for p, key in zip(roster.patients, keys, strict=True)]).tolist()
-        )
-        if len({sides.get(numbers[place]) for place in places} - {None}) > 1
-    ]
-    leaks = patients + [found for found in copies if len(found.splits) > 1]
+    people, codes = linked(patients, same.picture), sides.codes[numbers]
+    leaking = people[codes > 0][_spans(people[codes > 0], codes[codes > 0])]
+    leaks = [group("patient", places) for places in _among(people, np.isin(people, leaking))]
+    leaks += [found for found in copies if len(found.splits) > 1]
     return Duplicates(copies, leaks, store.thumbnail)
 
 
-def _several(owners: Iterable[int]) -> list[list[int]]:
-    """The places of each owner that has more than one."""
-    places = defaultdict(list)
-    for place, owner in enumerate(owners):
-        places[owner].append(place)
-    return [found for found in places.values() if len(found) > 1]
+def _spans(groups: IntArray, values: IntArray) -> BoolArray:
+    """Whether each row's group has more than one value."""
+    any_one = np.zeros(groups.max(initial=0) + 1, values.dtype)
+    any_one[groups] = values
+    return np.isin(groups, groups[values != any_one[groups]])
+
+
+def _among(groups: IntArray, chosen: BoolArray) -> list[IntArray]:
+    places = np.flatnonzero(chosen)
+    return [places[rows] for rows in members_of(groups[places])]

@@ -9,6 +9,13 @@ class UsageError(LikecaseError, ValueError):
     """An argument or setting is wrong."""
 
 
+class DamagedError(LikecaseError):
+    """Stored data are missing, or are not what was written."""
+
+    def __init__(self, folder: object) -> None:
+        super().__init__(f"{folder} is damaged. `likecase check` tells where.")
+
+
 class UnreadableError(LikecaseError):
     """One input is missing, damaged or in an unsupported format."""
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import Array, FloatArray, IntArray
 from likecase.ranking.feedback import Views, rows
 from likecase.ranking.svm import Svm
-from likecase.ranking.topics import Topic, two_steps
+from likecase.ranking.topics import Topic
 from likecase.space import Space
 
 NONE = np.zeros(0, int)
@@ -16,8 +16,6 @@ NONE = np.zeros(0, int)
 
 @dataclass(frozen=True)
 class Examples:
-    """Places among the cases."""
-
     members: IntArray
     strangers: IntArray
     rivals: Sequence[IntArray] = ()
@@ -28,12 +26,12 @@ class LearntTopic:
     """Over one method that has its own way, that way; else over the views that serve it best."""
 
     def __init__(self, spaces: Sequence[Space], examples: Examples, patients: IntArray) -> None:
-        self._spaces, members = spaces, examples.members
-        self.views = {name: view for space in spaces for name, view in space.views.items()}
+        """`examples` are places in the spaces."""
+        views, members = _views(spaces), examples.members
         trust = {name: space.method.trust for space in spaces for name in space.views}
 
         def general(strangers: IntArray) -> Topic:
-            return Topic(self.views, members, strangers, patients=patients, prior=trust)
+            return Topic(views, members, strangers, patients=patients, prior=trust)
 
         first, alone = spaces[0], general(examples.strangers)
         is_svm = len(spaces) == 1 and first.method.topics_by_svm
@@ -42,32 +40,32 @@ class LearntTopic:
         rivals = [
             rival
             for rival in rivals
-            if len(rival) and (is_svm or not alone.holds(rows(self.views, rival[:64])))
+            if len(rival) and (is_svm or not alone.holds(rows(views, rival[:64])))
         ]
         strangers = np.concatenate([examples.strangers, *rivals])
-        topic = general(strangers) if rivals else alone
-        self.weights: Mapping[str, float] = topic.weights
-        self._threshold = topic.threshold
-        if is_svm:
-            self.scores, self._threshold = Svm(first.vectors, members, strangers)(first.vectors), 0
-        elif len(spaces) == 1 and hasattr(first.scorer, "feedback"):
-            self.scores = first.refined(None, None, members, strangers)
-            self._threshold = float(self.scores[members].min()) / 2
-        else:
-            # The examples themselves are known, and need no guess.
-            known = np.zeros(len(patients))
-            known[examples.strangers], known[members] = -1, 1
-            self.scores = (topic(self.views) + 2 * known) / 3
-            self._threshold /= 3
-        self._examples = examples
+        self._topic = general(strangers) if rivals else alone
+        self.weights: Mapping[str, float] = self._topic.weights
+        self.chosen = [n for n, space in enumerate(spaces) if self.weights.keys() & space.views]
+        """The places of the spaces whose views it uses."""
+        self.threshold = 0.0 if is_svm else self._topic.threshold / 3
+        """The score from which a case counts as a member."""
+        self._svm = Svm(first.vectors, members, strangers) if is_svm else None
+        self._own: FloatArray | None = None
+        if len(spaces) == 1 and hasattr(first.scorer, "feedback"):
+            self._own = first.feedback(None, None, members, strangers)(first, None)
+            self.threshold = float(self._own[members].min()) / 2
 
-    @property
-    def spaces(self) -> list[Space]:
-        """Those whose views it chose."""
-        return [space for space in self._spaces if self.weights.keys() & space.views.keys()]
+    def of(self, spaces: Sequence[Space], members: Array, strangers: Array) -> FloatArray:
+        """The scores of any cases, in the chosen spaces, given which of them are examples."""
+        if self._svm:
+            return self._svm(spaces[0].vectors)
+        if self._own is not None:  # Such a ranking has all cases at hand.
+            return self._own
+        # The examples themselves are known, and need no guess.
+        known = np.zeros(len(spaces[0].sizes))
+        known[strangers], known[members] = -1, 1
+        return (self._topic(_views(spaces)) + 2 * known) / 3
 
-    def like(self, query: Views) -> FloatArray:
-        """The paper's two steps: members first, and each part by likeness to a query."""
-        members: BoolArray = self.scores >= self._threshold
-        members[self._examples.strangers], members[self._examples.members] = False, True
-        return two_steps(members, self.views, query, self.weights)
+
+def _views(spaces: Sequence[Space]) -> Views:
+    return {name: view for space in spaces for name, view in space.views.items()}

@@ -1,30 +1,27 @@
 """Groups of things that are linked, directly or through others."""
 
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 
 from likecase.arrays import IntArray
 
 
-def linked(keys: Sequence[tuple[object, ...]], pairs: Iterable[Sequence[int]] = ()) -> IntArray:
-    """Each row's group, where rows are linked by an equal key in one place, or as one of `pairs`.
+def linked(*keys: IntArray, pairs: IntArray | None = None) -> IntArray:
+    """Each row's group, where an equal value in any key links rows, and so does a pair."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    A key of None equals nothing. A group is named by one of its rows.
-    """
-    leaders = list(range(len(keys)))
+    rows = np.arange(len(keys[0]))
+    links = [] if pairs is None else [pairs.T]
+    for key in keys:
+        _, firsts, values = np.unique(key, return_index=True, return_inverse=True)
+        links.append(np.stack([rows, firsts[values]]))
+    ends = np.hstack(links)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(rows),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
 
-    def leader(row: int) -> int:
-        while leaders[row] != row:
-            leaders[row] = leaders[leaders[row]]
-            row = leaders[row]
-        return row
 
-    first: dict[tuple[int, object], int] = {}
-    for row, values in enumerate(keys):
-        for key in enumerate(values):
-            if key[1] is not None:
-                leaders[leader(row)] = leader(first.setdefault(key, row))
-    for one, other in pairs:
-        leaders[leader(one)] = leader(other)
-    return np.array([leader(row) for row in range(len(keys))], int)
+def members_of(groups: IntArray) -> list[IntArray]:
+    """The rows of each group, in the order of their first rows."""
+    order = np.argsort(groups, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+    return sorted(parts, key=lambda rows: rows[0])

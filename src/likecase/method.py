@@ -13,7 +13,7 @@ from likecase.encoding.training import AsIs, Encoding, points_of
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
 from likecase.ranking.learned import Metric
-from likecase.ranking.neighbours import Ranking, euclidean
+from likecase.ranking.neighbours import Ranking, cosine, euclidean
 from likecase.scan import Scan
 from likecase.settings import Settings, settings_of, with_settings
 
@@ -52,6 +52,11 @@ class Method:
     def takes(self) -> tuple[str, ...]:
         """The kinds of case whose features it can compute."""
         return getattr(self.features, "takes", ("picture", "volume"))
+
+    @property
+    def is_sketched(self) -> bool:
+        """Whether a large collection can be searched without all of its vectors in memory."""
+        return self.ranking in (cosine, euclidean)
 
     @property
     def settings(self) -> Settings:

@@ -4,21 +4,25 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
-R = TypeVar("R")
+R = TypeVar("R", covariant=True)
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 # Each worker holds a decoded picture, so more of them would break the bound on memory.
 WORKERS = min(CORES, 8)
+
+
+class Pending(Protocol[R]):
+    def result(self) -> R: ...
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -33,25 +37,32 @@ def _libraries() -> ThreadpoolController:
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def local_pool() -> Iterator[ThreadPoolExecutor]:
     # The limit is global: pools in several threads would restore each other's values.
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    with _libraries().limit(limits=1, user_api="blas"):
-        yield
+    is_main = threading.current_thread() is threading.main_thread()
+    with _libraries().limit(limits=1 if is_main else None, user_api="blas"):
+        pool = ThreadPoolExecutor(WORKERS)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    started: Iterable[T], ahead: int, more: Callable[[], int] | None = None
+) -> Iterator[T]:
+    """Draw `ahead` items a worker before they are needed. `more` counts workers elsewhere."""
+    pending: deque[T] = deque()
+    for item in started:
+        pending.append(item)
+        while len(pending) > ahead * (WORKERS + (more() if more else 0)):
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
 
 
 def threaded(work: Callable[[T], R], items: Iterable[T], *, ahead: int = 4) -> Iterator[R]:
-    """Like `map`, on all cores, drawing at most `ahead` items a worker before they are needed."""
-    pending: deque[Future[R]] = deque()
-    with _one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
-        try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > ahead * WORKERS:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    """Like `map`, on all cores."""
+    with local_pool() as pool:
+        for future in in_order((pool.submit(work, item) for item in items), ahead):
+            yield future.result()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray, Model, unit
 from likecase.method import Method
-from likecase.ranking.feedback import Views, refined
+from likecase.ranking.feedback import Relevance, Views
 from likecase.ranking.late_interaction import LateInteraction
 from likecase.ranking.neighbours import Scorer
 
@@ -60,6 +60,10 @@ class Space:
         return self.method.views(self.model, self.vectors)
 
     @property
+    def flat(self) -> Space:
+        return Space(self.method, self.model, self.vectors, np.ones_like(self.sizes))
+
+    @property
     def is_flat(self) -> bool:
         return len(self.rows) == len(self.sizes)
 
@@ -72,16 +76,18 @@ class Space:
     def best_row(self, query: Space, case: int) -> int:
         return self._late.best_row(query.rows, case)
 
-    def refined(
+    def feedback(
         self, query: Space | None, plain: FloatArray | None, liked: IntArray, unliked: IntArray
-    ) -> FloatArray:
-        """By the ranking's own feedback if it has any, as GIFT does."""
-        if not (feedback := getattr(self.scorer, "feedback", None)):
-            return refined(plain, self.views, liked, unliked)
+    ) -> Callable[[Space, FloatArray | None], FloatArray]:
+        """What scores any cases after the judgements of these, given their plain scores."""
+        if not (own := getattr(self.scorer, "feedback", None)):
+            relevance = Relevance(plain, self.views, liked, unliked)
+            return lambda others, plain: np.tanh(relevance(plain, others.views))
+        # A ranking with its own feedback, as GIFT's, always has all cases at hand.
         positives = [*(query.vectors if query else ()), *self.vectors[liked]]
-        relevance = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
-        scores = feedback(np.array([*positives, *self.vectors[unliked]]), relevance)
-        return np.asarray(scores / max(1, scores.max()))
+        weights = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
+        scores = own(np.array([*positives, *self.vectors[unliked]]), weights)
+        return lambda *_: np.asarray(scores / max(1, scores.max()))
 
     @cached_property
     def scorer(self) -> Scorer:

@@ -53,43 +53,40 @@ class Topics:
     def train_each(self, column: str = "label", *, method: str | None = None) -> list[Topic]:
         """Save one topic for each value of a column, against the cases with other values."""
         with self._store.database.transaction(write=True):
-            values, roster = column_values(self._store, column), self._store.cases.roster()
-            numbers = np.array([number for number in roster.numbers.tolist() if number in values])
-            labels = np.array([values[number] for number in numbers.tolist()], object)
-            if not 1 <= len(names := sorted(set(values.values()))) <= 1000:
+            values = column_values(self._store, column)
+            if not 1 <= len(names := sorted(values.values[1:])) <= 1000:
                 raise LikecaseError(
                     f"The column {column} has {len(names):,} values; topics need 1 to 1,000."
                 )
-            for name in names:
-                members, strangers = (
-                    numbers[labels == name],
-                    numbers[labels != name][:MOST_EXAMPLES],
-                )
-                self._store.topics.save(_checked(name), self._held(method), members, strangers)
+            numbers, _ = self._store.cases.ordered(np.flatnonzero(values.codes))
+            codes, held = values.codes[numbers], self._held(method)
+            for code, name in enumerate(values.values[1:], 1):
+                strangers = numbers[codes != code][:MOST_EXAMPLES]
+                self._store.topics.save(_checked(name), held, numbers[codes == code], strangers)
         return [self[name] for name in names]
 
     def remove(self, name: str) -> None:
         with self._store.database.transaction(write=True):
-            if name not in self._store.topics.all():
+            if name not in self._store.topics.methods():
                 raise LikecaseError(f"There is no topic {name!r}.")
             self._store.topics.delete(name)
 
     def all(self) -> list[Topic]:
-        return [self[name] for name in self._store.topics.all()]
+        return [self[name] for name in self._store.topics.methods()]
 
     def __getitem__(self, name: str) -> Topic:
-        with self._store.database.transaction():
-            snapshot = self._searcher.snapshot()
+        with self._searcher.current() as snapshot:
             stored = snapshot.topics.get(name) or snapshot.topic(name)
             weights = {}
-            if stored.members:
-                index = snapshot.holding(snapshot.methods(stored.method), stored.members[0])
-                learnt = snapshot.learnt(index, name, None, (), ())
+            if len(stored.members):
+                index = snapshot.holding(snapshot.methods(stored.method), int(stored.members[0]))
+                learnt = snapshot.topical(index, name, None, (), ()).learnt
                 weights = {view: round(weight, 3) for view, weight in learnt.weights.items()}
             return Topic(name, len(stored.members), len(stored.strangers), stored.method, weights)
 
     def _held(self, method: str | None) -> str | None:
-        return self._searcher.snapshot().methods(method)[0].name if method else None
+        with self._searcher.current() as snapshot:
+            return snapshot.methods(method)[0].name if method else None
 
 
 def groups(topics: Sequence[Topic]) -> dict[str, list[str]]:

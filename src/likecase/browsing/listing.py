@@ -9,17 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import Array, FloatArray, IntArray
 from likecase.case import Case
 from likecase.collection import Collection
 from likecase.errors import UsageError
+from likecase.parallel import batched
 from likecase.ranking.layout import layout
 from likecase.searching.filters import Where, column_values, matching
 from likecase.space import Space
-from likecase.store.cases import Roster
 
 PLACES = 10_000
 """Along each side of the map."""
+
+MOST_ON_MAP = 50_000
 
 
 class Page(NamedTuple):
@@ -54,18 +56,16 @@ class Listing:
             held = list(self._store.methods())
             if (method := method or held[0]) not in held:
                 raise UsageError(f"The collection holds {', '.join(held)}, not {method}.")
-            roster: Roster = self._current(self._store.cases.roster)
             with self._laying_out:
                 # A new label moves no case, so it does not cost a new layout.
-                numbers, places = self._layout(method, self._store.revision()[:2], len(roster))
+                numbers, places, ids = self._layout(method, self._store.revision()[:2])
             shown = np.isin(numbers, self._current(self._matching, json.dumps(where)))
-            ids = self._current(self._store.cases.column, "id")
-        labels = roster.labels[np.isin(roster.numbers, numbers[shown])].tolist()
+            labels = self._current(self._store.cases.column, "label").at(numbers[shown]).tolist()
         names = [name for name, _ in Counter(filter(None, labels)).most_common()]
         codes = {name: code for code, name in enumerate(names)}
         x, y = np.rint(PLACES * places[shown]).astype(int).T.tolist()
         return {
-            "id": [ids[number] for number in numbers[shown].tolist()],
+            "id": ids[shown].tolist(),
             "x": x,
             "y": y,
             "label": [codes.get(label, -1) for label in labels],
@@ -77,19 +77,19 @@ class Listing:
             return self._kept(self._store.revision(), work, *arguments)
 
     def _matching(self, where: str) -> IntArray:
-        numbers: IntArray = np.sort(self._current(self._store.cases.roster).numbers)
-        return numbers[matching(self._store, numbers, json.loads(where))]
+        numbers: IntArray = self._current(self._store.cases.numbers)
+        return numbers[matching(self._store, json.loads(where))[numbers]]
 
     def _values(self, column: str) -> list[tuple[str, int]]:
         if column not in ("label", *self.info()["columns"]):
             return []
-        return Counter(column_values(self._store, column).values()).most_common()
+        return column_values(self._store, column).counts().most_common()
 
-    def _lay_out(self, name: str, *_: object) -> tuple[IntArray, FloatArray]:
-        store = self._store
-        numbers = self._current(store.cases.roster).numbers
-        if not len(numbers := numbers[store.encoded(name, numbers)]):
-            return numbers, np.zeros((0, 2), np.float32)
-        method = self._collection.catalogue.named(name)
-        space = Space(method, store.model(name), *store.vectors(name, numbers))
-        return numbers, layout(space.vectors)
+    def _lay_out(self, name: str, _: object) -> tuple[IntArray, FloatArray, Array]:
+        store, method = self._store, self._collection.catalogue.named(name)
+        numbers, _ = store.cases.ordered(store.encoded(name), MOST_ON_MAP)
+        pages = [
+            Space(method, {}, *store.vectors(name, page)).vectors for page in batched(numbers.tolist(), 256)
+        ]
+        places = layout(np.concatenate(pages)) if pages else np.zeros((0, 2))
+        return numbers, places, store.cases.column("id").at(numbers)

@@ -53,6 +53,7 @@ for _command in (
     keeping.info,
     keeping.duplicates,
     keeping.export,
+    keeping.check,
     measuring.sweep,
     measuring.reproduce,
     finding.blobs,

@@ -113,8 +113,6 @@ def search(
             "point": numbers(point and point.removesuffix("mm")),
             "millimetres": str(point).endswith("mm"),
         }
-        if mask_value is not None and mask is None:
-            raise UsageError("--mask-value picks a lesion of a mask, so it needs --mask.")
         is_marked = (box, point, slice, mask) != (None,) * 4
         found: Iterable[likecase.Hits]
         if query is None:

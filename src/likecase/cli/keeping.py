@@ -18,7 +18,7 @@ from likecase.cli.options import (
     pairs,
     settings,
 )
-from likecase.errors import UsageError
+from likecase.errors import LikecaseError, UsageError
 from likecase.progress import counted, notify
 
 
@@ -49,6 +49,9 @@ def index(
     ] = None,
     prune: Annotated[bool, Option("--prune", help="Drop cases whose source has vanished.")] = False,
     restore: Annotated[bool, Option("--restore", help="Let removed cases back in.")] = False,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the files.")
+    ] = None,
 ) -> None:
     """Create a collection or add to it, skipping what is unchanged."""
     with likecase.Collection(folder) as collection:
@@ -63,6 +66,7 @@ def index(
             folder_labels=folder_labels,
             prune=prune,
             restore=restore,
+            cluster=cluster,
         )
         notify(f"{summary} {folder} holds {counted(len(collection), 'case')}.")
     exit_if(summary.unreadable)
@@ -132,15 +136,40 @@ def duplicates(
             found.sheet(sheet)
 
 
+def check(folder: Folder) -> None:
+    """Verify all that a collection stores, and mend its derived index."""
+    with likecase.Collection(folder) as collection:
+        if faults := collection.check():
+            raise LikecaseError(
+                "\n".join(
+                    [*faults, f"{folder} is damaged. Restore a copy, or index its sources anew."]
+                )
+            )
+        notify(f"{folder} is sound: {counted(len(collection), 'case')}.")
+
+
 def export(
     folder: Folder,
+    cases: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The cases and labels, as a manifest.")
+    ] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE.npy", help="Their vectors, in the same order.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Whose vectors. By default the first one held.")
+    ] = None,
     regions: Annotated[
-        Path, Option(metavar="FILE.csv", help="Write the subjects' regional values.")
-    ],
+        Path | None, Option(metavar="FILE.csv", help="The subjects' regional values.")
+    ] = None,
 ) -> None:
-    """Write what a collection holds as a table."""
+    """Write what a collection holds in open formats."""
     from likecase.hits import inert
 
-    check_outputs([], regions)
+    if not (cases or vectors or regions):
+        raise UsageError("Name a file for --cases, --vectors or --regions.")
+    check_outputs([], cases, vectors, regions)
     with likecase.Collection(folder) as collection:
-        collection.region_table().rename(index=inert).to_csv(regions)
+        collection.export(cases, vectors, method=method)
+        if regions:
+            collection.region_table().rename(index=inert).to_csv(regions)

@@ -7,8 +7,10 @@ import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit, unit_blocks
 from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
+from likecase.encoding.pooling import pooled
 from likecase.encoding.training import Encoder, Training
 from likecase.encoding.whitening import whitening
+from likecase.parallel import batched
 from likecase.settings import setting
 
 APPEARANCE = 256
@@ -40,13 +42,22 @@ class Adapted:
             return {}
         anchors = distinct(unit((cases - mean).reshape(len(cases), -1) @ projection))
         variety = max(len(anchors), len(np.unique(training.patients)))
-        return {
+        model = {
             "mean": mean.ravel(),
             "projection": projection,
             "unfitted": np.array(UNFITTED * max(0, 1 - variety / FULL_TRUST)),
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }
+        if crowd := training.crowd and training.crowd():
+            pages = batched(crowd.descriptors, 1024)
+            others = np.concatenate([_looks(model, _blocks(page)) for page in pages])
+            if len(np.unique(crowd.patients)) > FULL_TRUST:
+                model |= {
+                    "anchors": pooled(anchors, others, crowd.patients),
+                    "is_pooled": np.ones(1),
+                }
+        return model
 
     def encoder(self, model: Model) -> Encoder:
         def encode(descriptors: Sequence[Array]) -> FloatArray:
@@ -54,7 +65,7 @@ class Adapted:
             raw = [unfitted**0.5 * unit_blocks(blocks)] if unfitted else []
             if "projection" not in model:
                 return np.asarray(raw[0])
-            looks = unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])
+            looks = _looks(model, blocks)
             place = placed(looks, model["anchors"], model["coordinates"])
             share = self.diffusion * min(1, len(model["anchors"]) / FULL_GRAPH)
             fitted = unit(np.hstack([(1 - share) ** 0.5 * looks, share**0.5 * place]))
@@ -76,6 +87,10 @@ class Adapted:
         return {"appearance": looks} | (
             {"diffusion": unit(place)} if place.shape[1] and self.diffusion else {}
         )
+
+
+def _looks(model: Model, blocks: FloatArray) -> FloatArray:
+    return unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])
 
 
 def _blocks(descriptors: Sequence[Array]) -> FloatArray:

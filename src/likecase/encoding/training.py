@@ -35,6 +35,12 @@ class Training:
     descriptors: Sequence[Array]
     patients: IntArray
     """Equal for cases of one patient."""
+    crowd: Callable[[], Training] | None = None
+    """In a large collection, a sample several times this size.
+
+    A model that has a key `is_pooled` holds only means of several patients, and so is kept when
+    cases are removed.
+    """
     _models: dict[Encoding, Model] = field(default_factory=dict)
     _derived: dict[Hashable, Training] = field(default_factory=dict)
 

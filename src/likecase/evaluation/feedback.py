@@ -64,9 +64,8 @@ def _pages(
     refined = []
     for _ in range(rounds + 1):
         if len(judged):
-            scores = space.refined(
-                vector, plain, judged[relevant[judged]], judged[~relevant[judged]]
-            )
+            liked, unliked = judged[relevant[judged]], judged[~relevant[judged]]
+            scores = space.feedback(vector, plain, liked, unliked)(space, plain)
         page = best_among(scores, unseen, PAGE)
         refined.append(float(relevant[page].sum() / PAGE))
         unseen[page], judged = False, np.concatenate([judged, page])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from likecase.store.store import Store
 Openable = Collection | str | os.PathLike[str]
 PROTOCOLS = ("folds", "leave-one-out")
 
+MOST_CASES = 50_000
+"""With labels, and as many without. Full rankings take time by the square of their number."""
+
 
 def opened(collection: Openable) -> Collection:
     return collection if isinstance(collection, Collection) else Collection(collection)
@@ -36,35 +39,38 @@ def check_protocol(protocol: str) -> None:
 
 def prepare(collection: Collection, methods: Sequence[Method], label: str) -> dict[str, str]:
     """Compute the features that the methods lack. Gives the inputs that could not be read."""
-    if not column_values(collection.store, label):
+    if not column_values(collection.store, label).codes.any():
         raise LikecaseError(
             "No case has a label. Add labels with `likecase index --labels FILE`, "
             "or name another column with --label."
         )
     distinct = list({method.features_key: method for method in methods}.values())
-    lacking = any(undescribed(collection.store, method) for method in distinct)
+    lacking = any(len(undescribed(collection.store, method)) for method in distinct)
     return collection.describe_for(distinct).unreadable if lacking else {}
 
 
 def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> Roster:
     """Those that every method has features for, with the column `label` as their labels."""
-    cases = everyone = store.cases.roster()
-    for key in {method.features_key for method in methods}:
-        cases = cases[store.described(key, cases.numbers)]
-    if not len(cases):
+    numbers = reduce(np.intersect1d, map(store.described, {m.features_key for m in methods}))
+    if not len(numbers):
         raise LikecaseError("No case has the features of all these methods. Name fewer.")
-    if left_out := len(everyone) - len(cases):
+    if left_out := len(store.cases) - len(numbers):
         notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
-    labels = column_values(store, label)
-    return replace(cases, labels=np.array([labels.get(n) for n in cases.numbers.tolist()], object))
+    numbers, patients = store.cases.ordered(numbers)
+    cases = Roster(numbers, patients, column_values(store, label).at(numbers))
+    labelled = cases.labels.astype(bool)
+    if labelled.sum() > MOST_CASES:
+        notify(f"Took {MOST_CASES:,} of the {labelled.sum():,} labelled cases, patient by patient.")
+    order = np.argsort(np.random.default_rng(0).permutation(len(cases))[patients], kind="stable")
+    kept = [order[labelled[order] == kind][:MOST_CASES] for kind in (True, False)]
+    return cases[np.sort(np.concatenate(kept))]
 
 
 def folds_of(store: Store, cases: Roster, column: str | None = None) -> IntArray:
     if column is None:
-        sameness = store.cases.sameness()
-        return patient_folds(cases, [sameness[n][:2] for n in cases.numbers.tolist()])
-    values = column_values(store, column)
-    folds = codes(["", *(comparable(values.get(n, "")) for n in cases.numbers.tolist())])[1:] - 1
+        return patient_folds(cases, *store.cases.sameness(cases.numbers)[:2])
+    values = column_values(store, column).spelt(comparable)
+    folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
     if not 1 <= folds.max() < 20:
         raise UsageError(
             f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."

@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from likecase.arrays import Array, IntArray
 from likecase.errors import LikecaseError
-from likecase.grouping import linked
+from likecase.grouping import linked, members_of
 from likecase.progress import counted, notify
 from likecase.store.cases import Roster, codes
 
 FOLDS = 5
+
+MOST_QUERIES = 10_000
+"""They put a mean within a hundredth, which more would hardly narrow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,22 +41,16 @@ class Round:
     probes: list[Probe]
 
 
-def patient_folds(cases: Roster, sameness: Sequence[tuple[object, ...]]) -> IntArray:
+def patient_folds(cases: Roster, *sameness: IntArray) -> IntArray:
     """Each case's fold. A patient stays whole, and each label is spread as evenly as that allows.
 
-    Cases that agree in any place of `sameness`, such as exact copies, also stay together.
+    Cases that agree in any of `sameness`, such as exact copies, also stay together.
     """
-    groups = linked(
-        [(patient, *same) for patient, same in zip(cases.patients, sameness, strict=True)]
-    )
-    members: dict[int, list[int]] = defaultdict(list)
-    for place, group in enumerate(groups.tolist()):
-        members[group].append(place)
     labels = codes(cases.labels)
     held = np.zeros((FOLDS, labels.max() + 1))
     folds = np.empty(len(cases), int)
     # The sort is stable, so groups of one size stay in the roster's order, which is random.
-    for places in sorted(members.values(), key=len, reverse=True):
+    for places in sorted(members_of(linked(cases.patients, *sameness)), key=len, reverse=True):
         fold = np.lexsort((held.sum(1), held[:, labels[places]].sum(1)))[0]
         folds[places] = fold
         np.add.at(held[fold], labels[places], 1)
@@ -101,10 +99,10 @@ def _probes(cases: Roster, ids: Mapping[int, str], *, bar_patient: bool) -> dict
     theirs = defaultdict(list)
     for number, patient, _ in rows:
         theirs[patient].append(number)
+    labelled = ((place, row) for place, row in enumerate(rows) if row[2] is not None)
     return {
         place: Probe(
             ids[number], label, patient, theirs[patient] if bar_patient else [number], number
         )
-        for place, (number, patient, label) in enumerate(rows)
-        if label is not None
+        for place, (number, patient, label) in islice(labelled, MOST_QUERIES)
     }

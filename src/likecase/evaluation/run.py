@@ -72,7 +72,10 @@ def evaluate(
     unreadable = prepare(collection, chosen, label)
 
     with store.database.transaction():
-        cases, ids = comparable_cases(store, chosen, label), store.cases.column("id")
+        cases = comparable_cases(store, chosen, label)
+        ids = dict(
+            zip(cases.numbers.tolist(), store.cases.column("id").at(cases.numbers), strict=True)
+        )
         if len(set(cases.labels.tolist()) - {None}) == 1:
             notify(f"Every case has the same {column_name(label)}, so any ranking is perfect.")
         if manifest:
@@ -161,7 +164,7 @@ def _outside(
     if not any(column in entry.facts for entry in entries):
         raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
     features = {method.features_key: method for method in methods}
-    spellings = {comparable(value): value for value in column_values(store, column).values()}
+    spellings = {comparable(value): value for value in column_values(store, column).values[1:]}
     patients: dict[object, int] = {}
     with progress("Reading queries", len(entries)) as advance:
         for place, entry in enumerate(entries, 1):

@@ -83,7 +83,8 @@ class Gallery:
                 barred[self._barred(probe)] = True
                 guess: Guess | None
                 if learner:
-                    scores, probabilities = learner(queries.points[n], scores, barred)
+                    probabilities = learner.probabilities(queries.points[n], barred)
+                    scores = learner(queries.points[n], probabilities, scores, barred)
                     likeliest = int(probabilities.argmax())
                     stated = (
                         float(probabilities[likeliest])

@@ -79,7 +79,7 @@ def _topic_scores(
 ) -> Iterator[tuple[str, FloatArray, FloatArray]]:
     for run, spaces in runs.items():
         against, alone = (
-            LearntTopic(spaces, Examples(members, NONE, others), patients).scores
+            LearntTopic(spaces, Examples(members, NONE, others), patients).of(spaces, members, NONE)
             for others in (rivals, [])
         )
         yield run, against, alone

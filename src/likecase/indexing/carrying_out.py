@@ -1,23 +1,19 @@
-"""Read and describe pictures on all cores, and commit them as whole cases."""
+"""Commit what has been read, as whole cases."""
 
 import base64
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from likecase.arrays import Array, ByteArray
-from likecase.errors import UnreadableError, UsageError
+from likecase.errors import UnreadableError
 from likecase.indexing.planning import Task
+from likecase.indexing.reading import Done, Reading
 from likecase.indexing.summary import Summary
-from likecase.method import Method
-from likecase.parallel import threaded
 from likecase.places import place_of
 from likecase.progress import progress
-from likecase.scan import Scan
 from likecase.sources.entry import Composite
 from likecase.sources.memory import Memory
-from likecase.sources.reading import read
 from likecase.store.record import Record
 from likecase.store.store import Store
 
@@ -25,90 +21,36 @@ from likecase.store.store import Store
 COMMIT_SECONDS = 2
 COMMIT_CASES = 1024
 
-PORTION = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    content: bytes
-    header: dict[str, str]
-    fingerprint: ByteArray
-    thumbnail: bytes | None
-    descriptors: dict[str, Array]
-    slices: list[tuple[int, bytes | None]]
-
 
 def carry_out(
-    store: Store,
-    tasks: Iterable[Task | None],
-    total: int,
-    methods: Mapping[str, Method],
-    memory: Memory,
-    summary: Summary,
-) -> None:
-    """`methods` has one for each key of features."""
-
-    def reading(task: Task) -> Reading | UnreadableError | None:
-        if not task.read:
-            return None
-        try:
-            picture = read(task.entry, as_case=True)
-        except UnreadableError as error:
-            return error.with_traceback(None)
-        except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
-            return UnreadableError(str(error).partition(".\n")[0])
-        descriptors = {key: methods[key].describe(picture) for key in task.features}
-        return Reading(
-            picture.content(),
-            picture.header,
-            picture.fingerprint(),
-            picture.thumbnail(),
-            descriptors,
-            picture.slice_thumbnails() if isinstance(picture, Scan) else [],
-        )
-
-    def work(
-        batch: list[Task | None],
-    ) -> tuple[int, list[tuple[Task, Reading | UnreadableError | None]]]:
-        return len(batch), [(task, reading(task)) for task in batch if task]
-
-    done: list[tuple[Task, Reading | UnreadableError | None]] = []
+    store: Store, results: Iterable[Done], total: int, memory: Memory, summary: Summary
+) -> Iterator[None]:
+    """Pauses after each commit but the last."""
+    done: list[Done] = []
 
     def commit() -> None:
-        if not done:
-            memory.keep_caseless()
-            return
-        results, done[:] = done[:], []
-        with store.database.transaction(write=True):
-            for task, result in results:
-                if isinstance(result, UnreadableError):
-                    summary.failed(task.entry.name, result)
-                else:
-                    _save(store, task, result, memory, summary)
-            memory.keep_caseless()
+        ready, done[:] = [(task, result) for task, result in done if task], []
+        if ready:
+            with store.changing_cases():
+                for task, result in ready:
+                    if isinstance(result, UnreadableError):
+                        summary.failed(task.entry.name, result)
+                    else:
+                        _save(store, task, result, memory, summary)
+        memory.keep_caseless()
 
     due = time.monotonic() + COMMIT_SECONDS
     with progress("Reading", total) as advance:
         try:
-            for count, results in threaded(work, _portions(tasks), ahead=2):
-                done += results
-                advance(count)
+            for one in results:
+                done.append(one)
+                advance(1)
                 if len(done) >= COMMIT_CASES or time.monotonic() > due:
                     commit()
+                    yield
                     due = time.monotonic() + COMMIT_SECONDS
         finally:
             commit()
-
-
-def _portions(tasks: Iterable[Task | None]) -> Iterator[list[Task | None]]:
-    """Pictures go to a worker several at a time, and a series alone."""
-    portion: list[Task | None] = []
-    for task in tasks:
-        portion.append(task)
-        if len(portion) == PORTION or (task and task.entry.is_composite):
-            yield portion
-            portion = []
-    yield portion
 
 
 def _save(

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from likecase.places import manifest_cells
 from likecase.progress import counted, notify
 from likecase.sources.tables.columns import comparable
 from likecase.sources.tables.labels import LabelRow, LabelTable
 from likecase.sources.tables.paths import parts_of
+from likecase.store.cases import PATH
 from likecase.store.record import Record
 from likecase.store.store import Store
 
@@ -16,7 +19,7 @@ def join(store: Store, labels: LabelTable) -> int:
     """Label all matching cases, or none if rows conflict. Gives the number matched."""
     used: set[int] = set()
     matched = overruled = 0
-    with store.database.transaction(write=True):
+    with store.changing_cases():
         for record, rows in _matches(store, labels):
             stated = dict(record.stated)
             for row in rows:
@@ -55,7 +58,14 @@ def _matches(store: Store, labels: LabelTable) -> Iterator[tuple[Record, list[La
                 row
             )
     by_value.pop(None, None)
-    for record in store.cases:
+    columns = {"path": [PATH], "patient": ["patient_key", "patient_id"]}
+    named = [
+        store.cases.column(name)
+        .spelt(str if key == "path" else str.casefold)
+        .among(map(str, by_value))
+        for name in columns.get(key.removesuffix("_id"), [key])
+    ]
+    for record in store.cases.paged(np.flatnonzero(np.any(named, 0))):
         facts = record.facts
         if key == "path":
             values = {record.path}
@@ -84,11 +94,11 @@ def _files(store: Store, labels: LabelTable) -> dict[int, str]:
         row.number: tuple(parts_of(row.typed)) for row in labels.rows if row.number not in files
     }
     found: dict[tuple[str, ...], set[str]] = {ending: set() for ending in endings.values()}
-    for record in store.cases if found else ():
-        parts = parts_of(record.path or "")
+    for path in store.cases.column(PATH).values[1:] if found else ():
+        parts = parts_of(path)
         for start in range(len(parts)):
             if (paths := found.get(tuple(parts[start:]))) is not None:
-                paths.add(str(record.path))
+                paths.add(path)
     return files | {
         number: min(found[ending]) for number, ending in endings.items() if len(found[ending]) == 1
     }

@@ -237,7 +237,7 @@ class Planner:
     def _stored_series(self) -> defaultdict[str, list[Record]]:
         """By their parts."""
         series = defaultdict(list)
-        for record in self._store.cases.numbered(self._store.cases.of_kinds(["volume"])):
+        for record in self._store.cases.paged(self._store.cases.numbers(["volume"])):
             series[record.part].append(record)
         return series
 

@@ -1,19 +1,20 @@
 """One run of indexing, from the checks to the vectors."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from likecase import fitting
-from likecase.arrays import FloatArray
+from likecase.arrays import FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
 from likecase.indexing.carrying_out import carry_out
 from likecase.indexing.joining import join
-from likecase.indexing.planning import Planner, checked_places
+from likecase.indexing.planning import Planner, Task, checked_places
+from likecase.indexing.reading import Cluster, readings
 from likecase.indexing.summary import Summary
 from likecase.indexing.vanishing import vanished
 from likecase.method import Method
-from likecase.parallel import batched
 from likecase.progress import counted, notify
 from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
@@ -21,6 +22,9 @@ from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.store.record import Record
 from likecase.store.store import Store
+
+ENCODE_SECONDS = 60
+"""How often a long run gives its new cases their vectors, so that a search has little to add."""
 
 
 def index(
@@ -35,6 +39,7 @@ def index(
     restore: bool = False,
     refit: Sequence[Method] = (),
     describe_for: Sequence[Method] = (),
+    cluster: Cluster | None = None,
 ) -> Summary:
     """Hold `methods` for all cases. Of those in `describe_for`, compute the features alone."""
     memory = memory or Memory()
@@ -43,23 +48,26 @@ def index(
     features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
     is_new, summary = not store.database.exists, Summary()
     store.database.create()
+
+    def run(tasks: Iterable[Task | None], total: int) -> None:
+        due = time.monotonic() + ENCODE_SECONDS
+        for _ in carry_out(store, readings(tasks, features, cluster), total, memory, summary):
+            if time.monotonic() > due:
+                fitting.update(store, methods, interim=True)
+                due = time.monotonic() + ENCODE_SECONDS
+
     try:
         _hold(store, methods)
         planner = Planner(store, features, in_manifests, summary, restore=restore)
-        carry_out(
-            store, planner.tasks(sources, given), sum(map(len, sources)), features, memory, summary
-        )
+        run(planner.tasks(sources, given), sum(map(len, sources)))
     finally:
         if is_empty := is_new and not len(store.cases):
             store.database.destroy()
     if is_empty:
         raise LikecaseError(f"There is no image to index. {summary}")
 
-    lacking = sorted(
-        {number for method in features.values() for number in undescribed(store, method)}
-    )
-    records = (record for page in batched(lacking, 1024) for record in store.cases.numbered(page))
-    carry_out(store, planner.catching_up(records), len(lacking), features, memory, summary)
+    lacking = np.unique([n for method in features.values() for n in undescribed(store, method)])
+    run(planner.catching_up(store.cases.paged(lacking)), len(lacking))
 
     gone = vanished(store, sources, in_manifests) if prune or (sources and not is_new) else []
     if gone and prune:
@@ -71,22 +79,25 @@ def index(
     try:
         if labels:
             summary.labelled = join(store, labels)
-    finally:  # After the join, which may name patients, and whether or not it was refused.
+    except LikecaseError:  # A table that is refused costs only its labels.
+        fitting.update(store, methods)
+        raise
+    with store.changing_cases():  # After the join, which may name patients.
         summary.fitted = fitting.update(store, methods, refit={method.name for method in refit})
     return summary
 
 
-def undescribed(store: Store, method: Method) -> list[int]:
+def undescribed(store: Store, method: Method) -> IntArray:
     """The cases that the method applies to, but that lack its features."""
-    numbers = store.cases.of_kinds(method.takes)
-    return list(numbers[~store.described(method.features_key, numbers)].tolist())
+    numbers, described = store.cases.numbers(method.takes), store.described(method.features_key)
+    return np.setdiff1d(numbers, described, assume_unique=True)
 
 
 def erase(
     store: Store, records: Sequence[Record], methods: Sequence[Method], *, for_good: bool
 ) -> None:
     """Leave nothing of these cases on disk, not even in a model that was fitted on them."""
-    with store.database.transaction(write=True):
+    with store.changing_cases():
         store.delete(records, for_good=for_good)
         fitting.update(store, methods)
     store.database.scrub()
@@ -118,11 +129,8 @@ def _checked_vectors(
             raise UsageError(
                 f"There are {len(rows)} {method.name} vectors for {counted(images, 'image')}."
             )
-        numbers = store.cases.roster().numbers if store.database.exists else np.zeros(0, int)
         for old in (
-            store.descriptors(key, numbers[store.described(key, numbers)][:1])
-            if len(numbers)
-            else ()
+            store.descriptors(key, store.described(key)[:1]) if store.database.exists else ()
         ):
             if old.shape != rows[0].shape:
                 raise UsageError(

@@ -4,6 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
+from likecase.arrays import IntArray
 from likecase.places import entry_of, is_gone
 from likecase.progress import counted, notify
 from likecase.sources.brains.subjects import Subjects
@@ -12,16 +15,15 @@ from likecase.sources.folders import Files
 from likecase.sources.formats import is_picture
 from likecase.sources.gathering import Source
 from likecase.sources.tables.manifests import Manifest
+from likecase.store.cases import ORIGIN, PATH
 from likecase.store.record import Record
 from likecase.store.store import Store
 
 
 def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) -> list[Record]:
     """Cases of these sources, or of any if none is given, whose file or manifest row is gone."""
-    origins = {source.origin for source in sources} - {None}
     manifests = {s.origin for s in sources if isinstance(s, Manifest | Subjects)} - {None}
     walked = {s.origin: s for s in sources if isinstance(s, Files) and s.origin}
-    folders = tuple(os.path.join(origin, "") for origin in walked)
 
     def is_unlisted(record: Record) -> bool:
         if folder := walked.get(str(record.origin)):
@@ -32,13 +34,7 @@ def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) ->
 
     gone: list[Record] = []
     present = set()
-    for record in store.cases:
-        if not (record.path or record.origin) or (
-            sources
-            and record.origin not in origins
-            and not os.path.join(str(record.path), "").startswith(folders)
-        ):
-            continue
+    for record in store.cases.paged(_of(store, sources, list(walked))) if sources else store.cases:
         exists = not is_gone(store, record)
         if exists:
             present.add(record.origin)
@@ -56,3 +52,14 @@ def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) ->
             "is there, so a drive may be unmounted. Use `likecase remove` to drop them."
         )
     return [record for record in gone if not unmounted(record)]
+
+
+def _of(store: Store, sources: Sequence[Source], walked: Sequence[str]) -> IntArray:
+    """The cases that these sources have listed, or that lie in the folders among them."""
+    folders = tuple(os.path.join(folder, "") for folder in walked)
+    with store.database.transaction():
+        theirs = store.cases.column(ORIGIN).among(filter(None, (s.origin for s in sources)))
+        if folders:
+            paths = store.cases.column(PATH)
+            theirs |= paths.among(p for p in paths.values[1:] if (p + os.sep).startswith(folders))
+    return np.flatnonzero(theirs)

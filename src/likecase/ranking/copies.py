@@ -26,13 +26,15 @@ def signatures(fingerprints: ByteArray) -> FloatArray:
     grey = fingerprints.reshape(-1, FINGERPRINT, FINGERPRINT).astype(np.float32)
     edges = grey[:, 2:] - grey[:, :-2], grey[:, :, 2:] - grey[:, :, :-2]
     steps = np.hstack([part.reshape(len(grey), -1) for part in edges])
-    ceiling = np.maximum(steps.std(1), STRONG_EDGE * np.median(abs(steps), 1))
+    median = np.partition(abs(steps), middle := steps.shape[1] // 2)[:, middle]
+    ceiling = np.maximum(steps.std(1), STRONG_EDGE * median)
     return unit(np.tanh(steps / np.maximum(ceiling, 1e-6)[:, None]))
 
 
 def copies_among(fingerprints: ByteArray, query: ByteArray) -> tuple[IntArray, FloatArray]:
     """The places of the query's copies, the closest first, and their likeness to it."""
-    likeness = np.minimum(signatures(fingerprints) @ signatures(query)[0], 1)
+    both = signatures(np.vstack([query, fingerprints]))
+    likeness = np.minimum(both[1:] @ both[0], 1)
     order = np.argsort(-likeness, kind="stable")
     outstanding = 1 - (1 - likeness[order[:10][-1]]) / STANDS_OUT
     found = order[likeness[order] >= np.clip(outstanding, WORN_COPY, NEAR_COPY)]

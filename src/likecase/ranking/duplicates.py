@@ -1,4 +1,6 @@
-"""Find the near copies among many pictures."""
+"""Find the near copies among many pictures. Short outlines propose pairs, and signatures decide."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -7,36 +9,68 @@ from likecase.parallel import threaded
 from likecase.picture import FINGERPRINT
 from likecase.ranking.copies import NEAR_COPY, signatures
 
-CANDIDATES = 4
-BLOCK = 256
+ALL_PAIRS = 20_000
+"""Up to this many pictures, each is compared with every other."""
+
+TREES, LEAF = 8, 512
+"""More are halved again and again across random directions, and compared within the leaves."""
+
+CANDIDATES, PROMISING = 4, 0.9
+BLOCK = 512
 
 
-def near_copies(fingerprints: ByteArray) -> tuple[IntArray, FloatArray]:
-    """Pairs of places, and their likeness. Short sketches propose a few, and signatures decide."""
-    count = len(fingerprints)
+def near_copies(
+    count: int, fingerprints: Callable[[IntArray], ByteArray]
+) -> tuple[IntArray, FloatArray]:
+    """Pairs of places, and their likeness. `fingerprints` gives those of any places."""
     if count < 2:
         return np.zeros((0, 2), int), np.zeros(0)
-    starts = range(0, count, BLOCK)
-    sketches = np.concatenate([_sketches(fingerprints[at : at + BLOCK]) for at in starts])
+    everyone = np.arange(count)
+    outlines = np.concatenate(list(threaded(_outlines, map(fingerprints, _blocks(everyone)))))
+    jobs = (
+        ((rows, everyone, CANDIDATES) for rows in _blocks(everyone))
+        if count <= ALL_PAIRS
+        else (
+            (leaf, leaf, 1)
+            for seed in range(TREES)
+            for leaf in _leaves(outlines, everyone, np.random.default_rng(seed))
+        )
+    )
 
-    def pairs_from(start: int) -> tuple[IntArray, FloatArray]:
-        rows = np.arange(start, min(start + BLOCK, count))
-        alike = sketches[rows] @ sketches.T
-        alike[rows - start, rows] = -1
-        proposed = []
-        for _ in range(min(CANDIDATES, count - 1)):
-            proposed.append(np.stack([rows, best := alike.argmax(1)], 1))
-            alike[rows - start, best] = -1
-        pairs = np.concatenate(proposed)
-        likeness = np.einsum("ij,ij->i", *(signatures(fingerprints[side]) for side in pairs.T))
-        return pairs[likeness >= NEAR_COPY], likeness[likeness >= NEAR_COPY]
+    def proposed(job: tuple[IntArray, IntArray, int]) -> IntArray:
+        rows, others, most = job
+        alike = outlines[rows] @ (outlines if others is everyone else outlines[others]).T
+        places, found = np.arange(len(rows)), []
+        alike[places, rows if others is everyone else places] = -1
+        for _ in range(most):
+            best = alike.argmax(1)
+            found.append(np.stack([rows, others[best]], 1)[alike[places, best] >= PROMISING])
+            alike[places, best] = -1
+        return np.asarray(np.sort(np.concatenate(found)) @ np.array([count, 1]))
 
-    pairs, likeness = zip(*threaded(pairs_from, starts, ahead=1), strict=True)
-    return np.concatenate(pairs), np.minimum(np.concatenate(likeness), 1)
+    pairs = np.stack(np.divmod(np.unique(np.concatenate([*threaded(proposed, jobs)])), count), 1)
+    sides = ([fingerprints(side) for side in block.T] for block in _blocks(pairs))
+    found = threaded(lambda both: np.vecdot(*map(signatures, both)), sides)
+    likeness = np.concatenate([np.zeros(0), *found])
+    return pairs[likeness >= NEAR_COPY], np.minimum(likeness[likeness >= NEAR_COPY], 1)
 
 
-def _sketches(fingerprints: ByteArray) -> FloatArray:
+def _blocks(rows: IntArray) -> Iterator[IntArray]:
+    return (rows[at : at + BLOCK] for at in range(0, len(rows), BLOCK))
+
+
+def _leaves(points: FloatArray, rows: IntArray, random: np.random.Generator) -> Iterator[IntArray]:
+    if len(rows) <= LEAF:
+        yield rows
+        return
+    across = np.subtract(*points[random.choice(rows, 2, replace=False)])
+    along = np.concatenate([points[block] @ across for block in _blocks(rows)])
+    for half in np.array_split(rows[np.argsort(along)], 2):
+        yield from _leaves(points, half, random)
+
+
+def _outlines(fingerprints: ByteArray) -> FloatArray:
     side = FINGERPRINT // 4
-    grey = fingerprints.reshape(-1, side, 4, side, 4).mean((2, 4), dtype=np.float32)
-    edges = (np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2))
-    return unit(np.hstack(list(edges)))
+    grey = fingerprints.reshape(-1, side, 4, FINGERPRINT).sum(2, np.float32)
+    grey = (grey.reshape(-1, 4) @ np.ones(4, np.float32)).reshape(-1, side, side)
+    return unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]))

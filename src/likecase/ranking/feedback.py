@@ -1,13 +1,13 @@
 """Relevance feedback by Gaussian process regression over weighted views of the cases."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.parallel import threaded
 from likecase.ranking.kernel import Kernel
-from likecase.ranking.neighbours import best
+from likecase.ranking.neighbours import best_among
 
 Views = Mapping[str, FloatArray]
 """A name → cases × dimensions. Every view has the same cases in the same order."""
@@ -65,76 +65,60 @@ def rows(views: Views, places: IntArray) -> Views:
     return {name: view[places] for name, view in views.items()}
 
 
-def refined(
-    plain: FloatArray | None,
-    views: Views,
-    liked: IntArray,
-    unliked: IntArray,
-    *,
-    weights: Weights | None = None,
-) -> FloatArray:
-    """Every case's score after the judgements. `plain` is None for a search without a query."""
-    if plain is not None and not len(liked) + len(unliked):
-        return plain
-    return np.tanh(_relevance(plain, views, liked, unliked, weights))
+class Relevance:
+    """The posterior mean after some judgements, with the plain scores as the prior one."""
+
+    def __init__(
+        self,
+        plain: FloatArray | None,
+        views: Views,
+        liked: IntArray,
+        unliked: IntArray,
+        weights: Weights | None = None,
+    ) -> None:
+        """Of cases in random order, the judged among them. Without a query, `plain` is None."""
+        self._views, self._weights, self._expected = views, weights, _expectation(plain)
+        judged = np.concatenate([liked, unliked]).astype(int)
+        self._judged = rows(views, judged)
+        self._likeness = Likeness(views, self._judged, weights)
+        self._noisy = self._likeness(self._judged) + NOISE * np.eye(len(judged))
+        surprise = np.repeat([1, UNLIKED], [len(liked), len(unliked)])
+        if plain is not None:
+            surprise = surprise - self._expected(plain[judged])
+        self._coefficients = np.linalg.solve(self._noisy, surprise)
+
+    def __call__(self, plain: FloatArray | None, views: Views) -> FloatArray:
+        """Of any cases."""
+        learnt = self._likeness.summed(views, self._coefficients)
+        return learnt if plain is None else learnt + self._expected(plain)
+
+    def informative(
+        self, plain: FloatArray | None, views: Views, free: BoolArray, count: int
+    ) -> IntArray:
+        """The `free` cases whose judgement would most reduce the variance of the doubtful ones."""
+        relevance = self(plain, views)
+        pool = best_among(-np.abs(relevance - 0.5), free, max(POOL, count))
+        chance = relevance[pool].clip(0.01, 0.99)
+        doubt, points = (chance * (1 - chance)) ** 2, rows(views, pool)
+        across = self._likeness(points)
+        covariance = Likeness(self._views, points, self._weights)(points)
+        covariance = covariance - across @ np.linalg.solve(self._noisy, across.T)
+        chosen: list[int] = []
+        for _ in range(min(count, len(pool))):
+            variance = covariance.diagonal() + NOISE
+            gain = doubt @ covariance**2 / variance
+            gain[chosen] = -1
+            chosen.append(pick := int(gain.argmax()))
+            # The variance that is left does not depend on the answer, so a page can be planned.
+            covariance -= np.outer(covariance[pick], covariance[pick] / variance[pick])
+        return pool[chosen]
 
 
-def informative(
-    plain: FloatArray | None,
-    views: Views,
-    liked: IntArray,
-    unliked: IntArray,
-    count: int,
-    *,
-    barred: BoolArray | None = None,
-    weights: Weights | None = None,
-) -> IntArray:
-    """The unjudged cases whose judgement would most reduce the variance of the doubtful ones."""
-    relevance = _relevance(plain, views, liked, unliked, weights)
-    judged = np.concatenate([liked, unliked]).astype(int)
-    free = np.ones(len(relevance), bool) if barred is None else ~barred
-    free[judged] = False
-    pool = np.flatnonzero(free)
-    pool = pool[best(-np.abs(relevance[pool] - 0.5), max(POOL, count))]
-    chance = relevance[pool].clip(0.01, 0.99)
-    doubt = (chance * (1 - chance)) ** 2
-    points = rows(views, np.concatenate([judged, pool]))
-    gram, known = Likeness(views, points, weights)(points), len(judged)
-    across, noisy = gram[:known, known:], gram[:known, :known] + NOISE * np.eye(known)
-    covariance = gram[known:, known:] - across.T @ np.linalg.solve(noisy, across)
-    chosen: list[int] = []
-    for _ in range(min(count, len(pool))):
-        variance = covariance.diagonal() + NOISE
-        gain = doubt @ covariance**2 / variance
-        gain[chosen] = -1
-        chosen.append(pick := int(gain.argmax()))
-        # The variance that is left does not depend on the answer, so a whole page can be planned.
-        covariance -= np.outer(covariance[pick], covariance[pick] / variance[pick])
-    return pool[chosen]
-
-
-def _relevance(
-    plain: FloatArray | None,
-    views: Views,
-    liked: IntArray,
-    unliked: IntArray,
-    weights: Weights | None,
-) -> FloatArray:
-    """The posterior mean, with the plain scores as the prior one."""
-    prior = np.zeros(len(next(iter(views.values())))) if plain is None else _expected(plain)
-    judged = np.concatenate([liked, unliked]).astype(int)
-    examples = rows(views, judged)
-    likeness = Likeness(views, examples, weights)
-    surprise = np.repeat([1, UNLIKED], [len(liked), len(unliked)]) - prior[judged]
-    coefficients = np.linalg.solve(likeness(examples) + NOISE * np.eye(len(judged)), surprise)
-    return prior + likeness.summed(views, coefficients)
-
-
-def _expected(plain: FloatArray) -> FloatArray:
+def _expectation(plain: FloatArray | None) -> Callable[[FloatArray], FloatArray]:
     """Methods score on different scales, and a query's own copy stands far above the rest."""
-    held = plain[np.isfinite(plain)].astype(np.float64)
+    held = np.zeros(0) if plain is None else plain[np.isfinite(plain)].astype(np.float64)
     if not len(held) or held.min() == held.max():
-        return np.zeros(len(plain))
+        return np.zeros_like
     usual, top = held.mean(), np.partition(held, -min(3, len(held)))[-min(3, len(held))]
-    span = max(top - usual, held.std())
-    return np.asarray(QUERY * (np.fmax(plain, held.min()) - usual) / span)
+    span, floor = max(top - usual, held.std()), held.min()
+    return lambda scores: np.asarray(QUERY * (np.fmax(scores, floor) - usual) / span)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
-from likecase.ranking.classifier import Classifier, Predictor
-from likecase.ranking.learned import FEWEST_PATIENTS
+from likecase.ranking.guessing import Guesser
+from likecase.ranking.learned import FEWEST_PATIENTS, Others
 
 SURE = 0.6
 """A lower bar ranks better on average, but at a half a choice of two would never be declined."""
@@ -35,14 +34,8 @@ class Route:
 class Router:
     def __init__(self, points: FloatArray, levels: Sequence[Array], patients: IntArray) -> None:
         """Each of `levels`, the broadest first, holds a text label a case, or None."""
-        self._count = len(points)
         self._levels = [
-            _Level(
-                points,
-                list(zip(*(part.tolist() for part in levels[:depth]), strict=True)),
-                patients,
-            )
-            for depth in range(1, len(levels) + 1)
+            _Level(points, _paths(levels[: depth + 1]), patients) for depth in range(len(levels))
         ]
 
     def __call__(self, point: FloatArray, own: BoolArray, *, sure: float = SURE) -> Route:
@@ -57,14 +50,16 @@ class Router:
             steps.append(step)
         return Route(tuple(steps))
 
-    def scores(self, route: Route, plain: FloatArray, own: BoolArray) -> FloatArray:
+    def scores(
+        self, route: Route, plain: FloatArray, own: BoolArray, others: Others | None = None
+    ) -> FloatArray:
         """Cases that share more of the route come first, and otherwise keep their plain order."""
         if not route.steps:
             return plain
         path = tuple(step.label for step in route.steps)
-        along, shared = np.ones(self._count, bool), np.zeros(self._count)
+        along, shared = np.ones(len(plain), bool), np.zeros(len(plain))
         for depth, level in enumerate(self._levels[: len(path)], 1):
-            along &= level.members(path[:depth], own)
+            along &= level.members(path[:depth], own, others)
             shared += along
         # Plain scores are at most 1 but have no floor, so they are squeezed into (0, 1].
         return np.asarray((shared + 1 / (2 - plain.astype(np.float64))) / (len(path) + 1))
@@ -75,41 +70,29 @@ class _Level:
 
     def __init__(self, points: FloatArray, paths: list[Path], patients: IntArray) -> None:
         self._paths = sorted({path for path in paths if None not in path})
-        numbers = {path: number for number, path in enumerate(self._paths)}
-        self._labels = np.array([numbers.get(path, -1) for path in paths], int)
-        self._points, self._patients = points, patients
-        if self._paths:
-            self._classifier = Classifier(points, self._labels, patients)
-        self._predictor = lru_cache(8)(self._without)
-        self._filled = lru_cache(8)(self._fill)
+        self._guesser = Guesser(points, self._paths, paths, patients)
 
     def step(self, point: FloatArray, own: BoolArray, above: Path) -> Step | None:
-        present = np.unique(self._labels[(self._labels >= 0) & ~own])
+        labels = self._guesser.labels[~own]
+        present = np.unique(labels[labels >= 0])
         below = [label for label in present if self._paths[label][:-1] == above]
         # A label without a rival wins every query, which is right only if all cases have it.
-        if not below or (len(present) < 2 and (self._labels[~own] < 0).any()):
+        if not below or (len(present) < 2 and (labels < 0).any()):
             return None
-        [chances] = self._predictor(self._key(own))(point[None])
+        [chances] = self._guesser.predictor(own)(point[None])
         label = below[int(chances[below].argmax())]
-        backing = len(np.unique(self._patients[(self._labels == label) & ~own]))
-        return Step(self._paths[label][-1], float(chances[label]), backing)
+        return Step(
+            self._paths[label][-1], float(chances[label]), self._guesser.backing(label, own)
+        )
 
-    def members(self, path: Path, own: BoolArray) -> BoolArray:
+    def members(self, path: Path, own: BoolArray, others: Others | None) -> BoolArray:
         """The cases with this path, or likeliest to have it where theirs is missing or barred."""
-        return np.asarray(self._filled(self._key(own)) == self._paths.index(path))
+        given = others and (others.points, _paths(others.columns[: len(path)]))
+        labels, guesses = self._guesser.guessed(own, given)
+        found = labels == (wanted := self._paths.index(path))
+        found[labels < 0] = guesses.argmax(1) == wanted
+        return np.asarray(found)
 
-    def _key(self, own: BoolArray) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(own & (self._labels >= 0)).tolist())
 
-    def _unknown(self, own: tuple[int, ...]) -> BoolArray:
-        unknown = self._labels < 0
-        unknown[list(own)] = True
-        return unknown
-
-    def _without(self, own: tuple[int, ...]) -> Predictor:
-        return self._classifier.without(self._unknown(own))
-
-    def _fill(self, own: tuple[int, ...]) -> IntArray:
-        labels, unknown = self._labels.copy(), self._unknown(own)
-        labels[unknown] = self._predictor(own)(self._points[unknown]).argmax(1)
-        return labels
+def _paths(levels: Sequence[Array]) -> list[Path]:
+    return list(zip(*(level.tolist() for level in levels), strict=True))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from likecase.arrays import BoolArray, IntArray
+from likecase.arrays import BoolArray
 from likecase.errors import UsageError
-from likecase.progress import notify
 from likecase.sources.tables.columns import column_name, comparable
+from likecase.store.columns import Column
 from likecase.store.store import Store
 
 Where = Mapping[str, object]
@@ -20,28 +20,23 @@ def one_or_many(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def column_values(store: Store, heading: str) -> dict[int, str]:
-    """Each case's value in a column that a user has named."""
+def column_values(store: Store, heading: str) -> Column:
+    """A column that a user has named."""
     name = column_name(heading)
-    values = store.cases.column("patient_key" if name == "patient" else name)
-    if not values and name not in ("label", "patient"):
+    column = store.cases.column("patient_key" if name == "patient" else name)
+    if len(column.values) == 1 and name not in ("label", "patient"):
         known = ", ".join(["label", "patient", *store.cases.column_names()])
         raise UsageError(f"The collection has no column {heading!r}. Its columns are: {known}.")
-    return values
+    return column
 
 
-def matching(store: Store, numbers: IntArray, where: Where) -> BoolArray:
-    """Which cases meet all the conditions. Letter case is ignored, and 5 equals 5.0."""
-    allowed = np.ones(len(numbers), bool)
+def matching(store: Store, where: Where) -> BoolArray:
+    """By number, which cases meet all the conditions. Letter case is ignored, and 5 equals 5.0."""
+    allowed = np.ones(store.cases.span, bool)
     for heading, given in where.items():
-        name, values = column_name(heading), column_values(store, heading)
         texts = ["" if choice is None else str(choice) for choice in one_or_many(given)]
-        if name in ("patient", "patient_id", "accession"):
+        if (name := column_name(heading)) in ("patient", "patient_id", "accession"):
             kind = name.removesuffix("_id")
             texts = [text and store.cases.identities.hashed(kind, text) for text in texts]
-        wanted = set(map(comparable, texts))
-        fits = {value: comparable(value) in wanted for value in {"", *values.values()}}
-        allowed &= np.array([fits[values.get(number, "")] for number in numbers.tolist()], bool)
-    if where and not allowed.any():
-        notify(f"No case has the {' and '.join(where)} asked for.")
+        allowed &= column_values(store, heading).spelt(comparable).among(map(comparable, texts))
     return allowed

@@ -1,102 +1,142 @@
-"""A method's vectors in memory, as they were at one revision of the collection."""
+"""A method's vectors at one revision of a collection: all in memory, or sketches of them."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
+from likecase.fitting import SAMPLE
 from likecase.method import Method
+from likecase.parallel import threaded
 from likecase.picture import Item
-from likecase.progress import counted, notify
-from likecase.ranking.learned import Learned
+from likecase.ranking.neighbours import best_among, cosine
+from likecase.ranking.sketches import Sketches
 from likecase.scan import Scan
-from likecase.searching.filters import Where, matching
 from likecase.searching.queries import Query
 from likecase.space import Space
-from likecase.store.cases import Roster
+from likecase.store.parts import Numbers
 from likecase.store.store import Store
 
-FILTERS_KEPT = 16
 UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
+PAGE_VALUES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Some cases to be scored."""
+
+    numbers: IntArray
+    space: Space
+    patients: IntArray
+    is_rough: bool = False
+    """Whether it is a page of sketches, which only proposes cases, and knows no patients."""
+
+    def holds(self, numbers: Numbers) -> BoolArray:
+        return np.isin(self.numbers, numbers)
+
+    def places(self, numbers: Numbers) -> IntArray:
+        return np.flatnonzero(self.holds(numbers))
 
 
 class Index:
-    def __init__(
-        self, store: Store, method: Method, everyone: Roster, earlier: "Index | None"
-    ) -> None:
-        """`earlier` is its index from a revision with the same vectors, but for removed ones."""
+    """Its masks, and the scores of a scan, go by the cases' numbers."""
+
+    def __init__(self, store: Store, method: Method, earlier: Index | None) -> None:
+        """`earlier` is its index from a revision with the same vectors."""
         self.store, self.method = store, method
-        is_same = earlier is not None and np.array_equal(earlier.cases.numbers, everyone.numbers)
-        self.cases: Roster = (
-            everyone if is_same else everyone[store.encoded(method.name, everyone.numbers)]
-        )
-        if not len(everyone):
-            raise LikecaseError(f"{store.database.folder} holds no case.")
-        if not len(self.cases):
-            raise LikecaseError(f"No case has a {method.name} vector yet. {UNFINISHED}")
-        if left_out := len(everyone) - len(self.cases):
-            notify(
-                f"{method.name} leaves out {counted(left_out, 'case')} that it has no vector for."
-            )
-        self.space: Space = (
-            earlier.space
-            if earlier and is_same
-            else Space(
-                method, store.model(method.name), *store.vectors(method.name, self.cases.numbers)
-            )
-        )
-        self._filters: dict[str, BoolArray] = {}
+        self._vectors: _Vectors = earlier._vectors if earlier else _Vectors(store, method)
+        self.numbers, self.model = self._vectors.numbers, self._vectors.model
+        self._span = store.cases.span
+        self.has = self.mask(self.numbers)
         self._scans: WeakKeyDictionary[Scan, Array] = WeakKeyDictionary()
-        if earlier and is_same and "learned" in vars(earlier) and earlier.cases.agrees(self.cases):
-            self.learned = earlier.learned
 
     @cached_property
-    def learned(self) -> Learned:
-        """Fitted on first use, so that it always knows the labels as they are."""
-        return Learned(
-            self.space.points, self.cases.labels, self.cases.patients, self.method.metric
-        )
+    def whole(self) -> Pool | None:
+        """All the cases, unless they are so many that they are searched by their sketches."""
+        if self._vectors.sketches:
+            return None
+        numbers, patients = self.store.cases.ordered(self.numbers)
+        self._vectors.space = self._vectors.space or self._exact(numbers)
+        return Pool(numbers, self._vectors.space, patients)
 
-    @cached_property
-    def has_one_patient(self) -> bool:
-        if len(self.cases) < 2 or np.ptp(self.cases.patients):
-            return False
-        notify(
-            "Every case has the same patient id, as badly anonymised exports do, so the hits "
-            "ignore patients. If these are several patients, name them in a manifest."
-        )
-        return True
+    def pool(self, numbers: Numbers) -> Pool:
+        numbers, patients = self.store.cases.ordered(numbers)
+        return Pool(numbers, self._exact(numbers), patients)
 
-    def matching(self, where: Where) -> BoolArray:
-        if (found := self._filters.get(key := repr(where))) is None:
-            found = matching(self.store, self.cases.numbers, where)
-            self._filters = dict([*self._filters.items(), (key, found)][-FILTERS_KEPT:])
+    def mask(self, numbers: Numbers) -> BoolArray:
+        found = np.zeros(self._span, bool)
+        found[np.asarray(numbers, int)] = True
         return found
 
-    def among(self, numbers: Sequence[int]) -> BoolArray:
-        return np.isin(self.cases.numbers, numbers)
+    def teachers(self, *groups: Numbers, most: int = SAMPLE) -> Pool:
+        """What stands for all cases in learning: a random sample, and the `most` of each group."""
+        firsts = [
+            self.store.cases.ordered(np.compress(self.has[np.asarray(group, int)], group), most)[0]
+            for group in groups
+        ]
+        numbers, patients = self.store.cases.ordered(np.concatenate([self._sample, *firsts]))
+        pages = [self._exact(numbers[at : at + 256]).flat for at in range(0, len(numbers), 256)]
+        return Pool(numbers, Space.joined(pages), patients)
 
-    def places(self, numbers: Sequence[int]) -> IntArray:
-        return np.flatnonzero(self.among(numbers))
+    def space(self, pool: Pool) -> Space:
+        """A pool of another method, that has the same cases and is sketched if this one is."""
+        if self.whole or pool.space.model is self.model:
+            return (self.whole or pool).space
+        return (self._rough if pool.is_rough else self._exact)(pool.numbers)
+
+    def nearest(self, query: Space, among: BoolArray, count: int) -> IntArray:
+        if (sketches := self._vectors.sketches) and query.is_flat:
+            by_angle = self.method.ranking is cosine
+            return sketches.nearest(query.rows[0], among, count, by_angle=by_angle)
+        return best_among(self.scan(lambda pool: pool.space.scores(query)[0]), among, count)
+
+    def scan(self, score: Callable[[Pool], FloatArray]) -> FloatArray:
+        """Every case's score, a page at a time. It is rough if the vectors are sketched."""
+        found = np.full(len(self.has), -np.inf)
+        if not (sketches := self._vectors.sketches):
+            assert self.whole
+            found[self.whole.numbers] = score(self.whole)
+            return found
+
+        def fill(numbers: IntArray) -> None:
+            found[numbers] = score(Pool(numbers, self._rough(numbers), numbers, is_rough=True))
+
+        pages = -(-sketches.values.size // PAGE_VALUES)
+        list(threaded(fill, np.array_split(self.numbers, min(pages, len(self.numbers)))))
+        return found
 
     def described(self, query: Query) -> tuple[Array, Space]:
         """The query's descriptors, and the query as a space of one case."""
         key = self.method.features_key
         if query.vector is not None:
-            [usual] = self.store.descriptors(key, self.cases.numbers[:1])
+            [usual] = self.store.descriptors(key, self.numbers[:1])
             if query.vector.shape != usual.shape:
                 raise UsageError(f"The query has {query.vector.size} values, not {usual.size}.")
             descriptors = query.vector
         elif query.item and (self.method.takes or not query.record):
             descriptors = self._describe(query.item)
-        elif len(places := self.places(query.itself)):
-            return self.store.descriptors(key, query.itself)[0], self.space.only(places[0])
+        elif self.has[query.itself].any():
+            return self.store.descriptors(key, query.itself)[0], self._exact(query.itself)
         else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
-        return descriptors, Space.of(self.method, self.space.model, [descriptors])
+        return descriptors, Space.of(self.method, self.model, [descriptors])
+
+    @cached_property
+    def _sample(self) -> IntArray:
+        return self.store.cases.ordered(self.numbers, SAMPLE)[0]
+
+    def _exact(self, numbers: Numbers) -> Space:
+        return Space(self.method, self.model, *self.store.vectors(self.method.name, numbers))
+
+    def _rough(self, numbers: IntArray) -> Space:
+        assert self._vectors.sketches
+        return Space(self.method, self.model, *self._vectors.sketches.rough(numbers))
 
     def _describe(self, item: Item) -> Array:
         """A scan takes seconds, and is searched for again at each round of feedback."""
@@ -105,3 +145,16 @@ class Index:
         if item not in self._scans:
             self._scans[item] = self.method.describe(item)
         return self._scans[item]
+
+
+class _Vectors:
+    """What outlasts a change of labels."""
+
+    def __init__(self, store: Store, method: Method) -> None:
+        self._store, self._method = store, method
+        self.numbers, self.model = store.encoded(method.name), store.model(method.name)
+        self.space: Space | None = None
+
+    @cached_property
+    def sketches(self) -> Sketches | None:
+        return self._store.sketches(self._method.name) if self._method.is_sketched else None

@@ -1,28 +1,29 @@
-"""Score every case for one query: plainly, or by labels, a topic or judgements."""
+"""The ways to score cases for one search: plainly, or by labels, a topic or judgements."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.hits import Routing, Turn
-from likecase.progress import notify
-from likecase.ranking.feedback import informative
-from likecase.ranking.neighbours import best_among
-from likecase.ranking.novelty import outlines
-from likecase.scan import Scan
-from likecase.searching.index import Index
-from likecase.searching.queries import NO_QUERY, Query
+from likecase.ranking.feedback import POOL, Relevance, Views
+from likecase.ranking.learned import Others
+from likecase.ranking.neighbours import best, best_among
+from likecase.ranking.topics import two_steps
+from likecase.searching.index import Index, Pool
+from likecase.searching.queries import Query
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.snapshot import Snapshot
+from likecase.searching.topical import Topical
 from likecase.space import Space
 
-# How many of the nearest cases are looked at for a copy of the query, or for anything like it.
-NEAREST = 200
+LIKELY, MOST_LIKELY = 0.02, 8
 
-ESTIMATED = 2
-"""How much further from the cases a lesion may lie if its outline had to be estimated."""
+WIDER = 8
+"""How many more cases are proposed, where they are scored by more than what proposed them."""
 
 
 class Judged(NamedTuple):
@@ -31,113 +32,194 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scored:
-    scores: FloatArray
-    shown: BoolArray
-    """The cases that may be hits."""
-    own: BoolArray
-    """The query itself and its patient's cases."""
-    plain: FloatArray | None = None
-    descriptors: Array | None = None
-    seen: Space | None = None
+class Asked:
+    snapshot: Snapshot
+    index: Index
+    query: Query
+    seen: Space | None
     """The query, as the method sees it."""
-    unfamiliar: bool | None = None
-    probabilities: FloatArray | None = None
+    own: Sequence[int]
+    """The query itself and its patient's cases."""
+    shown: BoolArray
+    """By number, the cases that may be hits."""
+    judged: Judged
+    rules: Rules
+
+    def nearest(self, count: int, among: BoolArray | None = None) -> IntArray:
+        assert self.seen
+        return self.index.nearest(self.seen, self.shown if among is None else among, count)
+
+    def plain(self, pool: Pool) -> FloatArray:
+        assert self.seen
+        return np.asarray(pool.space.scores(self.seen)[0])
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scores: Callable[[Pool], FloatArray]
+    proposed: Callable[[int], list[IntArray]]
+    """Where there are too many cases to score all: some that include the best so many."""
+    likely: Sequence[tuple[str, float | None, int]] | None = None
+    """Labels, their probabilities, and how many patients stand behind them."""
     routing: Routing | None = None
 
 
-def scored(
-    snapshot: Snapshot, index: Index, query: Query, judged: Judged, allowed: BoolArray, rules: Rules
-) -> Scored:
-    itself = index.among(query.itself)
-    own = itself if index.has_one_patient else itself | index.among(query.relatives)
-    known = [*judged.liked, *judged.unliked]
-    if rules.suggest and (stored := snapshot.topics.get(rules.topic or AUTO)):
-        known += stored.members + stored.strangers
-    unseen = allowed & ~itself & ~index.among(known)
-    shown = unseen if rules.include_same_patient else unseen & ~own
-    if unseen.any() and not shown.any():
-        notify("Only the query's own patient is left; --include-same-patient shows those cases.")
-
-    found = Scored(np.zeros(len(own)), shown, own)
-    if query is not NO_QUERY:
-        descriptors, seen = index.described(query)
-        plain = index.space.scores(seen)[0]
-        unfamiliar = _is_unfamiliar(index, query, descriptors, best_among(plain, ~own, NEAREST))
-        found = Scored(plain, shown, own, plain, descriptors, seen, unfamiliar)
-        found = _for_query(snapshot, index, seen, found, rules)
-    before = found.scores if found.seen else None
-    liked, unliked = index.places(judged.liked), index.places(judged.unliked)
-    views, weights = None, None
+def scoring(asked: Asked, *, unfamiliar: bool | None) -> Scoring:
+    rules, (liked, unliked) = asked.rules, asked.judged
+    topical = None
     if rules.topic not in (None, AUTO):
-        topic = snapshot.learnt(index, rules.topic, rules.method, *judged)
-        views, weights, before = topic.views, topic.weights, topic.scores
-        if found.seen:
-            points: dict[str, FloatArray] = {}
-            for space in topic.spaces:
-                other = snapshot.index(space.method.name)
-                points |= (found.seen if other is index else other.described(query)[1]).views
-            before = topic.like(points)
-        found = replace(found, scores=before)
-    elif len(liked) or len(unliked):
-        found = replace(found, scores=index.space.refined(found.seen, before, liked, unliked))
+        topical = asked.snapshot.topical(asked.index, rules.topic, rules.method, liked, unliked)
+        found: Scoring | None = _by_topic(asked, topical)
+    elif not asked.seen:
+        found = None
+    elif rules.learned:
+        found = _by_labels(asked, asked.seen)
+    elif rules.topic == AUTO:
+        found = replace(_plainly(asked), routing=Routing()) if unfamiliar else _routed(asked)
+    else:
+        found = _plainly(asked)
     if rules.suggest:
-        asked = informative(
-            before,
-            views or index.space.views,
-            liked,
-            unliked,
-            3 * rules.k,
-            barred=~shown,
-            weights=weights,
-        )
-        scores = np.zeros(len(own))
-        scores[asked] = 1 - np.arange(len(asked)) / max(len(asked), 1)
-        found = replace(found, scores=scores)
-    return found
+        return _suggesting(asked, found, topical)
+    return found if found and (topical or not (liked or unliked)) else _refined(asked, found)
 
 
-def _for_query(
-    snapshot: Snapshot, index: Index, seen: Space, found: Scored, rules: Rules
-) -> Scored:
-    plain = found.scores
-    if not (rules.learned or rules.topic == AUTO):
-        return replace(found, scores=index.method.reranked(plain, index.space.vectors, found.shown))
-    point = seen.points[0]
-    if rules.learned:
-        scores, probabilities = index.learned(point, plain, found.own)
-        return replace(found, scores=scores, probabilities=probabilities)
-    if found.unfamiliar:
-        return replace(found, scores=plain, routing=Routing())
-    levels = snapshot.levels(rules.route)
-    router = snapshot.router(index, levels)
-    route = router(point, found.own)
-    steps = filter(None, (*route.steps, route.declined))
+def _plainly(asked: Asked) -> Scoring:
+    method = asked.index.method
+
+    def scores(pool: Pool) -> FloatArray:
+        return method.reranked(asked.plain(pool), pool.space.vectors, asked.shown[pool.numbers])
+
+    return Scoring(
+        scores, lambda count: [asked.nearest(count * (WIDER if method.reranking else 1))]
+    )
+
+
+def _by_labels(asked: Asked, seen: Space) -> Scoring:
+    snapshot, index, point = asked.snapshot, asked.index, seen.points[0]
+    known, learned = snapshot.learned(index)
+    own = known.holds(asked.own)
+    chances = learned.probabilities(point, own)
+    likely = []
+    for place, label in enumerate(best(chances, MOST_LIKELY)):
+        if chances[label] >= LIKELY or (not place and chances[label]):
+            patients, is_backed = learned.backing(label, own)
+            stated = round(float(chances[label]), 4) if is_backed else None
+            likely.append((learned.names[label], stated, patients))
+
+    def scores(pool: Pool) -> FloatArray:
+        others = None if pool is known else _others(asked, pool, ["label"])
+        return learned(point, chances, asked.plain(pool), own, others)
+
+    def proposed(count: int) -> list[IntArray]:
+        labels = snapshot.column("label")
+        groups = (asked.shown & labels.among([name]) for name, _, _ in likely[:2])
+        return [asked.nearest(WIDER * count), *(asked.nearest(count, group) for group in groups)]
+
+    return Scoring(scores, proposed, likely)
+
+
+def _routed(asked: Asked) -> Scoring:
+    assert asked.seen
+    snapshot = asked.snapshot
+    levels = snapshot.levels(asked.rules.route)
+    known, router = snapshot.router(asked.index, levels)
+    own = known.holds(asked.own)
+    route = router(asked.seen.points[0], own)
     turns = [
         Turn(level, step.label, round(step.confidence, 4), step.patients)
-        for level, step in zip(levels, steps, strict=False)
+        for level, step in zip(levels, filter(None, (*route.steps, route.declined)), strict=False)
     ]
+
+    def scores(pool: Pool) -> FloatArray:
+        others = None if pool is known else _others(asked, pool, levels)
+        return router.scores(route, asked.plain(pool), own, others)
+
+    def proposed(count: int) -> list[IntArray]:
+        along, found = asked.shown, [asked.nearest(WIDER * count)]
+        for level, step in zip(levels, route.steps, strict=False):
+            along = along & snapshot.column(level).among([step.label])
+            found.append(asked.nearest(count, along))
+        return found
+
     routing = Routing(turns[: len(route.steps)], turns[-1] if route.declined else None)
-    return replace(found, scores=router.scores(route, plain, found.own), routing=routing)
+    return Scoring(scores, proposed, routing=routing)
 
 
-def _is_unfamiliar(
-    index: Index, query: Query, descriptors: Array, nearest: IntArray
-) -> bool | None:
-    solid = query.item.volume if isinstance(query.item, Scan) and not query.item.displayed else None
-    lesion = solid.lesion if solid else None
-    # One plane of a lesion is unlike the mean of three, whatever it shows.
-    is_one_plane = solid and lesion and len(solid.voxels) == 1
-    if is_one_plane or not (index.method.flags_strangers and len(nearest)):
-        return None
-    method, store = index.method, index.store
-    page = next(store.pages(method.features_key, index.cases.numbers[nearest]))
-    rows = [
-        row for case in store.descriptors(method.features_key, page) for row in method.rows(case)
-    ]
-    likeness = (outlines(rows) @ outlines(method.rows(descriptors)).T).max(0)
-    usual = (1 - index.space.model["familiar"]) * (
-        ESTIMATED if lesion and lesion.mask is None else 1
+def _others(asked: Asked, pool: Pool, columns: Sequence[str]) -> Others:
+    values: list[Array] = [asked.snapshot.column(name).at(pool.numbers) for name in columns]
+    for column in values:
+        column[pool.holds(asked.own)] = None
+    return Others(pool.space.points, values)
+
+
+def _by_topic(asked: Asked, topical: Topical) -> Scoring:
+    if not asked.seen:
+        return Scoring(topical.scores, lambda n: [best_among(topical.everywhere, asked.shown, n)])
+    query: dict[str, FloatArray] = {}
+    for index in topical.indexes:
+        query |= (asked.seen if index is asked.index else index.described(asked.query)[1]).views
+
+    def scores(pool: Pool) -> FloatArray:
+        members = topical.members(pool.numbers, topical.scores(pool))
+        return two_steps(members, topical.views(pool), query, topical.learnt.weights)
+
+    def proposed(count: int) -> list[IntArray]:
+        members = topical.members(slice(None), topical.everywhere)
+        return [asked.nearest(WIDER * count, asked.shown & part) for part in (members, ~members)]
+
+    return Scoring(scores, proposed)
+
+
+def _refined(asked: Asked, before: Scoring | None) -> Scoring:
+    known, liked, unliked = _judgements(asked)
+
+    def after(prior: Callable[[Pool], FloatArray] | None) -> Callable[[Pool], FloatArray]:
+        prior = prior and lru_cache(1)(prior)
+        score = known.space.feedback(asked.seen, prior and prior(known), liked, unliked)
+        return lambda pool: score(pool.space, prior and prior(pool))
+
+    # What is learnt from labels takes too long on all cases, so it proposes its own.
+    everywhere = cache(lambda: asked.index.scan(after(asked.plain if before else None)))
+
+    def proposed(count: int) -> list[IntArray]:
+        theirs = before.proposed(count) if before and (before.likely or before.routing) else []
+        return [best_among(everywhere(), asked.shown, WIDER * count), *theirs]
+
+    scores = after(before.scores if before else None)
+    return (
+        replace(before, scores=scores, proposed=proposed) if before else Scoring(scores, proposed)
     )
-    # Among copies the usual distance is 0, which rounding must not put out of reach.
-    return bool(1 - np.median(likeness) > usual + 1e-5)
+
+
+def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -> Scoring:
+    known, liked, unliked = _judgements(asked)
+
+    def views(pool: Pool) -> Views:
+        return topical.views(pool) if topical else pool.space.views
+
+    weights = topical.learnt.weights if topical else None
+    prior = before.scores(known) if before else None
+    relevance = Relevance(prior, views(known), liked, unliked, weights)
+
+    def scores(pool: Pool) -> FloatArray:
+        prior, free = before.scores(pool) if before else None, asked.shown[pool.numbers]
+        places = relevance.informative(prior, views(pool), free, 3 * asked.rules.k)
+        found = np.zeros(len(free))
+        found[places] = 1 - np.arange(len(places)) / max(len(places), 1)
+        return found
+
+    def proposed(count: int) -> list[IntArray]:
+        # The prior is small beside a judgement, and is left out of the scan.
+        doubt = asked.index.scan(lambda pool: -abs(relevance(None, views(pool)) - 0.5))
+        theirs = before.proposed(count) if before else []
+        return [best_among(doubt, asked.shown, 2 * max(POOL, count)), *theirs]
+
+    return (
+        replace(before, scores=scores, proposed=proposed) if before else Scoring(scores, proposed)
+    )
+
+
+def _judgements(asked: Asked) -> tuple[Pool, IntArray, IntArray]:
+    """Cases to learn from, and the places among them of the liked and the unliked."""
+    known = asked.index.whole or asked.index.teachers(*asked.judged)
+    return known, known.places(asked.judged.liked), known.places(asked.judged.unliked)

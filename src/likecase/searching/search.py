@@ -1,4 +1,4 @@
-"""Scores → hits, under the rules about patients and copies."""
+"""One search: from a query to its hits, under the rules about patients and copies."""
 
 from collections import Counter
 from dataclasses import replace
@@ -10,120 +10,184 @@ from likecase.case import Case
 from likecase.examples import NONE
 from likecase.hits import Hit, Hits, Likely
 from likecase.places import manifest_cells
+from likecase.progress import notify
 from likecase.ranking.copies import copies_among
-from likecase.ranking.neighbours import best, best_among
-from likecase.searching.index import Index
-from likecase.searching.queries import Query
+from likecase.ranking.neighbours import best_among
+from likecase.ranking.novelty import outlines
+from likecase.scan import Scan
+from likecase.searching.index import Index, Pool
+from likecase.searching.queries import NO_QUERY, Query
 from likecase.searching.rules import AUTO, Rules
-from likecase.searching.scoring import NEAREST, Scored
-from likecase.space import Space
+from likecase.searching.scoring import Asked, Judged, Scoring, scoring
+from likecase.searching.snapshot import Snapshot
 
-LIKELY = 0.02
-MOST_LIKELY = 8
+NEAREST = 200
+"""How many of the nearest cases are looked at for a copy of the query, or for anything like it."""
+
+SHORTLIST = 24
+"""The fewest that are scored exactly in a sketched collection, and so looked at for a copy."""
+
+ESTIMATED = 2
+"""How much further from the cases a lesion may lie if its outline had to be estimated."""
 
 
-def search(index: Index, name: str | None, query: Query, found: Scored, rules: Rules) -> Hits:
-    scores, shown = found.scores.astype(np.float64), found.shown
-    copies: IntArray = NONE
-    likeness: FloatArray = np.zeros(0)
-    if found.plain is not None:
-        copies, likeness = _copies(index, query, best_among(found.plain, shown, NEAREST))
-    unfamiliar = found.unfamiliar and not len(copies)
-    if rules.suggest or rules.topic not in (None, AUTO):
-        copies = NONE  # These rank for something other than likeness.
-    else:
-        scores[copies] = np.maximum(likeness, scores.max(where=shown, initial=-np.inf))
-    chosen = _first(index, scores, shown, copies, rules)
-    hits = _hits(index, chosen, scores, found.seen)
+def search(
+    snapshot: Snapshot, index: Index, name: str | None, query: Query, judged: Judged, rules: Rules
+) -> Hits:
+    descriptors, seen = (None, None) if query is NO_QUERY else index.described(query)
+    own = query.itself + ([] if snapshot.has_one_patient else query.relatives)
+    shown = _shown(snapshot, index, query, own, judged, rules)
+    asked = Asked(snapshot, index, query, seen, own, shown, judged, rules)
+    # Only routing has to know beforehand.
+    unfamiliar = _is_unfamiliar(asked, descriptors, NONE) if rules.topic == AUTO else None
+    how, depth = scoring(asked, unfamiliar=unfamiliar), max(SHORTLIST, 2 * rules.k)
+    while True:
+        pool = index.whole or index.pool(np.concatenate(how.proposed(depth)))
+        allowed = shown[pool.numbers]
+        nearest = best_among(asked.plain(pool), allowed, NEAREST) if seen else NONE
+        copies, likeness = _copies(asked, pool, nearest)
+        scores, first = how.scores(pool).astype(np.float64), NONE
+        if not rules.suggest and rules.topic in (None, AUTO):  # The others are not for likeness.
+            first, highest = copies, scores.max(where=allowed, initial=-np.inf)
+            scores[copies] = np.maximum(likeness, highest)
+        chosen = _first(asked, pool, scores, allowed, first)
+        if index.whole or len(chosen) == rules.k or np.count_nonzero(allowed) < depth:
+            break
+        depth *= 8
+    if rules.topic != AUTO:
+        unfamiliar = _is_unfamiliar(asked, descriptors, pool.numbers[nearest])
+    unfamiliar = unfamiliar and not len(copies)
     return Hits(
         name,
-        hits if found.descriptors is None else _explained(index, found.descriptors, hits, chosen),
+        _explained(index, descriptors, _hits(asked, pool, chosen, scores), pool.numbers[chosen]),
         method=index.method.name,
         topic=rules.topic,
-        routing=found.routing,
+        routing=how.routing,
         unfamiliar=unfamiliar,
-        differential=[] if unfamiliar and rules.learned else _differential(index, found),
+        differential=[] if unfamiliar and rules.learned else _differential(asked, how),
         case=query.record.public(Case) if query.record else None,
         picture=query.item.thumbnail() if query.item else None,
         thumbnail=index.store.thumbnail,
     )
 
 
-def _copies(index: Index, query: Query, nearest: IntArray) -> tuple[IntArray, FloatArray]:
+def _shown(
+    snapshot: Snapshot, index: Index, query: Query, own: list[int], judged: Judged, rules: Rules
+) -> BoolArray:
+    shown = index.has & snapshot.matching(rules.where) if rules.where else index.has.copy()
+    if rules.where and not shown.any():
+        notify(f"No case has the {' and '.join(rules.where)} asked for.")
+    shown[[*query.itself, *judged.liked, *judged.unliked]] = False
+    if rules.suggest and (stored := snapshot.topics.get(rules.topic or AUTO)):
+        shown[stored.members] = shown[stored.strangers] = False
+    if not rules.include_same_patient and shown[own].any():
+        shown[own] = False
+        if not shown.any():
+            notify(
+                "Only the query's own patient is left; --include-same-patient shows those cases."
+            )
+    return shown
+
+
+def _copies(asked: Asked, pool: Pool, nearest: IntArray) -> tuple[IntArray, FloatArray]:
     """The query's copies, the closest first, which come first whatever the method makes of them."""
-    store = index.store
+    store, query = asked.index.store, asked.query
     if not len(nearest) or query.vector is not None:
-        return nearest[:0], np.zeros(0)
+        return NONE, np.zeros(0)
     own = query.item.fingerprint() if query.item else store.fingerprints(query.itself)[0]
-    found, likeness = copies_among(store.fingerprints(index.cases.numbers[nearest]), own)
+    found, likeness = copies_among(store.fingerprints(pool.numbers[nearest]), own)
     return nearest[found], likeness
 
 
 def _first(
-    index: Index, scores: FloatArray, shown: BoolArray, copies: IntArray, rules: Rules
+    asked: Asked, pool: Pool, scores: FloatArray, allowed: BoolArray, copies: IntArray
 ) -> IntArray:
     """The k best places, with no more from one patient than the rules allow."""
-    most = rules.per_patient if rules.per_patient and not index.has_one_patient else rules.k
-    depth = rules.k
+    k, most = asked.rules.k, 0 if asked.snapshot.has_one_patient else asked.rules.per_patient
+    depth = k
     while True:
-        ranked = best_among(scores, shown, depth)
+        ranked = best_among(scores, allowed, depth)
         seen: Counter[int] = Counter()
         chosen = []
         for place in dict.fromkeys([*copies.tolist(), *ranked.tolist()]):
-            seen[patient := index.cases.patients[place]] += 1
-            if seen[patient] <= most:
+            seen[patient := pool.patients[place]] += 1
+            if seen[patient] <= (most or k):
                 chosen.append(place)
-        if len(chosen) >= rules.k or len(ranked) < depth:
-            return np.array(chosen[: rules.k], int)
+        if len(chosen) >= k or len(ranked) < depth:
+            return np.array(chosen[:k], int)
         depth *= 8
 
 
-def _hits(index: Index, places: IntArray, scores: FloatArray, query: Space | None) -> list[Hit]:
+def _hits(asked: Asked, pool: Pool, places: IntArray, scores: FloatArray) -> list[Hit]:
+    store, space = asked.index.store, pool.space
     hits: list[Hit] = []
-    for place, record in zip(
-        places, index.store.cases.numbered(index.cases.numbers[places]), strict=True
-    ):
+    for place, record in zip(places, store.cases.numbered(pool.numbers[places]), strict=True):
         score = round(float(scores[place]), 6)
         hit = record.public(Hit, rank=len(hits) + 1, score=score, cells=manifest_cells(record))
         if (
             hit.slice is None
             and record.kind == "volume"
-            and (numbers := index.store.slice_numbers(record.number))
+            and (slices := store.slice_numbers(record.number))
         ):
-            matched = query and index.space.sizes[place] == len(numbers)
-            row = index.space.best_row(query, place) if query and matched else len(numbers) // 2
-            hit = replace(hit, slice=numbers[row])
+            seen = asked.seen if space.sizes[place] == len(slices) else None
+            hit = replace(
+                hit, slice=slices[space.best_row(seen, place) if seen else len(slices) // 2]
+            )
         hits.append(hit)
     return hits
 
 
-def _explained(index: Index, query: Array, hits: list[Hit], places: IntArray) -> list[Hit]:
-    if not (explain := getattr(index.method.encoding, "explained", None)):
+def _explained(index: Index, query: Array | None, hits: list[Hit], numbers: IntArray) -> list[Hit]:
+    if query is None or not (explain := getattr(index.method.encoding, "explained", None)):
         return hits
-    theirs = index.store.descriptors(index.method.features_key, index.cases.numbers[places])
+    theirs = index.store.descriptors(index.method.features_key, numbers)
     return [
-        replace(hit, regions=explain(index.space.model, query, other))
+        replace(hit, regions=explain(index.model, query, other))
         for hit, other in zip(hits, theirs, strict=True)
     ]
 
 
-def _differential(index: Index, scored: Scored) -> list[Likely] | None:
-    probabilities, plain, own, shown = scored.probabilities, scored.plain, scored.own, scored.shown
-    if probabilities is None or plain is None:
+def _differential(asked: Asked, how: Scoring) -> list[Likely] | None:
+    if how.likely is None:
         return None
-    learned = index.learned
-    found: list[Likely] = []
-    for label in best(probabilities, MOST_LIKELY):
-        if probabilities[label] < LIKELY and (found or not probabilities[label]):
-            break
-        cases = (learned.labels == label) & ~own
-        patients, is_backed = learned.backing(label, own)
-        [example] = _hits(
-            index,
-            best_among(plain, cases & shown if (cases & shown).any() else cases, 1),
-            plain,
-            scored.seen,
-        )
-        probability = round(float(probabilities[label]), 4) if is_backed else None
-        found.append(Likely(learned.names[label], probability, patients, example))
+    index, labels, found = asked.index, asked.snapshot.column("label"), []
+    for name, probability, patients in how.likely:
+        theirs = labels.among([name]) & index.has
+        theirs[asked.own] = False
+        among = theirs & asked.shown if (theirs & asked.shown).any() else theirs
+        pool = index.pool(asked.nearest(1, among))
+        [example] = _hits(asked, pool, np.zeros(1, int), asked.plain(pool))
+        found.append(Likely(name, probability, patients, example))
     return found
+
+
+def _is_unfamiliar(asked: Asked, descriptors: Array | None, near: IntArray) -> bool | None:
+    """`near` are cases near the query, if any are known. One that is like it settles the matter."""
+    index, item = asked.index, asked.query.item
+    method, store = index.method, index.store
+    solid = item.volume if isinstance(item, Scan) and not item.displayed else None
+    lesion = solid.lesion if solid else None
+    # One plane of a lesion is unlike the mean of three, whatever it shows.
+    if (
+        descriptors is None
+        or not method.flags_strangers
+        or (solid and lesion and len(solid.voxels) == 1)
+    ):
+        return None
+    ours = outlines(method.rows(descriptors))
+    usual = (1 - index.model["familiar"]) * (ESTIMATED if lesion and lesion.mask is None else 1)
+
+    def is_far_from(numbers: IntArray) -> bool:
+        cases = store.descriptors(
+            method.features_key, next(store.pages(method.features_key, numbers))
+        )
+        likeness = (outlines([row for case in cases for row in method.rows(case)]) @ ours.T).max(0)
+        # Among copies the usual distance is 0, which rounding must not put out of reach.
+        return bool(1 - np.median(likeness) > usual + 1e-5)
+
+    strangers = [number for number in near[:4].tolist() if number not in asked.own]
+    if strangers and not is_far_from(np.array(strangers)):
+        return False
+    among = index.has.copy()
+    among[asked.own] = False
+    return is_far_from(asked.nearest(NEAREST, among)) if among.any() else None

@@ -1,15 +1,17 @@
 """Pick the method for each query, on the collection as it then is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from likecase import fitting
 from likecase.catalogue import Catalogue
-from likecase.errors import UsageError
+from likecase.errors import LikecaseError, UsageError
 from likecase.hits import Hits
 from likecase.method import Method
 from likecase.searching.index import Index
 from likecase.searching.queries import NO_QUERY, Query, find_case, resolve
 from likecase.searching.rules import AUTO, Rules
-from likecase.searching.scoring import Judged, scored
+from likecase.searching.scoring import Judged
 from likecase.searching.search import search
 from likecase.searching.snapshot import Snapshot
 from likecase.sources.entry import Entry
@@ -21,12 +23,19 @@ class Searcher:
         self._store, self._catalogue = store, catalogue
         self._snapshot: Snapshot | None = None
 
-    def snapshot(self) -> Snapshot:
-        """To be used within one transaction."""
-        snapshot = self._snapshot
-        if snapshot is None or snapshot.revision != self._store.revision():
-            snapshot = self._snapshot = Snapshot(self._store, self._catalogue, snapshot)
-        return snapshot
+    @contextmanager
+    def current(self) -> Iterator[Snapshot]:
+        """One state of the collection, in which every case that has been read has its vectors."""
+        database = self._store.database
+        with database.transaction():
+            if not (snapshot := self._latest()).is_behind:
+                yield snapshot
+                return
+        # If it is read-only or busy, those cases are left out, with a notice.
+        with suppress(LikecaseError), database.transaction(write=True, wait=False):
+            fitting.update(self._store, self._catalogue.held(), interim=True)
+        with database.transaction():
+            yield self._latest()
 
     def forget(self) -> None:
         self._snapshot = None
@@ -34,9 +43,9 @@ class Searcher:
     def answering(self, rules: Rules) -> Callable[[str | None, Entry | None], Hits]:
         """What the rules make of a collection is worked out once for any number of queries."""
         store = self._store
-        with store.database.transaction():
-            topic = self.snapshot().topic(rules.topic) if rules.topic not in (None, AUTO) else None
-            methods = self.snapshot().methods(rules.method or (topic.method if topic else None))
+        with self.current() as snapshot:
+            topic = snapshot.topic(rules.topic) if rules.topic not in (None, AUTO) else None
+            methods = snapshot.methods(rules.method or (topic.method if topic else None))
             liked, unliked = (
                 tuple(find_case(store, case).number for case in cases)
                 for cases in (rules.like, rules.unlike)
@@ -45,28 +54,29 @@ class Searcher:
             raise UsageError("A case cannot be both liked and unliked.")
         if not rules.learned:
             methods[0].note_unused_metric()
-        examples = [*(topic.members if topic else ()), *liked]
+        examples = [*(topic.members[:1].tolist() if topic else ()), *liked]
 
         def answer(name: str | None, entry: Entry | None) -> Hits:
             if entry is None and (not examples or rules.learned):
                 raise UsageError(
                     "Name a query. Only a trained --topic, or --like, can do without one."
                 )
-            with store.database.transaction():
-                snapshot = self.snapshot()
+            with self.current() as snapshot:
                 query = resolve(store, entry) if entry else NO_QUERY
                 index = (
                     _fitting(snapshot, methods, query)
                     if entry
                     else snapshot.holding(methods, examples[0])
                 )
-                judged = Judged(liked, unliked)
-                found = scored(
-                    snapshot, index, query, judged, index.matching(rules.where or {}), rules
-                )
-                return search(index, name, query, found, rules)
+                return search(snapshot, index, name, query, Judged(liked, unliked), rules)
 
         return answer
+
+    def _latest(self) -> Snapshot:
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.revision != self._store.revision():
+            snapshot = self._snapshot = Snapshot(self._store, self._catalogue, snapshot)
+        return snapshot
 
 
 def _fitting(snapshot: Snapshot, methods: list[Method], query: Query) -> Index:

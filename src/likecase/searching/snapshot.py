@@ -1,20 +1,24 @@
-"""Each method's index, and what is learnt over several, kept while the collection is unchanged."""
+"""A collection's indexes, columns and what is learnt from them, kept while it is unchanged."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
 
+from likecase.arrays import Array, BoolArray
 from likecase.catalogue import Catalogue
 from likecase.errors import LikecaseError, UsageError
-from likecase.examples import Examples, LearntTopic
+from likecase.examples import Examples
 from likecase.method import Method
+from likecase.progress import counted, notify
+from likecase.ranking.learned import Learned
 from likecase.ranking.routing import Router
-from likecase.searching.filters import column_values
-from likecase.searching.index import Index
+from likecase.searching.filters import Where, column_values, matching, one_or_many
+from likecase.searching.index import UNFINISHED, Index, Pool
+from likecase.searching.topical import Topical
 from likecase.sources.tables.columns import column_name
-from likecase.space import Space
-from likecase.store.cases import Roster
+from likecase.store.columns import Column
 from likecase.store.store import Store
 from likecase.store.topics import StoredTopic
 
@@ -27,42 +31,55 @@ class Snapshot:
     def __init__(self, store: Store, catalogue: Catalogue, earlier: "Snapshot | None") -> None:
         self.store, self._catalogue = store, catalogue
         self.revision = store.revision()
-        self.topics = store.topics.all()
         self._indexes: dict[str, Index] = {}
         has_same_vectors = earlier and earlier.revision[:2] == self.revision[:2]
         self._earlier: dict[str, Index] = (
             earlier._earlier | earlier._indexes if earlier and has_same_vectors else {}
         )
-        self.learnt = lru_cache(8)(self._learn)
-        self.router = lru_cache(2)(self._route)
+        self.methods = lru_cache(8)(self._methods)
+        self.index = lru_cache(None)(self._searchable)
+        self.column = lru_cache(8)(self._column)
+        self.learned = lru_cache(2)(self._learn_labels)
+        self.topical = lru_cache(8)(self._learn_topic)
+        self.router = lru_cache(2)(self._learn_routes)
+        self._matching = lru_cache(16)(lambda where: matching(store, json.loads(where)))
 
     @cached_property
-    def cases(self) -> Roster:
-        return self.store.cases.roster()
+    def topics(self) -> dict[str, StoredTopic]:
+        return self.store.topics.all()
 
-    def methods(self, name: str | None) -> list[Method]:
-        """The one named, which must be held, or all that are."""
-        methods, held = self._catalogue.chosen([name] if name else []), self.store.methods()
-        if (first := methods[0].name) not in held:
-            raise UsageError(
-                f"The collection holds {', '.join(held)}, not {first}. "
-                f"Add it with: likecase index -c {self.store.database.folder} --method {first}"
-            )
-        return methods
+    @cached_property
+    def size(self) -> int:
+        return len(self.store.cases)
 
-    def index(self, method: str) -> Index:
-        if method not in self._indexes:
-            self._indexes[method] = Index(
-                self.store, self._catalogue.named(method), self.cases, self._earlier.get(method)
+    @cached_property
+    def is_behind(self) -> bool:
+        """Whether a run of indexing has left cases without their vectors, or is yet to end."""
+        return any(
+            (count := len(self._index(method).numbers)) < self.size
+            and count < len(self.store.described(method.features_key))
+            for method in self._catalogue.held()
+        )
+
+    @cached_property
+    def has_one_patient(self) -> bool:
+        if found := self.store.cases.share_one_patient():
+            notify(
+                "Every case has the same patient id, as badly anonymised exports do, so the hits "
+                "ignore patients. If these are several patients, name them in a manifest."
             )
-        return self._indexes[method]
+        return found
+
+    def matching(self, where: Where) -> BoolArray:
+        listed = {heading: one_or_many(given) for heading, given in where.items()}
+        return self._matching(json.dumps(listed, default=str))
 
     def topic(self, name: str) -> StoredTopic:
         if name not in self.topics:
             raise UsageError(
                 f"There is no topic {name!r}. The topics are: {', '.join(self.topics) or 'none'}."
             )
-        if not self.topics[name].members:
+        if not len(self.topics[name].members):
             raise LikecaseError(f"The examples of {name} have all been removed. Train it again.")
         return self.topics[name]
 
@@ -73,7 +90,7 @@ class Snapshot:
 
     def levels(self, columns: Sequence[str]) -> tuple[str, ...]:
         """The columns to route by: modality and then anatomy, or else the topics, or the labels."""
-        names = self.store.cases.column_names()
+        names = self._column_names
         usual = [
             name
             for name in ("modality", next((n for n in ANATOMY if n in names), ""))
@@ -83,38 +100,77 @@ class Snapshot:
             map(column_name, columns or usual or ["topic" if len(self.topics) > 1 else "label"])
         )
 
-    def _learn(
+    @cached_property
+    def _column_names(self) -> list[str]:
+        return self.store.cases.column_names()
+
+    def _methods(self, name: str | None) -> list[Method]:
+        """The one named, which must be held, or all that are."""
+        methods, held = self._catalogue.chosen([name] if name else []), self.store.methods()
+        if (first := methods[0].name) not in held:
+            raise UsageError(
+                f"The collection holds {', '.join(held)}, not {first}. "
+                f"Add it with: likecase index -c {self.store.database.folder} --method {first}"
+            )
+        return methods
+
+    def _index(self, method: Method) -> Index:
+        if method.name not in self._indexes:
+            self._indexes[method.name] = Index(self.store, method, self._earlier.get(method.name))
+        return self._indexes[method.name]
+
+    def _searchable(self, name: str) -> Index:
+        index = self._index(self._catalogue.named(name))
+        if not self.size:
+            raise LikecaseError(f"{self.store.database.folder} holds no case.")
+        if not len(index.numbers):
+            raise LikecaseError(f"No case has a {name} vector yet. {UNFINISHED}")
+        if left_out := self.size - len(index.numbers):
+            notify(f"{name} leaves out {counted(left_out, 'case')} that it has no vector for.")
+        return index
+
+    def _column(self, name: str) -> Column:
+        if name != "topic" or not self.topics:
+            return column_values(self.store, name)
+        codes = np.zeros(self.store.cases.span, int)
+        for code, topic in enumerate(self.topics.values(), 1):
+            codes[topic.members] = code
+        return Column(["", *self.topics], codes)
+
+    def _taught(self, index: Index, columns: Sequence[str]) -> tuple[Pool, list[Array]]:
+        """The cases that a classifier learns from, and their values in the columns."""
+        found = [self.column(name) for name in columns]
+        known = index.whole or index.teachers(*(np.flatnonzero(column.codes) for column in found))
+        return known, [column.at(known.numbers) for column in found]
+
+    def _learn_labels(self, index: Index) -> tuple[Pool, Learned]:
+        known, [labels] = self._taught(index, ["label"])
+        return known, Learned(known.space.points, labels, known.patients, index.method.metric)
+
+    def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Pool, Router]:
+        known, levels = self._taught(index, columns)
+        return known, Router(known.space.points, levels, known.patients)
+
+    def _learn_topic(
         self,
         index: Index,
         name: str,
         method: str | None,
         liked: tuple[int, ...],
         unliked: tuple[int, ...],
-    ) -> LearntTopic:
+    ) -> Topical:
         stored = self.topic(name)
-        members = index.places([n for n in (*stored.members, *liked) if n not in unliked])
-        rivals = [
-            index.places(topic.members) for other, topic in self.topics.items() if other != name
-        ]
-        examples = Examples(members, index.places([*stored.strangers, *unliked]), rivals)
-        spaces: dict[object, Space] = {}
+        # Features that some cases lack cannot rank them, and twins would count twice.
+        indexes: dict[object, Index] = {}
         for held in self.methods(method or stored.method):
-            # Features that some cases lack cannot rank them, and twins would count twice.
-            if (
-                held.name == index.method.name
-                or self.store.encoded(held.name, index.cases.numbers).all()
+            other = self._index(held)
+            if np.array_equal(other.numbers, index.numbers) and bool(other.whole) == bool(
+                index.whole
             ):
-                other = self.index(held.name)
-                if len(other.cases) == len(index.cases):
-                    spaces.setdefault((held.features_key, held.encoding), other.space)
-        return LearntTopic(list(spaces.values()) or [index.space], examples, index.cases.patients)
-
-    def _route(self, index: Index, columns: tuple[str, ...]) -> Router:
-        levels = []
-        for column in columns:
-            if column == "topic" and self.topics:
-                values = {n: name for name, topic in self.topics.items() for n in topic.members}
-            else:
-                values = column_values(self.store, column)
-            levels.append(np.array([values.get(n) for n in index.cases.numbers.tolist()], object))
-        return Router(index.space.points, levels, index.cases.patients)
+                indexes.setdefault((held.features_key, held.encoding), other)
+        examples = Examples(
+            np.setdiff1d([*stored.members, *liked], unliked).astype(int),
+            np.array([*stored.strangers, *unliked], int),
+            [topic.members for other, topic in self.topics.items() if other != name],
+        )
+        return Topical(index, list(indexes.values()) or [index], examples)

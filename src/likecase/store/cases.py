@@ -1,41 +1,35 @@
-"""The table of cases, and the marks that keep removed ones out."""
+"""The cases' records, the ways to find them, and the marks that keep removed ones out."""
 
+import hashlib
 import json
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from likecase.arrays import Array, IntArray
+from likecase.parallel import batched
+from likecase.store.blocks import Blocks, span
+from likecase.store.columns import Column, block_of, names_in
 from likecase.store.database import Database
 from likecase.store.identities import Identities
+from likecase.store.parts import AMONG, Numbers, Parts, listed
 from likecase.store.record import Place, Record
 
-FIELDS = [field.name for field in fields(Record)]
-COLUMNS = [*FIELDS, "label", "patient_key", "patient_id"]
-PATHS, OBJECTS = ("path", "origin"), ("header", "listed", "stated", "edited")
-WRITERS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(PATHS, lambda path: path and os.fsencode(path)),
-    **dict.fromkeys(OBJECTS, json.dumps),
-    "number": lambda number: number or None,
-}
-READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(PATHS, lambda path: path and os.fsdecode(path)),
-    **dict.fromkeys(OBJECTS, json.loads),
-}
-SAVE = f"""INSERT INTO cases ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
-    ON CONFLICT (number) DO UPDATE
-    SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS if name != "number")}
-    RETURNING number"""
-AMONG = "IN (SELECT value FROM json_each(?))"
-FACT = "coalesce(json_extract(edited, ?1), json_extract(stated, ?1), json_extract(header, ?1))"
+RECORD = "record"
+PATH, ORIGIN = "#path", "#origin"
+"""Columns that users do not see, under names that theirs cannot have."""
+
+NOT_OWN = {"id", "label", "patient", "patient_key", "patient_id", "accession", PATH, ORIGIN}
+KEYS = "id path picture file twin content patient patient_id kind is_marked".split()  # noqa: SIM905
+SAVE = f"""INSERT INTO cases VALUES (?{", ?" * len(KEYS)}) ON CONFLICT (number)
+    DO UPDATE SET {", ".join(f"{key} = excluded.{key}" for key in KEYS)} RETURNING number"""
 
 
 @dataclass(frozen=True)
 class Roster:
-    """All cases in the order of their content, which no name or date has a part in."""
+    """Cases in the order of their content, which is random, and which no name has a part in."""
 
     numbers: IntArray
     patients: IntArray
@@ -46,20 +40,16 @@ class Roster:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def agrees(self, other: "Roster") -> bool:
-        """Whether the same cases have the same patients and labels."""
-        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
-
     def __getitem__(self, chosen: Array | slice) -> "Roster":
         return Roster(self.numbers[chosen], self.patients[chosen], self.labels[chosen])
 
 
 class Sameness(NamedTuple):
-    """What a case shares with its exact copies and with other lesions in its picture."""
+    """Hashes of what cases share with their copies, and with other lesions in their pictures."""
 
-    content: bytes
-    path: bytes | None
-    digest: bytes
+    content: IntArray
+    picture: IntArray
+    file: IntArray
 
 
 def codes(values: Iterable[object]) -> IntArray:
@@ -68,104 +58,120 @@ def codes(values: Iterable[object]) -> IntArray:
     return np.array([seen.setdefault(value, len(seen)) for value in values], np.int64)
 
 
-def listed(values: Iterable[Any]) -> str:
-    """Any number of values as one parameter, for AMONG."""
-    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
-
-
 class Cases:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._parts = database, Parts(database)
+        self.blocks = Blocks(database, RECORD, self._block)
 
     @property
     def identities(self) -> Identities:
         """Read each time, since a collection that is made anew in this folder has another key."""
         return Identities(self._database.rows("SELECT secret FROM state")[0][0])
 
+    @property
+    def span(self) -> int:
+        """The length of arrays that go by the cases' numbers."""
+        return span(self._database)
+
     def __len__(self) -> int:
         return int(self._database.rows("SELECT count(*) FROM cases")[0][0])
 
     def __iter__(self) -> Iterator[Record]:
-        last = 0
-        while page := self._select("number > ? ORDER BY number LIMIT 1000", last):
-            yield from page
-            last = page[-1].number
+        return self.paged(self.numbers())
+
+    def paged(self, numbers: IntArray) -> Iterator[Record]:
+        """Less any that are removed meanwhile."""
+        for page in batched(numbers.tolist(), 1024):
+            yield from self._select(f"number {AMONG}", listed(page))
+
+    def numbered(self, numbers: Numbers) -> list[Record]:
+        found = self._parts.each(RECORD, numbers)
+        return [Record.unpack(data, int(n)) for n, data in zip(numbers, found, strict=True)]
 
     def with_id(self, id: str) -> Record | None:
-        return next(iter(self._select("id = ?", id.encode(errors="replace").decode())), None)
+        return next((r for r in self._select("id = ?", _hash(id)) if r.id == id), None)
 
     def with_path(self, path: str) -> list[Record]:
-        return self._select("path = ?", os.fsencode(path))
+        return [record for record in self._select("path = ?", _hash(path)) if record.path == path]
 
     def with_digest(self, digest: bytes, region: str, slice: int | None) -> list[Record]:
-        return self._select(
-            "digest = ? AND region = ? AND slice IS ? LIMIT 32", digest, region, slice
-        )
-
-    def numbered(self, numbers: Sequence[int] | IntArray) -> list[Record]:
-        found = {
-            record.number: record for record in self._select(f"number {AMONG}", listed(numbers))
-        }
-        return [found[number] for number in numbers]
+        found = self._select("twin = ? LIMIT 32", _hash(f"{digest.hex()} {region} {slice}"))
+        return [record for record in found if record.digest == digest]
 
     def of_patient(self, key: str) -> list[int]:
         """Cases with this patient, whether a table names it or a header."""
-        sql = """SELECT number FROM cases WHERE patient_key = ?1
-                 OR patient_key IN (SELECT patient_key FROM cases WHERE patient_id = ?1)"""
-        return [number for (number,) in self._database.rows(sql, [key])]
+        sql = """SELECT number FROM cases WHERE patient = ?1
+                 OR patient IN (SELECT patient FROM cases WHERE patient_id = ?1)"""
+        return [number for (number,) in self._database.rows(sql, [_hash(key)])]
+
+    def numbers(self, kinds: Iterable[str] = ("picture", "volume", "subject")) -> IntArray:
+        sql = f"SELECT group_concat(number) FROM cases WHERE kind {AMONG}"
+        return np.sort(self._database.integers(sql, [listed(kinds)])[0])
+
+    def ordered(self, numbers: Numbers, most: int = -1) -> tuple[IntArray, IntArray]:
+        """The numbers and patients of a roster of these cases, or of its first `most`."""
+        sql = f"""SELECT number, coalesce(patient, number) FROM cases WHERE number {AMONG}
+                  ORDER BY content, id LIMIT ?"""
+        rows = self._database.rows(sql, [listed(numbers), most])
+        return np.array([row[0] for row in rows], np.int64), codes(row[1] for row in rows)
 
     def roster(self) -> Roster:
-        rows = self._database.rows(
-            "SELECT number, coalesce(patient_key, number), label FROM cases ORDER BY content, id"
-        )
-        numbers, patients, labels = zip(*rows, strict=True) if rows else ((), (), ())
-        return Roster(np.array(numbers, np.int64), codes(patients), np.array(labels, object))
+        numbers, patients = self.ordered(self.numbers())
+        return Roster(numbers, patients, self.column("label").at(numbers))
+
+    def patients(self) -> int:
+        sql = "SELECT count(DISTINCT patient) + count(*) - count(patient) FROM cases"
+        return int(self._database.rows(sql)[0][0])
+
+    def share_one_patient(self) -> bool:
+        sql = """SELECT (SELECT min(patient) FROM cases) = (SELECT max(patient) FROM cases)
+                 AND NOT EXISTS (SELECT 1 FROM cases WHERE patient IS NULL)"""
+        return bool(self._database.rows(sql)[0][0]) and len(self) > 1
 
     def kinds(self) -> set[str]:
         return {kind for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
 
     def mostly_solid_lesions(self) -> bool:
-        [(share,)] = self._database.rows("SELECT avg(kind = 'volume' AND region != '') FROM cases")
-        return bool(share and share > 0.5)
+        sql = """SELECT total(kind = 'volume' AND is_marked) > count(*) / 2.0
+                 FROM (SELECT * FROM cases ORDER BY id LIMIT 4000)"""
+        return bool(self._database.rows(sql)[0][0])
 
-    def of_kinds(self, kinds: Iterable[str]) -> IntArray:
-        rows = self._database.rows(f"SELECT number FROM cases WHERE kind {AMONG}", [listed(kinds)])
-        return np.array([number for (number,) in rows], np.int64)
-
-    def column(self, name: str) -> dict[int, str]:
-        """Each case's value, where it has one."""
-        if name in ("id", "label", "patient_key"):
-            rows = self._database.rows(f"SELECT number, {name} FROM cases")
-        else:
-            # Older SQLite finds a key only under the escapes that it was stored with.
-            rows = self._database.rows(
-                f"SELECT number, {FACT} FROM cases", [f"$.{json.dumps(name)}"]
-            )
-        return {number: str(value) for number, value in rows if value not in (None, "")}
+    def column(self, name: str) -> Column:
+        with self._database.transaction():
+            return Column.read(self.blocks, name)
 
     def column_names(self) -> list[str]:
-        rows = self._database.rows(
-            "SELECT DISTINCT key FROM cases, json_each(json_patch(header, stated)) ORDER BY key"
-        )
-        return [
-            name for (name,) in rows if name not in ("label", "patient", "patient_id", "accession")
-        ]
+        with self._database.transaction():
+            return sorted({name for block in self.blocks for name in names_in(block)} - NOT_OWN)
 
-    def sameness(self) -> dict[int, Sameness]:
-        rows = self._database.rows(
-            "SELECT number, content, CAST(path || part AS BLOB), digest FROM cases"
+    def sameness(self, numbers: IntArray) -> Sameness:
+        """A case that has no file is a picture of its own."""
+        held, *hashes = self._database.integers(
+            """SELECT group_concat(number), group_concat(content),
+               group_concat(coalesce(picture, number)), group_concat(file) FROM cases"""
         )
-        return {number: Sameness(*rest) for number, *rest in rows}
+        order = np.argsort(held)
+        return Sameness(*(own[order[np.searchsorted(held[order], numbers)]] for own in hashes))
 
     def save(self, record: Record) -> int:
-        facts = record.facts
+        facts, digest = record.facts, record.digest.hex()
+        keys = [
+            record.id,
+            record.path,
+            record.path and record.path + record.part,
+            digest,
+            f"{digest} {record.region} {record.slice}",
+        ]
         values = [
-            *(_converted(WRITERS, name, getattr(record, name)) for name in FIELDS),
-            facts.get("label"),
-            self.identities.patient_of(facts),
-            facts.get("patient_id"),
+            record.number or None,
+            *map(_hash, keys),
+            int.from_bytes(record.content[:8]) - 2**63,
+            *map(_hash, (self.identities.patient_of(facts), facts.get("patient_id"))),
+            record.kind,
+            bool(record.region),
         ]
         [(number,)] = self._database.rows(SAVE, values)
+        self._parts.put([(RECORD, number, "", record.pack())])
         return int(number)
 
     def delete(self, records: Sequence[Record], *, for_good: bool) -> None:
@@ -181,11 +187,11 @@ class Cases:
         return bool(self._database.rows("SELECT 1 FROM removed LIMIT 1"))
 
     def was_removed(self, place: Place, digest: bytes | None = None) -> bool:
-        marks = listed(self._marks(place, digest))
+        marks = json.dumps(self._marks(place, digest))
         return bool(self._database.rows(f"SELECT 1 FROM removed WHERE mark {AMONG}", [marks]))
 
     def forget_removal(self, place: Place, digest: bytes) -> None:
-        marks = listed(self._marks(place, digest))
+        marks = json.dumps(self._marks(place, digest))
         self._database.rows(f"DELETE FROM removed WHERE mark {AMONG}", [marks])
 
     def _marks(self, place: Place, digest: bytes | None) -> list[str]:
@@ -193,17 +199,25 @@ class Cases:
         return [self.identities.mark(f"{name} {place.region} {place.slice}") for name in names]
 
     def _select(self, condition: str, *values: object) -> list[Record]:
-        rows = self._database.rows(
-            f"SELECT {', '.join(FIELDS)} FROM cases WHERE {condition}", values
-        )
-        return [_record(row) for row in rows]
+        with self._database.transaction():
+            rows = self._database.rows(f"SELECT number FROM cases WHERE {condition}", values)
+            return self.numbered([number for (number,) in rows]) if rows else []
+
+    def _block(self, numbers: IntArray) -> dict[str, bytes]:
+        identities, facts = self.identities, {}
+        for record in self.numbered(numbers):
+            own = record.facts
+            facts[record.number] = own | {
+                "id": record.id,
+                "patient_key": identities.patient_of(own),
+                PATH: record.path,
+                ORIGIN: record.origin,
+            }
+        return block_of(facts)
 
 
-def _converted(ways: dict[str, Callable[[Any], Any]], name: str, value: Any) -> Any:
-    return ways[name](value) if name in ways else value
-
-
-def _record(row: Sequence[Any]) -> Record:
-    return Record(
-        *(_converted(READERS, name, value) for name, value in zip(FIELDS, row, strict=True))
-    )
+def _hash(text: str | None) -> int | None:
+    if text is None:
+        return None
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -1,106 +1,36 @@
-"""The SQLite file: its schema, its version, who may read it, and transactions."""
+"""The SQLite file: its version, who may read it, and transactions."""
 
 import os
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from likecase.arrays import IntArray
 from likecase.errors import LikecaseError
+from likecase.progress import notify
 
 FILE = "collection.sqlite"
-FORMAT = 1
+SCHEMA = Path(__file__).with_name("schema.sql")
+FORMAT = 2
 APPLICATION = 0x4C4B4353  # "LKCS"
-WAIT_SECONDS = 60
+WAIT_SECONDS = 600
+"""For another writer. Fitting and encoding a million cases anew takes a few minutes."""
 
-SCHEMA = """
-CREATE TABLE state (
-    secret BLOB NOT NULL,          -- the key of all keyed hashes
-    revision INTEGER NOT NULL,     -- rises with each transaction that changes anything
-    vectors INTEGER NOT NULL       -- rises when vectors are written
-);
-CREATE TABLE cases (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
-    path BLOB,                     -- bytes, since a file's name need not be valid text
-    region TEXT NOT NULL,
-    slice INTEGER,
-    part TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    origin BLOB,
-    stamp TEXT NOT NULL,
-    digest BLOB NOT NULL,
-    content BLOB NOT NULL,
-    header TEXT NOT NULL,          -- these four are JSON objects of text
-    listed TEXT NOT NULL,
-    stated TEXT NOT NULL,
-    edited TEXT NOT NULL,
-    label TEXT,                    -- these three are derived from them
-    patient_key TEXT,
-    patient_id TEXT
-);
-CREATE INDEX cases_by_path ON cases (path);
-CREATE INDEX cases_by_digest ON cases (digest);
-CREATE INDEX cases_by_patient ON cases (patient_key);
-CREATE INDEX cases_by_patient_id ON cases (patient_id);
-CREATE TABLE pictures (
-    number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
-    fingerprint BLOB NOT NULL,
-    thumbnail BLOB,
-    recipe TEXT                    -- for a series, its files and their order
-);
-CREATE TABLE slices (              -- those of a series that are compared, in the order of its rows
-    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    row INTEGER NOT NULL,
-    slice INTEGER NOT NULL,
-    thumbnail BLOB,
-    PRIMARY KEY (number, row)
-);
-CREATE TABLE notes (               -- what was found in a file, while its stamp stays the same
-    mark TEXT PRIMARY KEY,
-    stamp TEXT NOT NULL,
-    found TEXT NOT NULL,
-    number INTEGER REFERENCES cases ON DELETE CASCADE
-);
-CREATE INDEX notes_by_case ON notes (number);
-CREATE TABLE descriptors (
-    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    features TEXT NOT NULL,
-    dtype TEXT NOT NULL,
-    shape TEXT NOT NULL,
-    data BLOB NOT NULL,
-    PRIMARY KEY (number, features)
-);
-CREATE TABLE methods (
-    name TEXT PRIMARY KEY,
-    features TEXT NOT NULL,
-    settings TEXT NOT NULL,
-    fitted_on INTEGER NOT NULL,    -- how many cases there were at the last fit; 0 before it
-    model BLOB                     -- an .npz file
-);
-CREATE TABLE members (             -- the cases that each model was fitted on
-    method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,
-    number INTEGER NOT NULL
-);
-CREATE TABLE vectors (
-    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,
-    rows INTEGER NOT NULL,
-    data BLOB NOT NULL,            -- little-endian float32
-    PRIMARY KEY (number, method)
-);
-CREATE TABLE topics (name TEXT PRIMARY KEY, method TEXT);
-CREATE TABLE examples (
-    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    topic TEXT NOT NULL REFERENCES topics ON DELETE CASCADE,
-    is_member INTEGER NOT NULL,
-    PRIMARY KEY (number, topic)
-) WITHOUT ROWID;
-CREATE TABLE removed (mark TEXT PRIMARY KEY) WITHOUT ROWID
-"""
+FAULTS = {
+    sqlite3.SQLITE_BUSY: "Another program is writing to {}. Try again when it has finished.",
+    sqlite3.SQLITE_FULL: "The disk of {} is full. Free some space, and run the command again.",
+    sqlite3.SQLITE_IOERR: "The disk of {} is full or failing. See to it, and try again.",
+    sqlite3.SQLITE_READONLY: "{} is read-only. It can be searched, but not changed.",
+    sqlite3.SQLITE_CORRUPT: "{} is damaged. Restore it from a copy.",
+    sqlite3.SQLITE_NOTADB: "{} is damaged, or is not a likecase collection.",
+}
 
 
 class Database:
@@ -140,7 +70,7 @@ class Database:
             connection = sqlite3.connect(draft, isolation_level=None)
             connection.executescript(
                 f"PRAGMA page_size = 16384; BEGIN; PRAGMA application_id = {APPLICATION};"
-                f"PRAGMA user_version = {FORMAT}; {SCHEMA};"
+                f"PRAGMA user_version = {FORMAT}; {SCHEMA.read_text('utf-8')}"
                 f"INSERT INTO state VALUES (x'{secrets.token_hex(32)}', 0, 0);"
                 "COMMIT; PRAGMA journal_mode = WAL"
             )
@@ -164,36 +94,64 @@ class Database:
         with self._explained():
             return self._connection.execute(sql, values).fetchall()
 
-    def many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+    def stream(self, sql: str) -> Iterator[Any]:
+        with self._explained():
+            yield from self._connection.execute(sql)
+
+    def integers(self, sql: str, values: Sequence[object] = ()) -> list[IntArray]:
+        """For a query of group_concats, which is many times quicker than one of rows."""
+        return [np.fromstring(text or "", np.int64, sep=",") for text in self.rows(sql, values)[0]]
+
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self._explained():
             self._connection.executemany(sql, rows)
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[None]:
+    def transaction(self, *, write: bool = False, wait: bool = True) -> Iterator[None]:
         """All or nothing, on one state of the collection. An inner one joins the outer."""
         with self._explained():
             connection = self._connection
         if connection.in_transaction:
             yield
             return
-        self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
+        if write and wait:
+            self._patiently(lambda: not connection.execute("BEGIN IMMEDIATE").fetchall())
+        else:
+            self.rows("BEGIN IMMEDIATE" if write else "BEGIN")
         changes = connection.total_changes
         try:
             yield
-            if connection.total_changes > changes:
+            if write and connection.total_changes > changes:
                 self.rows("UPDATE state SET revision = revision + 1")
-            self.rows("COMMIT")
+            # All that a reader writes is derived data, which it can do without.
+            with suppress(*() if write else (LikecaseError,)), self._explained():
+                connection.commit()
         finally:
             connection.rollback()
 
     def scrub(self) -> None:
-        """Rewrite the file and empty its log: both may keep stale copies of deleted rows."""
-        self.rows("VACUUM")
-        if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise LikecaseError(
-                f"The cases are removed, but a long read of {self.folder} keeps traces of them "
-                "on disk until every program that has it open has ended."
-            )
+        """Empty the log, which keeps earlier versions of the pages that have changed."""
+        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)"
+        self._patiently(lambda: not self._connection.execute(checkpoint).fetchone()[0])
+
+    def _patiently(self, attempt: Callable[[], bool]) -> None:
+        """In short waits, since Ctrl-C cannot break into one."""
+        deadline, is_told = time.monotonic() + WAIT_SECONDS, False
+        while time.monotonic() < deadline:
+            with self._explained():
+                try:
+                    if attempt():
+                        return
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                        raise
+            if not is_told:
+                notify(f"Waiting for another program that is using {self.folder}.")
+            is_told = True
+        raise LikecaseError(
+            f"Another program has been using {self.folder} for {WAIT_SECONDS} s. "
+            "Run the command again when it has finished."
+        )
 
     @property
     def _connection(self) -> sqlite3.Connection:
@@ -212,7 +170,7 @@ class Database:
         # In a read-only folder SQLite cannot make the index of its log, and nothing can change.
         frozen = not os.access(self.folder, os.W_OK) and not os.path.exists(f"{file}-wal")
         address = f"{file.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
-        connection = sqlite3.connect(address, WAIT_SECONDS, uri=True, isolation_level=None)
+        connection = sqlite3.connect(address, 2, uri=True, isolation_level=None)
         application, version = connection.execute(
             "SELECT * FROM pragma_application_id, pragma_user_version"
         ).fetchone()
@@ -220,11 +178,15 @@ class Database:
             connection.close()
             raise LikecaseError(
                 f"{self.folder} is in format {version}, and this likecase reads format {FORMAT}. "
-                "Upgrade likecase."
+                + ("Upgrade likecase." if version > FORMAT else "Index its sources anew.")
                 if application == APPLICATION
                 else f"{file} is not a likecase collection."
             )
-        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536;"
+            "PRAGMA journal_size_limit = 67108864"
+        )
         return connection
 
     @contextmanager
@@ -234,8 +196,7 @@ class Database:
         except OSError as error:
             raise LikecaseError(f"{self.folder} cannot be used: {error.strerror}.") from None
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
-                raise LikecaseError(
-                    f"Another program is writing to {self.folder}. Try again when it has finished."
-                ) from None
-            raise LikecaseError(f"{self.folder} cannot be used: {error}.") from None
+            fault = FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            raise LikecaseError(
+                fault.format(self.folder) if fault else f"{self.folder} cannot be used: {error}."
+            ) from None

@@ -4,24 +4,24 @@ from collections.abc import Iterable
 
 from likecase.store.cases import Cases
 from likecase.store.database import Database
+from likecase.store.parts import NO_CASE, Parts
 
 
 class Notes:
     def __init__(self, database: Database, cases: Cases) -> None:
-        self._database, self._cases = database, cases
+        self._database, self._parts, self._cases = database, Parts(database), cases
 
     def recall(self, name: str, stamp: str) -> str | None:
         if not self._database.is_open and not self._database.exists:
             return None
-        sql = "SELECT found FROM notes WHERE mark = ? AND stamp = ?"
-        return next(
-            (found for (found,) in self._database.rows(sql, [self._mark(name), stamp])), None
-        )
+        found: bytes | None = self._parts.one(self._named(name), None, stamp)
+        return found.decode() if found else None
 
     def note(self, rows: Iterable[tuple[str, str, str]], case: int | None) -> None:
-        marked = [(self._mark(name), stamp, found, case) for name, stamp, found in rows]
         with self._database.transaction(write=True):
-            self._database.many("REPLACE INTO notes VALUES (?, ?, ?, ?)", marked)
+            for name, stamp, found in rows:
+                self._parts.drop(own := self._named(name))
+                self._parts.put([(own, case or NO_CASE, stamp, found.encode())])
 
-    def _mark(self, name: str) -> str:
-        return self._cases.identities.mark(name)
+    def _named(self, name: str) -> str:
+        return f"note {self._cases.identities.mark(name)}"

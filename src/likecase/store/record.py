@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,18 @@ class Record:
     """What a user has set by hand. It overrides everything; "" clears a value."""
     number: int = 0
     """Its row, or 0 until it is saved."""
+
+    @classmethod
+    def unpack(cls, data: bytes, number: int) -> Record:
+        stored = json.loads(data)
+        for name in ("digest", "content"):
+            stored[name] = bytes.fromhex(stored[name])
+        return cls(**stored, number=number)
+
+    def pack(self) -> bytes:
+        stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        del stored["number"]
+        return json.dumps(stored, default=bytes.hex, separators=(",", ":")).encode()
 
     @property
     def place(self) -> Place:

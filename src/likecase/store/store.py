@@ -3,24 +3,27 @@
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, ByteArray, FloatArray, IntArray, Model
-from likecase.parallel import batched
+from likecase.arrays import Array, ByteArray, FloatArray, IntArray, Model
+from likecase.ranking.sketches import Sketches, is_large
 from likecase.settings import Settings
-from likecase.store.cases import AMONG, Cases, listed
+from likecase.store.blocks import Blocks
+from likecase.store.cases import RECORD, Cases
 from likecase.store.database import Database
 from likecase.store.notes import Notes
+from likecase.store.parts import AMONG, NO_CASE, Numbers, Parts, listed
 from likecase.store.record import Record
 from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
-
-Numbers = Sequence[int] | IntArray
+DESCRIPTORS, VECTOR, MODEL = "descriptors ", "vector ", "model "
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Held:
     features: str
     settings: Settings
     fitted_on: int = 0
+    is_interim: bool = False
+    """Whether it was fitted before the end of a run, on whichever cases had been read."""
 
 
 class Revision(NamedTuple):
@@ -42,6 +47,7 @@ class Revision(NamedTuple):
 class Store:
     def __init__(self, folder: Path) -> None:
         self.database = Database(folder)
+        self.parts = Parts(self.database)
         self.cases = Cases(self.database)
         self.notes = Notes(self.database, self.cases)
         self.topics = Topics(self.database)
@@ -49,6 +55,13 @@ class Store:
     def revision(self) -> Revision:
         """Differs after any change, also if the collection was deleted and made anew."""
         return Revision(*self.database.rows("SELECT secret, vectors, revision FROM state")[0])
+
+    @contextmanager
+    def changing_cases(self) -> Iterator[None]:
+        """A transaction that also brings their columns up to date."""
+        with self.database.transaction(write=True):
+            yield
+            self.cases.blocks.complete()
 
     def save_picture(
         self,
@@ -58,111 +71,97 @@ class Store:
         slices: Sequence[tuple[int, bytes | None]],
     ) -> None:
         """Record new pixels, and drop all that was computed from the old."""
-        for table in ("descriptors", "vectors", "slices"):
-            self.database.rows(f"DELETE FROM {table} WHERE number = ?", [number])
-        self.database.rows(
-            "REPLACE INTO pictures VALUES (?, ?, ?, NULL)",
-            [number, fingerprint.tobytes(), thumbnail],
+        for name in self.parts.names(number):
+            if name != RECORD and not name.startswith("note "):
+                self.parts.drop(name, [number])
+        thumbnails = {"": thumbnail} | {str(slice): data for slice, data in slices}
+        self.parts.put(
+            [
+                ("fingerprint", number, "", fingerprint),
+                *(("thumbnail", number, key, data) for key, data in thumbnails.items() if data),
+                *([("slices", number, "", np.array([n for n, _ in slices]))] if slices else []),
+            ]
         )
-        rows = [(number, row, *slice) for row, slice in enumerate(slices)]
-        self.database.many("INSERT INTO slices VALUES (?, ?, ?, ?)", rows)
 
     def save_recipe(self, number: int, recipe: str) -> None:
-        self.database.rows("UPDATE pictures SET recipe = ? WHERE number = ?", [recipe, number])
+        self.parts.put([("recipe", number, "", recipe.encode())])
 
     def recipe(self, number: int) -> str | None:
-        sql = "SELECT recipe FROM pictures WHERE number = ?"
-        return next((recipe for (recipe,) in self.database.rows(sql, [number])), None)
+        """For a series, its files and their order."""
+        found: bytes | None = self.parts.one("recipe", number)
+        return found.decode() if found else None
 
     def slice_numbers(self, number: int) -> list[int]:
-        sql = "SELECT slice FROM slices WHERE number = ? ORDER BY row"
-        return [slice for (slice,) in self.database.rows(sql, [number])]
+        """Those of a series that are compared, in the order of its rows."""
+        found = self.parts.one("slices", number)
+        return [] if found is None else list(found.tolist())
 
     def fingerprints(self, numbers: Numbers) -> ByteArray:
-        sql = f"SELECT number, fingerprint FROM pictures WHERE number {AMONG}"
-        found = dict(self.database.rows(sql, [listed(numbers)]))
-        data = b"".join(found[number] for number in numbers)
-        return np.frombuffer(data, np.uint8).reshape(len(numbers), -1)
+        return np.array(self.parts.each("fingerprint", numbers))
 
     def thumbnail(self, id: str, slice: int | None = None) -> bytes | None:
         """Of a series, that of the slice if it is kept."""
-        sql = """SELECT coalesce(
-                     (SELECT thumbnail FROM slices WHERE number = cases.number AND slice = ?),
-                     thumbnail
-                 ) FROM pictures JOIN cases USING (number) WHERE id = ?"""
-        return next((data for (data,) in self.database.rows(sql, [slice, id])), None)
+        record = self.cases.with_id(id)
+        found = (self.parts.one("thumbnail", record.number, f) for f in (str(slice), "") if record)
+        return next(filter(None, found), None)
 
     def save_descriptors(self, number: int, descriptors: Mapping[str, Array]) -> None:
-        rows = [
-            (number, features, array.dtype.str, json.dumps(array.shape), array.tobytes())
-            for features, array in descriptors.items()
-        ]
-        self.database.many("REPLACE INTO descriptors VALUES (?, ?, ?, ?, ?)", rows)
-        self.database.rows(
-            f"""DELETE FROM vectors WHERE number = ?
-                AND method IN (SELECT name FROM methods WHERE features {AMONG})""",
-            [number, listed(descriptors)],
-        )
+        self.parts.put((DESCRIPTORS + key, number, "", rows) for key, rows in descriptors.items())
+        sql = f"SELECT name FROM methods WHERE features {AMONG}"
+        for (method,) in self.database.rows(sql, [listed(descriptors)]):
+            self.parts.drop(VECTOR + method, [number])
 
     def descriptors(self, features: str, numbers: Numbers) -> list[Array]:
-        sql = f"""SELECT number, dtype, shape, data FROM descriptors
-                  WHERE features = ? AND number {AMONG}"""
-        found = {
-            number: np.frombuffer(data, dtype).reshape(json.loads(shape))
-            for number, dtype, shape, data in self.database.rows(sql, [features, listed(numbers)])
-        }
-        return [found[number] for number in numbers]
+        return self.parts.each(DESCRIPTORS + features, numbers)
 
     def pages(self, features: str, numbers: IntArray) -> Iterator[IntArray]:
         """The cases in runs whose descriptors fit in memory."""
-        sql = f"SELECT max(length(data)) FROM descriptors WHERE features = ? AND number {AMONG}"
+        sql = f"SELECT max(length(data)) FROM contents WHERE name = ? AND number {AMONG}"
         for start in range(0, len(numbers), PAGE):
             run = numbers[start : start + PAGE]
-            size = max(1, PAGE_BYTES // self.database.rows(sql, [features, listed(run)])[0][0])
+            [(largest,)] = self.database.rows(sql, [DESCRIPTORS + features, listed(run)])
+            size = max(1, PAGE_BYTES // (largest or 1))
             yield from (run[at : at + size] for at in range(0, len(run), size))
 
     def features_of(self, number: int) -> set[str]:
-        sql = "SELECT features FROM descriptors WHERE number = ?"
-        return {features for (features,) in self.database.rows(sql, [number])}
+        names = self.parts.names(number)
+        return {name.removeprefix(DESCRIPTORS) for name in names if name.startswith(DESCRIPTORS)}
 
-    def described(self, features: str, numbers: IntArray) -> BoolArray:
-        """Which of these cases have the features."""
-        rows = self.database.rows("SELECT number FROM descriptors WHERE features = ?", [features])
-        return np.isin(numbers, [number for (number,) in rows])
+    def described(self, features: str) -> IntArray:
+        """The cases that have the features."""
+        return self.parts.holders(DESCRIPTORS + features)
 
     def drop_descriptors(self, old: str, new: str) -> None:
         """Drop features that no method uses, of the cases that have those that replace them."""
-        self.database.rows(
-            """DELETE FROM descriptors WHERE features = ?1
-               AND ?1 NOT IN (SELECT features FROM methods)
-               AND number IN (SELECT number FROM descriptors WHERE features = ?2)""",
-            [old, new],
-        )
+        if all(held.features != old for held in self.methods().values()):
+            self.parts.drop(DESCRIPTORS + old, self.described(new))
 
     def methods(self) -> dict[str, Held]:
         """In the order in which they were added."""
-        sql = "SELECT name, features, settings, fitted_on FROM methods ORDER BY rowid"
         return {
-            name: Held(name, features, json.loads(settings), fitted_on)
-            for name, features, settings, fitted_on in self.database.rows(sql)
+            name: Held(name, features, json.loads(settings), fitted_on, bool(is_interim))
+            for name, features, settings, fitted_on, is_interim in self.database.rows(
+                "SELECT * FROM methods ORDER BY rowid"
+            )
         }
 
     def save_method(self, held: Held, model: Model | None, members: Numbers = ()) -> None:
         """Record a method or its new model, and drop the vectors that the old one made."""
         file = io.BytesIO()
         np.savez(file, allow_pickle=False, **(model or {}))
-        for table in ("vectors", "members"):
-            self.database.rows(f"DELETE FROM {table} WHERE method = ?", [held.name])
+        self.parts.drop(VECTOR + held.name, self.encoded(held.name))
+        self.parts.put([(MODEL + held.name, NO_CASE, "", file.getvalue())])
         self.database.rows(
             """INSERT INTO methods VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name)
-               DO UPDATE SET features = ?2, settings = ?3, fitted_on = ?4, model = ?5""",
-            [held.name, held.features, json.dumps(held.settings), held.fitted_on, file.getvalue()],
+               DO UPDATE SET features = ?2, settings = ?3, fitted_on = ?4, is_interim = ?5""",
+            [held.name, held.features, json.dumps(held.settings), held.fitted_on, held.is_interim],
         )
+        self.database.rows("DELETE FROM members WHERE method = ?", [held.name])
         sql = "INSERT INTO members SELECT ?, value FROM json_each(?)"
         self.database.rows(sql, [held.name, listed(members)])
 
     def delete(self, records: Sequence[Record], *, for_good: bool) -> None:
-        """Delete cases, and the models that were fitted on any of them."""
+        """Delete cases, and the models that may hold the data of any of them."""
         self.cases.delete(records, for_good=for_good)
         held = self.methods()
         for (name,) in self.database.rows(
@@ -171,32 +170,35 @@ class Store:
             self.save_method(replace(held[name], fitted_on=0), None)
 
     def model(self, method: str) -> Model:
-        [(data,)] = self.database.rows("SELECT model FROM methods WHERE name = ?", [method])
+        [data] = self.parts.each(MODEL + method, [NO_CASE])
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             return dict(arrays)
 
     def save_vectors(
         self, method: str, numbers: IntArray, rows: FloatArray, sizes: IntArray
     ) -> None:
-        parts = np.split(rows.astype("<f4"), np.cumsum(sizes[:-1]))
-        values = [
-            (int(n), method, len(part), part.tobytes())
-            for n, part in zip(numbers, parts, strict=True)
-        ]
-        self.database.many("REPLACE INTO vectors VALUES (?, ?, ?, ?)", values)
-        self.database.rows("UPDATE state SET vectors = vectors + 1")
+        own = zip(numbers, np.split(rows.astype("<f4"), np.cumsum(sizes[:-1])), strict=True)
+        self.parts.put((VECTOR + method, number, "", part) for number, part in own)
 
-    def encoded(self, method: str, numbers: IntArray) -> BoolArray:
-        """Which of these cases have the method's vector."""
-        rows = self.database.rows("SELECT number FROM vectors WHERE method = ?", [method])
-        return np.isin(numbers, [number for (number,) in rows])
+    def encoded(self, method: str) -> IntArray:
+        """The cases that have the method's vector."""
+        return self.parts.holders(VECTOR + method)
 
-    def vectors(self, method: str, numbers: IntArray) -> tuple[FloatArray, IntArray]:
+    def vectors(self, method: str, numbers: Numbers) -> tuple[FloatArray, IntArray]:
         """All their rows, and how many each has."""
-        sql = f"SELECT number, rows, data FROM vectors WHERE method = ? AND number {AMONG}"
-        data, sizes = bytearray(), []
-        for page in batched(numbers.tolist(), 4096):
-            found = {row[0]: row for row in self.database.rows(sql, [method, listed(page)])}
-            data += b"".join([found[number][2] for number in page])
-            sizes += [found[number][1] for number in page]
-        return np.frombuffer(data, "<f4").reshape(sum(sizes), -1), np.array(sizes)
+        own = self.parts.each(VECTOR + method, numbers) or [np.zeros((0, 1), np.float32)]
+        return np.concatenate(own), np.array(list(map(len, own[: len(numbers)])), int)
+
+    def sketch_blocks(self, method: str) -> Blocks | None:
+        """None if the vectors are few enough to be held as they are."""
+        if not is_large(*self.parts.extent(VECTOR + method)):
+            return None
+        return Blocks(self.database, VECTOR + method, partial(self._sketched, method))
+
+    def sketches(self, method: str) -> Sketches | None:
+        blocks = list(self.sketch_blocks(method) or ())
+        return Sketches.joined(blocks, sum(int(b[""][0]) for b in blocks)) if blocks else None
+
+    def _sketched(self, method: str, numbers: IntArray) -> dict[str, Array]:
+        rows, sizes = self.vectors(method, numbers)
+        return {"": np.array([len(rows)]), **vars(Sketches.of(rows, np.repeat(numbers, sizes)))}

@@ -1,42 +1,43 @@
 """Topics, kept as their examples, so that they outlast any model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from likecase.arrays import IntArray
 from likecase.store.database import Database
 
 
 @dataclass(frozen=True)
 class StoredTopic:
     method: str | None
-    members: list[int] = field(default_factory=list)
-    strangers: list[int] = field(default_factory=list)
+    members: IntArray
+    strangers: IntArray
 
 
 class Topics:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def methods(self) -> dict[str, str | None]:
+        """Each topic's name → the method that it is held to, if any."""
+        return dict(self._database.rows("SELECT name, method FROM topics ORDER BY name"))
+
     def all(self) -> dict[str, StoredTopic]:
-        rows = self._database.rows("SELECT name, method FROM topics ORDER BY name")
-        topics = {name: StoredTopic(method) for name, method in rows}
-        for name, number, is_member in self._database.rows(
-            "SELECT topic, number, is_member FROM examples"
-        ):
-            (topics[name].members if is_member else topics[name].strangers).append(number)
-        return topics
+        sql = """SELECT group_concat(number) FILTER (WHERE is_member),
+                 group_concat(number) FILTER (WHERE NOT is_member) FROM examples WHERE topic = ?"""
+        return {
+            name: StoredTopic(method, *self._database.integers(sql, [name]))
+            for name, method in self.methods().items()
+        }
 
     def save(
         self, name: str, method: str | None, members: Iterable[int], strangers: Iterable[int]
     ) -> None:
         self.delete(name)
         self._database.rows("INSERT INTO topics VALUES (?, ?)", [name, method])
-        rows = [
-            (int(n), name, kind)
-            for kind, numbers in ((0, strangers), (1, members))
-            for n in numbers
-        ]
-        self._database.many("REPLACE INTO examples VALUES (?, ?, ?)", rows)
+        for is_member, numbers in enumerate((strangers, members)):
+            rows = ((int(number), name, is_member) for number in numbers)
+            self._database.many("REPLACE INTO examples VALUES (?, ?, ?)", rows)
 
     def delete(self, name: str) -> None:
         self._database.rows("DELETE FROM topics WHERE name = ?", [name])

@@ -1,0 +1,93 @@
+"""Read and describe cases, on this machine's cores or on a cluster's."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from likecase.arrays import Array, ByteArray
+from likecase.errors import UnreadableError, UsageError
+from likecase.indexing.planning import Task
+from likecase.method import Method
+from likecase.parallel import Pending, in_order, local_pool
+from likecase.scan import Scan
+from likecase.sources.entry import Entry
+from likecase.sources.reading import read
+
+PORTION = 8
+
+
+class Job(NamedTuple):
+    entry: Entry
+    features: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    content: bytes
+    header: dict[str, str]
+    fingerprint: ByteArray
+    thumbnail: bytes | None
+    descriptors: dict[str, Array]
+    slices: list[tuple[int, bytes | None]]
+
+
+Results = list[Reading | UnreadableError]
+Work = Callable[[Sequence[Job]], Results]
+Done = tuple[Task | None, Reading | UnreadableError | None]
+
+
+class Cluster(Protocol):
+    def submit(self, work: Work, jobs: Sequence[Job]) -> Pending[Results] | None:
+        """None for jobs that only this machine can read."""
+
+    def threads(self) -> int: ...
+
+
+def readings(
+    tasks: Iterable[Task | None], methods: Mapping[str, Method], cluster: Cluster | None
+) -> Iterator[Done]:
+    """In the tasks' order. `methods` has one for each key of features."""
+    work, more = partial(read_all, methods), cluster.threads if cluster else None
+    with local_pool() as pool:
+
+        def start(portion: list[Task | None]) -> tuple[list[Task | None], Pending[Results]]:
+            jobs = [Job(task.entry, task.features) for task in portion if task and task.read]
+            sent = cluster.submit(work, jobs) if cluster and jobs else None
+            return portion, sent or pool.submit(work, jobs)
+
+        for portion, pending in in_order(map(start, _portions(tasks)), 2, more):
+            results = iter(pending.result())
+            yield from ((task, next(results) if task and task.read else None) for task in portion)
+
+
+def read_all(methods: Mapping[str, Method], jobs: Sequence[Job]) -> Results:
+    return [_reading(entry, {key: methods[key] for key in keys}) for entry, keys in jobs]
+
+
+def _reading(entry: Entry, methods: Mapping[str, Method]) -> Reading | UnreadableError:
+    try:
+        item = read(entry, as_case=True)
+    except UnreadableError as error:
+        return error.with_traceback(None)
+    except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
+        return UnreadableError(str(error).partition(".\n")[0])
+    return Reading(
+        item.content(),
+        item.header,
+        item.fingerprint(),
+        item.thumbnail(),
+        {key: method.describe(item) for key, method in methods.items()},
+        item.slice_thumbnails() if isinstance(item, Scan) else [],
+    )
+
+
+def _portions(tasks: Iterable[Task | None]) -> Iterator[list[Task | None]]:
+    """Pictures go to a worker several at a time, and a series alone."""
+    portion: list[Task | None] = []
+    for task in tasks:
+        portion.append(task)
+        if len(portion) == PORTION or (task and task.entry.is_composite):
+            yield portion
+            portion = []
+    yield portion

@@ -1,0 +1,98 @@
+"""Named bytes and arrays of cases, each under a checksum, which leave no trace when dropped."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from likecase.arrays import Array, IntArray
+from likecase.errors import DamagedError
+from likecase.store.database import Database
+
+Numbers = Sequence[int] | IntArray
+Part = bytes | Array
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+NO_CASE = 0
+
+_row_type = cache(np.dtype)
+
+
+def listed(values: Iterable[Any]) -> str:
+    """Any number of values as one parameter, for AMONG."""
+    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
+
+
+class Parts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, parts: Iterable[tuple[str, int, str, Part]]) -> None:
+        """Each is a name, a case's number, a field and the data."""
+        rows = ((name, int(n), field, *_packed(part)) for name, n, field, part in parts)
+        self._database.many("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def one(self, name: str, number: int | None, field: str = "") -> Any:
+        """None if there is none. Without a number, that of whichever case has it."""
+        which = "? IS NULL" if number is None else "number = ?"
+        sql = f"SELECT form, checksum, data FROM contents WHERE name = ? AND {which} AND field = ?"
+        rows = self._database.rows(sql, [name, number, field])
+        return self._unpacked(*rows[0]) if rows else None
+
+    def each(self, name: str, numbers: Numbers) -> list[Any]:
+        sql = f"SELECT number, form, checksum, data FROM contents WHERE name = ? AND number {AMONG}"
+        rows = self._database.rows(f"{sql} AND field = ''", [name, listed(numbers)])
+        found = {number: self._unpacked(*part) for number, *part in rows}
+        try:
+            return [found[number] for number in np.asarray(numbers).tolist()]
+        except KeyError:
+            raise DamagedError(self._database.folder) from None
+
+    def holders(self, name: str, among: range = range(1, 2**62)) -> IntArray:
+        """The cases that have a part of this name, in order of number."""
+        sql = "SELECT group_concat(number) FROM parts WHERE name = ? AND number BETWEEN ? AND ?"
+        return np.sort(self._database.integers(sql, [name, among[0], among[-1]])[0])
+
+    def extent(self, name: str) -> tuple[int, int]:
+        """How many cases have a part of this name, and how many rows those have in all."""
+        sql = "SELECT count(*), total(rows) FROM parts WHERE name = ? AND number > 0"
+        [(cases, rows)] = self._database.rows(sql, [name])
+        return cases, int(rows)
+
+    def damaged(self) -> Iterator[tuple[str, int]]:
+        """The names and numbers of those that are not as they were written."""
+        sql = "SELECT name, number, checksum, data FROM parts LEFT JOIN slots USING (slot)"
+        for name, number, checksum, data in self._database.stream(sql):
+            if not _is_sound(checksum, data):
+                yield name, number
+
+    def names(self, number: int) -> set[str]:
+        sql = "SELECT name FROM parts WHERE number = ?"
+        return {name for (name,) in self._database.rows(sql, [number])}
+
+    def drop(self, name: str, numbers: Iterable[int] | None = None) -> None:
+        if numbers is None:
+            self._database.rows("DELETE FROM parts WHERE name = ?", [name])
+        else:  # One at a time, since a statement keeps all that it changes in memory.
+            sql = "DELETE FROM parts WHERE name = ? AND number = ?"
+            self._database.many(sql, ((name, int(number)) for number in numbers))
+
+    def _unpacked(self, form: str, checksum: int, data: bytes) -> Part:
+        if not _is_sound(checksum, data):
+            raise DamagedError(self._database.folder)
+        return np.frombuffer(data, _row_type(form)) if form else data
+
+
+def _is_sound(checksum: int, data: object) -> bool:
+    return isinstance(data, bytes) and zlib.crc32(data) == checksum
+
+
+def _packed(part: Part) -> tuple[str, int, int, bytes]:
+    if isinstance(part, bytes):
+        return "", 1, zlib.crc32(part), part
+    rows = np.atleast_1d(part)
+    data = rows.tobytes()
+    return f"{rows.shape[1:] or ''}{rows.dtype.str}", len(rows), zlib.crc32(data), data

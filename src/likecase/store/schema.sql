@@ -1,0 +1,97 @@
+CREATE TABLE state (
+    secret BLOB NOT NULL,          -- the key of all keyed hashes
+    revision INTEGER NOT NULL,     -- rises with each transaction that changes anything
+    vectors INTEGER NOT NULL       -- rises when a vector is written or dropped
+);
+
+-- What cases are looked up and ordered by, as 64-bit hashes. Their own data are in `contents`.
+CREATE TABLE cases (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id INTEGER NOT NULL,
+    path INTEGER,
+    picture INTEGER,               -- the path and the part of it: what its lesions share
+    file INTEGER NOT NULL,         -- the bytes of its files
+    twin INTEGER NOT NULL,         -- those and the lesion and slice: what a moved case keeps
+    content INTEGER NOT NULL,      -- the pixels and the lesion
+    patient INTEGER,
+    patient_id INTEGER,            -- that of the header, which a table may override
+    kind TEXT NOT NULL,
+    is_marked INTEGER NOT NULL
+);
+CREATE INDEX cases_by_id ON cases (id);
+CREATE INDEX cases_by_path ON cases (path);
+CREATE INDEX cases_by_twin ON cases (twin);
+CREATE INDEX cases_by_patient ON cases (patient);
+CREATE INDEX cases_by_patient_id ON cases (patient_id) WHERE patient_id IS NOT NULL;
+CREATE TRIGGER erasing AFTER DELETE ON cases BEGIN
+    DELETE FROM parts WHERE number = old.number;
+END;
+CREATE TABLE removed (mark TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE methods (
+    name TEXT PRIMARY KEY,
+    features TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    fitted_on INTEGER NOT NULL,    -- how many cases there were at the last fit; 0 before it
+    is_interim INTEGER NOT NULL    -- whether that fit came before the end of a run
+);
+CREATE TABLE members (             -- the cases whose own data a model may hold
+    method TEXT NOT NULL REFERENCES methods ON DELETE CASCADE,
+    number INTEGER NOT NULL
+);
+CREATE TABLE topics (name TEXT PRIMARY KEY, method TEXT);
+CREATE TABLE examples (
+    number INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    topic TEXT NOT NULL REFERENCES topics ON DELETE CASCADE,
+    is_member INTEGER NOT NULL,
+    PRIMARY KEY (topic, number)
+) WITHOUT ROWID;
+CREATE INDEX examples_by_case ON examples (number);
+
+-- Everything that could tell of a patient lies in a slot. Even under secure_delete, SQLite can
+-- leave stale copies of rows that it moves between pages, and only VACUUM, which rewrites the whole
+-- file, drops those. It moves rows when one is deleted, grows or is inserted before the end. So a
+-- slot is only ever appended, overwritten at its own size, or emptied.
+CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE spare (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID;
+CREATE TABLE parts (
+    name TEXT,                     -- such as 'record', 'thumbnail' or 'vector deep'
+    number INTEGER,                -- a case; 0 for the collection; −1 − n for derived block n
+    field TEXT,
+    form TEXT NOT NULL,            -- the NumPy type of one row; empty for plain bytes
+    rows INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,     -- CRC-32
+    slot INTEGER NOT NULL,
+    PRIMARY KEY (name, number, field)
+) WITHOUT ROWID;
+CREATE INDEX parts_by_number ON parts (number);
+CREATE VIEW contents AS
+    SELECT name, number, field, form, rows, checksum, data FROM parts JOIN slots USING (slot);
+
+CREATE TRIGGER putting INSTEAD OF INSERT ON contents BEGIN
+    DELETE FROM parts WHERE name = new.name AND number = new.number AND field = new.field;
+    INSERT INTO slots VALUES ((SELECT min(slot) FROM spare WHERE size = length(new.data)), new.data)
+        ON CONFLICT (slot) DO UPDATE SET data = excluded.data;
+    INSERT INTO parts VALUES (
+        new.name, new.number, new.field, new.form, new.rows, new.checksum,
+        coalesce((SELECT min(slot) FROM spare WHERE size = length(new.data)), last_insert_rowid())
+    );
+    DELETE FROM spare WHERE size = length(new.data)
+        AND slot = (SELECT min(slot) FROM spare WHERE size = length(new.data));
+END;
+-- A slot larger than a page gives its pages back. A smaller one waits for data of its size.
+CREATE TRIGGER wiping AFTER DELETE ON parts BEGIN
+    UPDATE slots SET data = zeroblob(iif(length(data) > 16384, 0, length(data)))
+        WHERE slot = old.slot;
+    INSERT INTO spare SELECT length(data), slot FROM slots WHERE slot = old.slot AND length(data);
+END;
+
+-- A block is derived from the parts of one name of 1,024 cases, and goes when any of them changes.
+CREATE TRIGGER outdating_by_insert AFTER INSERT ON parts WHEN new.number > 0 BEGIN
+    DELETE FROM parts WHERE name = new.name AND number = -1 - new.number / 1024;
+    UPDATE state SET vectors = vectors + 1 WHERE new.name GLOB 'vector *';
+END;
+CREATE TRIGGER outdating_by_delete AFTER DELETE ON parts WHEN old.number > 0 BEGIN
+    DELETE FROM parts WHERE name = old.name AND number = -1 - old.number / 1024;
+    UPDATE state SET vectors = vectors + 1 WHERE old.name GLOB 'vector *';
+END;
