@@ -23,6 +23,7 @@ from scan_samples import (
     written,
 )
 
+from likecase import limits
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources import archives
 from likecase.sources.dicom.series import Glance, Series
@@ -267,7 +268,7 @@ def test_zipped_export_is_read_in_place(tmp_path):
 
 
 def test_zip_that_is_damaged_or_expands_absurdly_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "MEMBER_BYTES", 10_000)
+    monkeypatch.setattr(limits, "EXPANDED_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
         zipped.writestr("a.dcm", bytes(10**6))
     (tmp_path / "b.zip").write_bytes((tmp_path / "a.zip").read_bytes()[:-30])

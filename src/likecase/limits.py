@@ -1,10 +1,27 @@
-"""Sizes past which input is refused."""
+"""Sizes past which input is refused. docs/limits.md lists them."""
 
 PIXELS = 100_000_000
 """In one picture or frame. A mammogram has about 25 million."""
-
-VOXELS = 300_000_000
-"""In one volume. A head at 0.5 mm has about 100 million."""
+VOXELS = 1_000_000_000
+"""In one scan. A whole-body CT of 3,000 slices has 790 million."""
+SLICES = 100_000
+"""Frames of one file, and voxels along any axis. A long fMRI run has about 50,000 frames."""
 
 FILE_BYTES = 4 * 2**30
 TABLE_BYTES = 256 * 2**20
+EXPANDED_BYTES = 2**30
+"""Of a zip member or a deflated DICOM file, which are read in memory."""
+ZIP_MEMBERS = 500_000
+ZIP_EXPANSION = 100
+"""Scans shrink a few times. Below EXPANDED_BYTES in all, any ratio passes, as masks need."""
+
+LESIONS = 1000
+"""Label values, segments or ROIs in one mask file."""
+CONTOUR_POINTS = 100_000
+
+PACS_RESULTS = 1_000_000
+PACS_PAGE_BYTES = 64 * 2**20
+PACS_SERIES_BYTES = 16 * 2**30
+
+FRAME_SECONDS = 60
+VOLUME_SECONDS = 180

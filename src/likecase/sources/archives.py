@@ -5,12 +5,9 @@ import re
 import zipfile
 from functools import lru_cache
 
+from likecase import limits
 from likecase.errors import UnreadableError
 
-MEMBERS = 500_000
-MEMBER_BYTES = 2**30
-EXPANSION = 100
-"""Scans shrink a few times. Below MEMBER_BYTES in all, any ratio passes, as masks need."""
 UNZIP = "unzip it, and give the folder"
 
 
@@ -54,8 +51,8 @@ def member_bytes(path: str, length: int | None = None) -> bytes:
     # Only deflate is expanded in bounded steps, whatever size a member claims.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise UnreadableError(f"its archive is packed by an unsupported method; {UNZIP}")
-    if member.file_size > MEMBER_BYTES:
-        raise UnreadableError(f"it expands to more than {MEMBER_BYTES >> 30} GiB; {UNZIP}")
+    if member.file_size > limits.EXPANDED_BYTES:
+        raise UnreadableError(f"it expands to more than {limits.EXPANDED_BYTES >> 30} GiB; {UNZIP}")
     with zipped.open(member) as file:
         return file.read(length or member.file_size)
 
@@ -75,10 +72,11 @@ def _opened(archive: str, size: int, *_: int) -> tuple[zipfile.ZipFile, dict[str
     """Kept open, since reading the table of contents for each member takes quadratic time."""
     zipped = zipfile.ZipFile(archive)
     files = [member for member in zipped.infolist() if not member.is_dir()]
-    if len(files) > MEMBERS:
-        raise UnreadableError(f"it holds more than {MEMBERS:,} files; {UNZIP}")
-    if sum(member.file_size for member in files) > max(MEMBER_BYTES, EXPANSION * size):
-        raise UnreadableError(f"it expands more than {EXPANSION} times; if you trust it, {UNZIP}")
+    if len(files) > limits.ZIP_MEMBERS:
+        raise UnreadableError(f"it holds more than {limits.ZIP_MEMBERS:,} files; {UNZIP}")
+    expanded, times = sum(member.file_size for member in files), limits.ZIP_EXPANSION
+    if expanded > max(limits.EXPANDED_BYTES, times * size):
+        raise UnreadableError(f"it expands more than {times} times; if you trust it, {UNZIP}")
     # Without its dots, no address can climb out of the archive.
     named = {re.sub(r"^(\.?/)+", "", member.filename): member for member in files}
     return zipped, {n: m for n, m in named.items() if not re.search(r"(^|/)(\.|__MACOSX/)", n)}

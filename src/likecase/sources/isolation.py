@@ -15,18 +15,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from likecase import limits
 from likecase.errors import LikecaseError, UnreadableError
 
 R = TypeVar("R")
 
-SECONDS = 60.0
 START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 # A worker is lent for one call, so there are never more than there are threads calling at once.
 _idle: list[subprocess.Popen[bytes]] = []
 
 
-def isolated(work: Callable[..., R], *arguments: object, seconds: float = SECONDS) -> R:
+def isolated(
+    work: Callable[..., R], *arguments: object, seconds: float = limits.FRAME_SECONDS
+) -> R:
     """`work(*arguments)`, for a function that can be imported. Failures are UnreadableError."""
     worker, start = _borrowed(), time.monotonic()
     assert worker.stdin is not None

@@ -8,11 +8,18 @@ from likecase.arrays import Array, ByteArray
 from likecase.errors import UnreadableError
 
 
-def check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= limits.PIXELS:
-        raise UnreadableError(
-            f"it is {width}×{height} pixels, and a picture may have from 1 to {limits.PIXELS:,}"
-        )
+def check_size(width: int, height: int, slices: int = 1, *, held_whole: bool = True) -> None:
+    short, middle, long = sorted((width, height, slices))
+    if short < 1 or middle * long > limits.PIXELS:
+        allowed = f"a picture or slice may have from 1 to {limits.PIXELS:,}"
+    elif long > limits.SLICES:
+        allowed = f"no side may be longer than {limits.SLICES:,}"
+    elif held_whole and short * middle * long > limits.VOXELS:
+        allowed = f"a scan may have {limits.VOXELS:,}"
+    else:
+        return
+    size = f"{width}×{height} pixels" if slices == 1 else f"{width}×{height}×{slices} voxels"
+    raise UnreadableError(f"it is {size}, and {allowed}; export it again, or a part of it")
 
 
 def windowed(values: Array, low: float, high: float) -> ByteArray:

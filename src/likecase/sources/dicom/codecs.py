@@ -4,6 +4,7 @@ pydicom's own choices for lossless and 12-bit JPEG are a GPL library, and GDCM, 
 whole process on some damaged files. This module is a decoding plugin in their place.
 """
 
+import re
 from typing import Any
 
 from pydicom import Dataset, uid
@@ -13,6 +14,7 @@ from pydicom.pixels.decoders.base import DecodeRunner
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
+from likecase.sources.dicom.parsing import text_of
 from likecase.sources.isolation import isolated
 
 JPEGS = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
@@ -25,17 +27,20 @@ PLUGINS = {
 }
 
 
-def check_syntax(syntax: uid.UID) -> None:
-    if syntax not in (*uid.UncompressedTransferSyntaxes, *PLUGINS):
+def checked_syntax(dataset: Dataset) -> str:
+    syntax = text_of(dataset.file_meta, "TransferSyntaxUID")
+    if syntax not in uid.UncompressedTransferSyntaxes and syntax not in PLUGINS:
+        # What is no UID might be any bytes of the header.
+        name = uid.UID(syntax).name if re.fullmatch(r"[\d.]+", syntax) else "which is damaged"
         raise UnreadableError(
-            f"its transfer syntax, {syntax.name}, is not supported; export it uncompressed"
+            f"its transfer syntax, {name}, is not supported; export it uncompressed"
         )
+    return syntax
 
 
 def stored_pixels(dataset: Dataset, frame: int) -> Array:
     """One frame's stored values, with colour as RGB."""
-    syntax = dataset.file_meta.TransferSyntaxUID
-    check_syntax(syntax)
+    syntax = uid.UID(checked_syntax(dataset))
     if syntax not in PLUGINS:
         return pixel_array(dataset, index=frame)
     options = as_pixel_options(dataset)

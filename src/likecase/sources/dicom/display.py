@@ -1,23 +1,23 @@
 """Stored DICOM pixels → what a viewer shows (PS3.3 C.11 and PS3.4 N.2)."""
 
-from typing import Any
+import math
 
 import numpy as np
 from PIL import Image, ImageOps
 from pydicom import Dataset
-from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut
 
 from likecase.arrays import Array, ByteArray
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.tones import check_size, to_bytes, to_image, windowed
+from likecase.sources.dicom.parsing import for_frame, number_of, numbers_of, text_of
+from likecase.sources.tones import to_bytes, to_image, windowed
+
+LINE = ("RescaleSlope", "RescaleIntercept")
 
 
 def displayed(dataset: Dataset, frame: int) -> Image.Image:
-    check_size(dataset.Columns, dataset.Rows)
     stored = stored_pixels(dataset, frame)
-    photometric = dataset.get("PhotometricInterpretation")
-    if photometric == "PALETTE COLOR":
+    if dataset.get("PhotometricInterpretation") == "PALETTE COLOR":
         colours = apply_color_lut(stored, dataset)
         wide = colours.dtype.itemsize > 1 and colours.max() > 255
         return to_image((colours >> 8 if wide else colours).astype(np.uint8))
@@ -37,26 +37,32 @@ def is_inverse(dataset: Dataset) -> bool:
     return "MONOCHROME1" in stated or "INVERSE" in stated
 
 
-def for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
-    """Where an enhanced image keeps a group of tags. Other images keep them at the top."""
-    each = dataset.get("PerFrameFunctionalGroupsSequence") or ()
-    own = [each[frame]] if frame < len(each) else []
-    for groups in (*own, *(dataset.get("SharedFunctionalGroupsSequence") or ())):
-        if items := groups.get(f"{group}Sequence"):
-            found: Dataset = items[0]
-            return found
-    return dataset
+def rescaling(dataset: Dataset, frame: int) -> Dataset | tuple[float, float]:
+    """The modality's lookup table, or else its slope and intercept."""
+    tags = for_frame(dataset, frame, "PixelValueTransformation")
+    tables: list[Dataset] = tags.ModalityLUTSequence if "ModalityLUTSequence" in tags else []
+    slope, intercept = (float(text_of(tags, tag).split("\\")[0] or 0) for tag in LINE)
+    if not math.isfinite(slope + intercept):
+        raise ValueError("its rescale is not finite")
+    return tables[0] if tables else (slope or 1.0, intercept)
 
 
 def rescaled(stored: Array, dataset: Dataset, frame: int) -> Array:
     """In the modality's own units, such as Hounsfield's."""
-    tags = for_frame(dataset, frame, "PixelValueTransformation")
-    if tables := tags.get("ModalityLUTSequence"):
-        return _looked_up(stored, tables[0], dataset)[0]
-    slope, intercept = _first(tags.get("RescaleSlope")) or 1, _first(tags.get("RescaleIntercept"))
+    rule = rescaling(dataset, frame)
+    return (
+        scaled(stored, *rule) if isinstance(rule, tuple) else _looked_up(stored, rule, dataset)[0]
+    )
+
+
+def scaled(stored: Array, slope: float, intercept: float) -> Array:
     if slope == 1 and not intercept:
         return stored
-    return stored.astype(np.float32) * np.float32(slope) + np.float32(intercept or 0)
+    if slope == 1 and intercept.is_integer() and stored.dtype.kind in "iu":
+        ends = (intercept, intercept + int(stored.min()), intercept + int(stored.max()))
+        if max(map(abs, ends)) < 2**15:  # As in any CT, where floats would take thrice as long.
+            return stored.astype(np.int16, copy=False) + np.int16(intercept)
+    return stored.astype(np.float32) * np.float32(slope) + np.float32(intercept)
 
 
 def _voi(values: Array, dataset: Dataset, tags: Dataset) -> ByteArray | None:
@@ -64,8 +70,8 @@ def _voi(values: Array, dataset: Dataset, tags: Dataset) -> ByteArray | None:
     if tables := tags.get("VOILUTSequence"):
         grey, top = _looked_up(values, tables[0], dataset)
         return windowed(grey, 0, top)
-    centre, width = _first(tags.get("WindowCenter")), _first(tags.get("WindowWidth"))
-    if centre is None or width is None or width <= 0:
+    centre, width = number_of(tags, "WindowCenter"), number_of(tags, "WindowWidth")
+    if width <= 0 or not numbers_of(tags, "WindowCenter"):
         return None
     function = tags.get("VOILUTFunction")
     if function == "SIGMOID":
@@ -99,9 +105,3 @@ def _without_padding(values: Array, stored: Array, dataset: Dataset) -> Array:
         return values
     real = values[stored != np.array(padding).astype(stored.dtype)]
     return np.clip(values, real.min(), real.max()) if real.size else values
-
-
-def _first(value: Any) -> float | None:
-    if isinstance(value, MultiValue):
-        value = value[0] if value else None
-    return None if value in (None, "") else float(value)

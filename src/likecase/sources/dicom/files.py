@@ -1,20 +1,19 @@
 """A DICOM image: whether it is a case, and the few tags that are kept of it."""
 
 import copy
-import io
 import re
 
 import numpy as np
-import pydicom
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import Dataset, FileMetaDataset, uid
 
 from likecase.arrays import ByteArray
 from likecase.case import Region
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.picture import Picture
-from likecase.sources.archives import archive_of, member_bytes
 from likecase.sources.dicom.display import displayed
+from likecase.sources.dicom.parsing import open_dicom as open_dicom
+from likecase.sources.dicom.parsing import text_of
 
 # Codes and numbers only: a free-text tag, such as a description, can hold a name.
 KEPT = {
@@ -46,22 +45,11 @@ PATIENT_PAGE = re.compile(
 TWO_DIMENSIONAL = 1
 
 
-def open_dicom(path: str, *, defer_bytes: int = 2**20) -> Dataset:
-    """Read the header of a file or a zip member. Longer values are read when they are used."""
-    if archive_of(path):
-        dataset = pydicom.dcmread(io.BytesIO(member_bytes(path)), force=True)
-    else:
-        dataset = pydicom.dcmread(path, force=True, defer_size=defer_bytes)
-    if "SOPClassUID" not in dataset and "Rows" not in dataset and not dataset.file_meta:
-        raise UnreadableError("it is damaged, or not the DICOM file that its name says")
-    return dataset
-
-
 def refuse_if_no_case(dataset: Dataset) -> None:
     """Raise for images that may be searched for, but that a collection must not hold."""
-    kind, modality = str(dataset.get("ImageType", "")), dataset.get("Modality")
-    description = str(dataset.get("SeriesDescription", ""))
-    captured = str(dataset.get("SOPClassUID", "")).startswith(uid.SecondaryCaptureImageStorage)
+    kind, modality = text_of(dataset, "ImageType"), text_of(dataset, "Modality")
+    description = text_of(dataset, "SeriesDescription")
+    captured = text_of(dataset, "SOPClassUID").startswith(uid.SecondaryCaptureImageStorage)
     page = f"{kind} {description if captured or 'SCREEN' in kind else ''}"
     if DOSE_PAGE.search(page):
         raise NotACaseError("dose report")
@@ -94,14 +82,14 @@ def chosen_frame(frames: int, frame: int | None) -> int:
 
 
 def kept_header(dataset: Dataset) -> dict[str, str]:
-    header = {name: _text(dataset, tag) for name, tag in KEPT.items()}
+    header = {name: text_of(dataset, tag) for name, tag in KEPT.items()}
     # In a header, unlike in a table, zeros are what an anonymiser leaves.
     header["patient_id"] = re.sub(r"^0+$", "", header["patient_id"])
     return header
 
 
 def refuse_if_no_image(dataset: Dataset) -> None:
-    if kind := NOT_IMAGES.get(str(dataset.get("Modality"))):
+    if kind := NOT_IMAGES.get(text_of(dataset, "Modality")):
         raise NotACaseError(kind)
     if any(tag in dataset for tag in PIXEL_TAGS):
         return
@@ -116,25 +104,15 @@ def refuse_if_no_image(dataset: Dataset) -> None:
 
 def with_transfer_syntax(dataset: Dataset) -> Dataset:
     """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
-    if getattr(dataset, "file_meta", Dataset()).get("TransferSyntaxUID"):
+    if hasattr(dataset, "file_meta") and text_of(dataset.file_meta, "TransferSyntaxUID"):
         return dataset
     named = copy.copy(dataset)
-    named.file_meta = pydicom.dataset.FileMetaDataset()
+    named.file_meta = FileMetaDataset()
     big = dataset.original_encoding[1] is False
     named.file_meta.TransferSyntaxUID = (
         uid.ExplicitVRBigEndian if big else uid.ImplicitVRLittleEndian
     )
     return named
-
-
-def _text(dataset: Dataset, tag: str) -> str:
-    try:
-        value = dataset.get(tag)
-    except ValueError:  # A malformed number does not make the pixels any less usable.
-        return ""
-    if isinstance(value, pydicom.multival.MultiValue):
-        return "\\".join(map(str, value))
-    return "" if value is None else str(value).strip()
 
 
 def scan_regions(dataset: Dataset) -> ByteArray | None:

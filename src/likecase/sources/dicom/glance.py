@@ -6,121 +6,111 @@ import os
 import re
 from typing import Any
 
+import numpy as np
 from pydicom import Dataset, uid
-from pydicom.datadict import tag_for_keyword
-from pydicom.multival import MultiValue
 
-from likecase import limits
 from likecase.errors import UnreadableError
-from likecase.sources.dicom.codecs import check_syntax
-from likecase.sources.dicom.display import for_frame
-from likecase.sources.dicom.series import Glance, Numbers, Plane
+from likecase.sources.dicom.codecs import checked_syntax
+from likecase.sources.dicom.display import rescaling
+from likecase.sources.dicom.parsing import CUT_SHORT, for_frame, number_of, numbers_of, text_of
+from likecase.sources.dicom.series import Glance, Layout, Numbers, Plane
+from likecase.sources.entry import stamp_of
 from likecase.sources.tones import check_size
 
 SECTIONAL = ("CT", "MR", "PT", "NM")
 CLOCKS = ("TriggerTime", "AcquisitionNumber", "AcquisitionTime", "InstanceNumber")
+UIDS = ("SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID")
+BITS = ("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation", "SamplesPerPixel")
 
 
 def glance_at(dataset: Dataset) -> Glance:
     frames, rows, columns = checked_shape(dataset)
+    planes = tuple(plane_of(dataset, frame) for frame in range(frames))
     # A radiograph or an ultrasound still may state a position, but is no slice of anything.
-    placed = frames > 1 or dataset.get("Modality") in SECTIONAL
-    planes = (plane_of(dataset, frame) for frame in range(frames))
-    return Glance(
-        uid_of(dataset, "SOPInstanceUID"),
-        uid_of(dataset, "SeriesInstanceUID"),
-        uid_of(dataset, "StudyInstanceUID"),
-        uid_of(dataset, "FrameOfReferenceUID"),
-        (rows, columns),
-        tuple(plane if placed else plane._replace(position=()) for plane in planes),
-    )
+    if frames == 1 and text_of(dataset, "Modality") not in SECTIONAL:
+        planes = (planes[0]._replace(position=()),)
+    instance, series, study, space = (uid_of(dataset, tag) for tag in UIDS)
+    layout = _layout(dataset) if frames == 1 and planes[0].position else None
+    return Glance(instance, series, study, space, (rows, columns), planes, layout)
 
 
 def checked_shape(dataset: Dataset) -> tuple[int, int, int]:
     """Frames, rows and columns, if the file can hold that many and they can be decoded."""
-    frames, rows, columns = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
-    if not 0 < frames * rows * columns <= limits.VOXELS or frames > 100_000:
-        raise UnreadableError(
-            f"it claims {columns}×{rows}×{frames} voxels, and a scan may have from 1 to "
-            f"{limits.VOXELS:,}; export it again, or a part of it"
-        )
-    check_size(columns, rows)
-    syntax = dataset.file_meta.TransferSyntaxUID
-    check_syntax(syntax)
-    pixels: Any = dataset.get_item("PixelData", keep_deferred=True)
-    if pixels is not None and not syntax.is_encapsulated:
-        held = pixels.length if pixels.value is None else len(pixels.value)
-        if pixels.value is None and syntax != uid.DeflatedExplicitVRLittleEndian:
-            held = min(held, os.path.getsize(dataset.filename) - pixels.value_tell)
-        if 8 * held < frames * rows * columns * dataset.BitsAllocated:
-            raise UnreadableError(
-                "it is cut short, or its header is wrong; copy or export it again"
-            )
+    rows, columns = int(number_of(dataset, "Rows")), int(number_of(dataset, "Columns"))
+    frames = int(text_of(dataset, "NumberOfFrames") or 1) or 1
+    # A SEG repeats the scan's slices for each segment, and is read a frame at a time.
+    check_size(columns, rows, frames, held_whole="SegmentSequence" not in dataset)
+    syntax, pixels = checked_syntax(dataset), _pixel_element(dataset)
+    if pixels is not None and syntax in uid.UncompressedTransferSyntaxes:
+        held = len(pixels.value or b"")
+        if pixels.value is None:
+            held = min(pixels.length, os.path.getsize(dataset.filename) - pixels.value_tell)
+        if 8 * held < frames * rows * columns * number_of(dataset, "BitsAllocated"):
+            raise UnreadableError(CUT_SHORT)
     return frames, rows, columns
 
 
 def plane_of(dataset: Dataset, frame: int) -> Plane:
     enhanced = any(f"{kind}FunctionalGroupsSequence" in dataset for kind in ("PerFrame", "Shared"))
+    is_spect = "RECON TOMO" in text_of(dataset, "ImageType")
+    detectors = is_spect and dataset.get("DetectorInformationSequence")
 
     def stated(group: str, tag: str, count: int = 1) -> Numbers:
-        return _numbers(for_frame(dataset, frame, group) if enhanced else dataset, tag, count)
+        tags = detectors[0] if detectors and group.startswith("Plane") else dataset
+        return numbers_of(for_frame(dataset, frame, group) if enhanced else tags, tag, count)
 
     position = stated("PlanePosition", "ImagePositionPatient", 3)
-    if not position and (location := _numbers(dataset, "SliceLocation")):
-        position = (0.0, 0.0, *location)
-        orientation: Numbers = ()
-    else:
-        orientation = stated("PlaneOrientation", "ImageOrientationPatient", 6)
+    orientation = stated("PlaneOrientation", "ImageOrientationPatient", 6)
     if orientation and not _is_orthonormal(orientation):
         orientation = ()
+    if not position and (location := numbers_of(dataset, "SliceLocation")):
+        position, orientation = (0.0, 0.0, *location), ()
+    elif detectors and position and orientation:  # Of the first frame (PS3.3 C.8.4.15).
+        depth = frame * number_of(dataset, "SpacingBetweenSlices")
+        position = tuple((position + depth * np.cross(orientation[:3], orientation[3:])).tolist())
     pixel = stated("PixelMeasures", "PixelSpacing", 2) or (1.0, 1.0)
     spacing = (*(stated("PixelMeasures", "SliceThickness") or (1.0,)), *pixel)
     echo = (
-        (stated("MREcho", "EffectiveEchoTime") if enhanced else ())
-        or _numbers(dataset, "EchoTime")
-        or _numbers(dataset, "EchoNumbers")
+        stated("MREcho", "EffectiveEchoTime" if enhanced else "EchoTime")
+        or numbers_of(dataset, "EchoNumbers")
+        or (0.0,)
     )
     index = stated("FrameContent", f"TemporalPosition{'Index' if enhanced else 'Identifier'}")
-    clocks = [(_numbers(dataset, tag) or (0.0,))[0] for tag in CLOCKS]
     return Plane(
         position,
         orientation,
         tuple(length if 1e-4 < length < 1e4 else 1.0 for length in spacing),
-        round(echo[0], 1) if echo else 0.0,
-        (*(index or (0.0,)), *clocks),
+        round(echo[0], 1),
+        (*(index or (0.0,)), *(number_of(dataset, tag) for tag in CLOCKS)),
     )
 
 
 def uid_of(dataset: Dataset, tag: str) -> str:
     """A hash in place of one that is no UID, and so might be a name."""
-    text = _unparsed(dataset, tag)
+    text = text_of(dataset, tag)
     return text if re.fullmatch(r"[\d.]*", text) else hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _layout(dataset: Dataset) -> Layout | None:
+    """For the usual slice: 16 grey bits, uncompressed, that still lie in their file."""
+    pixels = _pixel_element(dataset)
+    allocated, bits, high, signed, samples = (int(number_of(dataset, tag)) for tag in BITS)
+    is_usual = (
+        (allocated, samples, high) == (16, 1, bits - 1)
+        and (pixels is not None and pixels.value is None and bits <= 16 and signed <= 1)
+        and checked_syntax(dataset) in (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+        and text_of(dataset, "PhotometricInterpretation").startswith("MONO")
+    )
+    if not is_usual or not isinstance(line := rescaling(dataset, 0), tuple):
+        return None
+    return stamp_of(dataset.filename), pixels.value_tell, "<i2" if signed else "<u2", bits, *line
+
+
+def _pixel_element(dataset: Dataset) -> Any:
+    return dataset.get_item(0x7FE00010, keep_deferred=True)
 
 
 def _is_orthonormal(cosines: Numbers) -> bool:
     across, down = cosines[:3], cosines[3:]
     errors = (math.hypot(*across) - 1, math.hypot(*down) - 1, math.dist(across, down) - 2**0.5)
     return max(map(abs, errors)) < 0.05
-
-
-def _numbers(dataset: Dataset, tag: str, count: int = 1) -> Numbers:
-    """Empty unless there are that many, and all are sound."""
-    try:
-        numbers = tuple(map(float, _unparsed(dataset, tag).split("\\")))
-    except ValueError:
-        return ()
-    return numbers if len(numbers) == count and all(abs(n) < 1e9 for n in numbers) else ()
-
-
-def _unparsed(dataset: Dataset, tag: str) -> str:
-    """A value as text. Having pydicom convert and validate it takes ten times as long."""
-    element = dataset.get_item(tag_for_keyword(tag) or 0)
-    if element is None:
-        return ""
-    binary = tag in ("EffectiveEchoTime", "TemporalPositionIndex")
-    value = dataset.get(tag) if binary else element.value
-    if isinstance(value, bytes):
-        return value.decode("latin-1").strip(" \0")
-    if isinstance(value, MultiValue):
-        return "\\".join(map(str, value))
-    return "" if value is None else str(value)

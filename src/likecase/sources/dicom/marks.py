@@ -9,8 +9,8 @@ from pydicom import Dataset
 from likecase.arrays import Array, BoolArray
 from likecase.errors import UnreadableError
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.dicom.display import for_frame
 from likecase.sources.dicom.glance import checked_shape, plane_of, uid_of
+from likecase.sources.dicom.parsing import for_frame
 from likecase.sources.dicom.series import Frame, Series
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.marks import Mark, paint

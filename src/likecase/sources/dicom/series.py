@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 Numbers = tuple[float, ...]
+Layout = tuple[str, int, str, int, float, float]
+"""A plain slice's file stamp, and its pixels' offset, dtype, bits stored, slope and intercept."""
 
 
 class Plane(NamedTuple):
@@ -33,11 +36,12 @@ class Glance(NamedTuple):
     """The frame of reference."""
     shape: tuple[int, int]
     planes: tuple[Plane, ...]
+    layout: Layout | None = None
 
     @classmethod
     def from_json(cls, value: list[Any]) -> Glance:
-        *uids, shape, planes = value
-        return cls._make((*uids, tuple(shape), tuple(Plane(*_frozen(p)) for p in planes)))
+        flat = cls(*_frozen(value))
+        return flat._replace(planes=tuple(Plane(*_frozen(plane)) for plane in flat.planes))
 
 
 class Frame(NamedTuple):
@@ -45,6 +49,7 @@ class Frame(NamedTuple):
     number: int
     """In its file."""
     position: Numbers
+    layout: Layout | None = None
 
 
 class Still(NamedTuple):
@@ -85,5 +90,5 @@ class Cases(NamedTuple):
     skipped: Counter[str]
 
 
-def _frozen(values: list[Any]) -> list[Any]:
+def _frozen(values: Iterable[Any]) -> list[Any]:
     return [tuple(value) if isinstance(value, list) else value for value in values]

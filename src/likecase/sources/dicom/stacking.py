@@ -28,10 +28,10 @@ def cases_of(glances: Mapping[str, Glance]) -> Cases:
     groups: defaultdict[tuple[str, str, str, str], list[Image]] = defaultdict(list)
     for path, file in sorted(glances.items()):
         # The whole glance is compared, since some anonymisers give all slices one UID.
-        if file.instance and file in met:
+        if file.instance and file._replace(layout=None) in met:
             cases.skipped["repeated instance"] += 1
             continue
-        met.add(file)
+        met.add(file._replace(layout=None))
         images = [Image(path, number, plane, file) for number, plane in enumerate(file.planes)]
         positions = {plane.position for plane in file.planes}
         if len(images) > 1 and (len(positions) == 1 or () in positions):
@@ -47,6 +47,10 @@ def cases_of(glances: Mapping[str, Glance]) -> Cases:
     for key, images in groups.items():
         _add(cases, images, key[:3])
     return cases
+
+
+def lone_frame(path: str, file: Glance, number: int) -> Series:
+    return _series([Image(path, number, file.planes[number], file)], None)
 
 
 def _add(cases: Cases, images: list[Image], identity: tuple[str, ...]) -> None:
@@ -132,5 +136,8 @@ def _series(images: list[Image], identity: object, *, placed: bool = True) -> Se
         file.shape,
         plane.orientation if placed else (),
         plane.spacing,
-        tuple(Frame(i.path, i.number, i.plane.position if placed else ()) for i in images),
+        tuple(
+            Frame(i.path, i.number, i.plane.position if placed else (), i.file.layout)
+            for i in images
+        ),
     )

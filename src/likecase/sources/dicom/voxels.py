@@ -1,7 +1,5 @@
 """The pixels of a series' files, as real values in one array."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -10,56 +8,82 @@ from pydicom import Dataset
 from likecase.arrays import Array
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.dicom.display import displayed, is_inverse, rescaled
-from likecase.sources.dicom.files import kept_header, scan_regions
-from likecase.sources.dicom.series import Series
-from likecase.sources.scans.arranging import check_voxels, narrowest, triple
+from likecase.sources.dicom.display import displayed, is_inverse, rescaled, scaled
+from likecase.sources.dicom.files import kept_header, scan_regions, with_transfer_syntax
+from likecase.sources.dicom.parsing import for_frame, open_dicom, text_of
+from likecase.sources.dicom.series import Frame, Series
+from likecase.sources.entry import stamp_of
+from likecase.sources.reading import explained
+from likecase.sources.scans.arranging import narrowest, triple
 from likecase.sources.scans.grids import Grid
 from likecase.volume import Lesion, Volume
 
+NOT_HOUNSFIELD = ("Z_EFF", "ED", "EDW", "MGML", "PCT")
+"""The units of multi-energy CT's maps (PS3.3 C.11.1.1.2). Many scanners call Hounsfield's US."""
 
-def stacked(
-    series: Series,
-    grid: Grid,
-    lesion: Lesion | None,
-    opened: Callable[[str], AbstractContextManager[Dataset]],
-) -> Volume:
-    """On its own grid. One file is open at a time."""
-    check_voxels(*grid.shape)
+
+def stacked(series: Series, grid: Grid, lesion: Lesion | None, given: Dataset | None) -> Volume:
+    """On its own grid. One file is open at a time, unless the one dataset is `given`."""
     voxels: Array = np.empty(grid.shape, np.int16)
-    places: dict[str, list[tuple[int, int]]] = {}
+    opened: dict[str, Dataset] = {} if given is None else {series.path: given}
     for place, frame in enumerate(series.frames):
-        places.setdefault(frame.path, []).append((place, frame.number))
-    for path, frames in places.items():
-        with opened(path) as dataset:
-            for place, number in frames:
-                values = narrowest(_values(dataset, number))
+        try:
+            with explained():
+                values = _at_offset(frame, series.shape) if place else None
+                if values is None:
+                    if frame.path not in opened:
+                        opened = {frame.path: with_transfer_syntax(open_dicom(frame.path))}
+                    values = _values(dataset := opened[frame.path], frame.number)
                 if values.shape != series.shape:
                     raise UnreadableError("it has changed since it was listed; try again")
-                voxels = voxels.astype(np.result_type(voxels, values), copy=False)
-                voxels[place] = values
-            if frames[0][0] == 0:
-                header, regions, grey = kept_header(dataset), scan_regions(dataset), _grey(dataset)
-                inverse = grey and is_inverse(dataset)
-    hounsfield = grey and header["modality"] == "CT"
+                if not place:
+                    header, regions = kept_header(dataset), scan_regions(dataset)
+                    hounsfield = _is_hounsfield(dataset, frame.number)
+                    inverse = _is_grey(dataset) and is_inverse(dataset)
+        except UnreadableError as error:
+            if frame.path == series.path:
+                raise
+            raise UnreadableError(
+                f"its slice {frame.path} cannot be read: {error}. "
+                "Copy that file again, or remove it"
+            ) from None
+        values = narrowest(values)
+        voxels = voxels.astype(np.result_type(voxels, values), copy=False)
+        voxels[place] = values
     if inverse and not hounsfield:  # Hounsfield units mean the same however they are shown.
-        voxels = narrowest(
-            np.subtract(float(voxels.min()) + float(voxels.max()), voxels, dtype="f")
-        )
-    if len(places) > 1:
+        voxels = narrowest(np.subtract(float(voxels.min()) + voxels.max(), voxels, dtype="f"))
+    if len(series.files) > 1:
         header["sop_uid"] = ""
     volume = Volume(voxels, triple(grid.spacing), hounsfield, grid.numbers, lesion, header)
     return volume if regions is None else _within(volume, regions > 0)
 
 
-def _grey(dataset: Dataset) -> bool:
-    return str(dataset.get("PhotometricInterpretation", "MONO")).startswith("MONO")
+def _at_offset(frame: Frame, shape: tuple[int, int]) -> Array | None:
+    """Without parsing its header again, if the file is as it was at the glance."""
+    if not frame.layout or frame.layout[0] != stamp_of(frame.path):
+        return None
+    _, offset, dtype, bits, slope, intercept = frame.layout
+    with open(frame.path, "rb", buffering=0) as file:
+        file.seek(offset)
+        stored = np.frombuffer(file.read(2 * shape[0] * shape[1]), dtype).reshape(shape)
+    if unused := 16 - bits:  # They may hold anything, such as an overlay.
+        stored = stored << unused >> unused
+    return scaled(stored, slope, intercept)
 
 
 def _values(dataset: Dataset, frame: int) -> Array:
-    if _grey(dataset):
+    if _is_grey(dataset):
         return rescaled(stored_pixels(dataset, frame), dataset, frame)
     return np.asarray(displayed(dataset, frame).convert("L"))
+
+
+def _is_grey(dataset: Dataset) -> bool:
+    return text_of(dataset, "PhotometricInterpretation").startswith("MONO")
+
+
+def _is_hounsfield(dataset: Dataset, frame: int) -> bool:
+    unit = text_of(for_frame(dataset, frame, "PixelValueTransformation"), "RescaleType")
+    return _is_grey(dataset) and dataset.get("Modality") == "CT" and unit not in NOT_HOUNSFIELD
 
 
 def _within(volume: Volume, regions: Array) -> Volume:

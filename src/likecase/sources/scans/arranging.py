@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from likecase import limits
 from likecase.arrays import Array
-from likecase.errors import UnreadableError
 from likecase.sources.scans.grids import Grid
+from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
 
 EVEN = 0.2
@@ -23,14 +22,6 @@ def narrowest(values: Array) -> Array:
         if whole is values or np.array_equal(whole, values):
             return whole
         return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-
-
-def check_voxels(*shape: int) -> None:
-    if np.prod(shape, dtype=float) > limits.VOXELS:
-        raise UnreadableError(
-            f"it spans {' × '.join(map(str, shape))} voxels, and a scan may have "
-            f"{limits.VOXELS:,}; export a part of it, or thicker slices"
-        )
 
 
 def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
@@ -74,7 +65,7 @@ def _untilted(volume: Volume, grid: Grid) -> Volume:
     shifts -= shifts.min(axis=0)
     count, rows, columns = volume.voxels.shape
     shape = (count, *(shifts.max(axis=0) + np.array([rows, columns])))
-    check_voxels(*shape)
+    check_size(*map(int, shape[::-1]))
 
     def shifted(voxels: Array, fill: float) -> Array:
         wider = np.full(shape, fill, voxels.dtype)
@@ -98,7 +89,7 @@ def _evened(volume: Volume, grid: Grid) -> Volume:
     even, step = np.linspace(0, depths[-1], round(depths[-1] / usual) + 1, retstep=True)
     places = np.interp(even, depths, np.arange(count))
     nearest = np.rint(places).astype(int)
-    check_voxels(len(even), *volume.voxels.shape[1:])
+    check_size(volume.voxels.shape[2], volume.voxels.shape[1], len(even))
     voxels = volume.voxels[nearest]
     for number in np.flatnonzero(np.abs(places - nearest) > 0.01):
         below, share = divmod(places[number], 1)

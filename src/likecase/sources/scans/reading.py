@@ -5,28 +5,27 @@ pydicom is imported only when a DICOM file is met, and SimpleITK only in a worke
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from likecase import limits
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, member_bytes
-from likecase.sources.dicom.series import Frame, Glance, Series
+from likecase.sources.dicom.series import Glance, Series
+from likecase.sources.dicom.stacking import lone_frame
 from likecase.sources.formats import DICOM_ENDINGS
 from likecase.sources.reading import explained
-from likecase.sources.scans.arranging import arranged, check_voxels, triple
+from likecase.sources.scans.arranging import arranged, triple
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.itk import is_volume
 from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed, slice_place
 from likecase.sources.scans.volume_files import looks_like_hounsfield, stored_grid, stored_volume
+from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
 
 if TYPE_CHECKING:
     from pydicom import Dataset
-
-MOST_LABELS = 1000
 
 
 def glance(path: str) -> Glance:
@@ -43,27 +42,17 @@ def glance(path: str) -> Glance:
         return glance_at(dicom.with_transfer_syntax(dataset))
 
 
-def read_series(series: Series, *, mark: Mark | None = None) -> Volume:
+def read_series(
+    series: Series, *, mark: Mark | None = None, dataset: Dataset | None = None
+) -> Volume:
     """Raises UnreadableError naming the slice or mask at fault, or UsageError for a bad mark."""
-
-    @contextmanager
-    def opened(path: str) -> Iterator[Dataset]:
-        try:
-            with explained():
-                yield _opened(path)
-        except UnreadableError as error:
-            if path == series.path:
-                raise
-            raise UnreadableError(
-                f"its slice {path} cannot be read: {error}. Copy that file again, or remove it"
-            ) from None
-
     from likecase.sources.dicom.voxels import stacked
 
+    check_size(*series.shape[::-1], len(series.frames))
     grid = Grid.of(series)
     axis = _series_axis(grid, mark)
     lesion = mark and _lesion(mark, grid, axis, series.path)
-    return arranged(stacked(series, grid, lesion, opened), grid, axis)
+    return arranged(stacked(series, grid, lesion, dataset), grid, axis)
 
 
 def read_slice(
@@ -72,20 +61,14 @@ def read_slice(
     """One frame of a DICOM image, by default the middle one, as a volume of one slice."""
     from likecase.sources.dicom import files as dicom
     from likecase.sources.dicom.glance import glance_at
-    from likecase.sources.dicom.voxels import stacked
 
     name = image if isinstance(image, str) else "the image"
     with explained():
         dataset = _opened(image) if isinstance(image, str) else dicom.with_transfer_syntax(image)
         dicom.refuse_if_no_image(dataset)
         file = glance_at(dataset)
-        number = dicom.chosen_frame(len(file.planes), frame)
-        position, orientation, spacing, _, _ = file.planes[number]
-        frames = (Frame(name, number, position),)
-        series = Series(file.series, "", file.space, file.shape, orientation, spacing, frames)
-        grid = Grid.of(series)
-        lesion = mark and _lesion(mark, grid, 0, name)
-        return arranged(stacked(series, grid, lesion, lambda _: nullcontext(dataset)), grid, 0)
+        series = lone_frame(name, file, dicom.chosen_frame(len(file.planes), frame))
+        return read_series(series, mark=mark, dataset=dataset)
 
 
 def read_volume_file(path: str, *, mark: Mark | None = None) -> Volume:
@@ -118,9 +101,9 @@ def marks_in(path: str) -> list[Mark]:
             return marks_of(_opened(path), path)
         labels, _ = stored_volume(path)
         values = np.unique(labels[labels != 0])
-    if len(values) > MOST_LABELS or (values < 0).any() or (values % 1).any():
+    if len(values) > limits.LESIONS or (values < 0).any() or (values % 1).any():
         raise UnreadableError(
-            f"it is no mask, which has up to {MOST_LABELS:,} positive whole numbers on a "
+            f"it is no mask, which has up to {limits.LESIONS:,} positive whole numbers on a "
             "background of 0; threshold it, or check that it is not the scan itself"
         )
     return [Mark("label", (int(value),), path=path) for value in values]
@@ -146,7 +129,6 @@ def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
         return boxed(mark, grid, axis, name)
     if mark.kind in ("voxel", "millimetres"):
         return pointed(mark, grid, name)
-    check_voxels(*grid.shape)
     mask, (number,) = np.zeros(grid.shape, bool), mark.numbers
     try:
         with explained():
