@@ -1,4 +1,4 @@
-"""A real PACS for tests."""
+"""A real PACS for tests, and a mock."""
 
 import io
 import json
@@ -6,8 +6,10 @@ import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -52,3 +54,43 @@ def store(orthanc, datasets):
             each.save_as(file := io.BytesIO(), enforce_file_format=True)
             url = orthanc.replace("dicom-web", "instances")
             session.post(url, file.getvalue(), timeout=10).raise_for_status()
+
+
+@contextmanager
+def mock_pacs(*answers):
+    """A server that gives these answers in turn, then empty pages, and keeps the headers."""
+    pending, heard = list(answers), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(self.headers)
+            status, body, *headers = pending.pop(0) if pending else (200, [])
+            if not status:
+                time.sleep(body)
+                return
+            self.send_response(status, "Zebedee")
+            for header in headers:
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/web", heard
+        finally:
+            server.shutdown()
+
+
+def multipart(datasets):
+    """The body of a reply to WADO, and its header."""
+    body = io.BytesIO()
+    for each in datasets:
+        body.write(b"--part\r\nContent-Type: application/dicom\r\n\r\n")
+        each.save_as(file := io.BytesIO(), enforce_file_format=True)
+        body.write(file.getvalue() + b"\r\n")
+    kind = 'multipart/related; type="application/dicom"; boundary="part"'
+    return body.getvalue() + b"--part--", ("Content-Type", kind)

@@ -1,21 +1,20 @@
-import json
 import logging
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pacs_samples import running_orthanc, store
-from pydicom import uid
+from pacs_samples import mock_pacs, multipart, running_orthanc, store
+from pydicom import dcmread, uid
 from scan_samples import VOXELS, cases_in, slices, written
 
+from likecase import limits
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.pacs import client as pacs
 from likecase.sources.pacs import connection as pacs_connection
+from likecase.sources.pacs.cases import Download
 from likecase.sources.pacs.connection import TOKEN
-from likecase.sources.scans.reading import read_series
+from likecase.sources.reading import read
 
 ONE_SERIES = [{"0020000D": {"Value": ["1"]}, "0020000E": {"Value": ["2"]}}]
 COUNTED = [ONE_SERIES[0] | {"00201209": {"Value": [6]}}]
@@ -40,36 +39,8 @@ def scan(study, series=1, **tags):
 
 @pytest.fixture
 def mock():
-    """Start a server that gives these answers in turn, then empty pages, and keeps the headers."""
-    servers = []
-
-    def start(*answers):
-        pending, heard = list(answers), []
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                heard.append(self.headers)
-                status, body, *headers = pending.pop(0) if pending else (200, [])
-                if not status:
-                    time.sleep(body)
-                    return
-                self.send_response(status, "Zebedee")
-                for header in headers:
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-            def log_message(self, *_):
-                pass
-
-        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{server.server_port}/web", heard
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with ExitStack() as servers:
+        yield lambda *answers: servers.enter_context(mock_pacs(*answers))
 
 
 def test_listing_reads_every_page_and_applies_filters(orthanc, monkeypatch):
@@ -101,22 +72,26 @@ def test_fetched_series_is_what_its_files_give_and_leaves_nothing(orthanc, tmp_p
     made[0].compress(uid.RLELossless)
     written(tmp_path, made)
     store(orthanc, made + scan(12, ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])[:1])
-    with pacs.fetched(f"{orthanc}/studies/1.12/series/1.12.1") as (cases, unreadable):
-        assert [s.part for s in cases.series] == [s.part for s in cases_in(tmp_path).series]
-        assert (cases.skipped, unreadable) == ({"localizer": 1}, {})
-        assert np.array_equal(read_series(cases.series[0]).voxels, VOXELS)
-        folder = Path(cases.series[0].path)
-        assert folder.stat().st_mode & 0o077 == 0
+    download = Download(f"{orthanc}/studies/1.12/series/1.12.1")
+    parts = [series.part for series in cases_in(tmp_path).series]
+    assert download.contents() == [dict.fromkeys(parts, "volume"), {"localizer": 1}, []]
+    assert np.array_equal(read(download.entries()[parts[0]]).volume.voxels, VOXELS)
+    folder = Path(download.entries()[parts[0]].path)
+    assert folder.stat().st_mode & 0o077 == 0
+    del download
     assert not folder.exists()
 
 
-def test_bad_instance_is_named_and_the_rest_are_fetched(orthanc):
-    made, url = scan(13), f"{orthanc}/studies/1.13/series/1.13.1"
+def test_bad_instance_is_told_and_the_rest_are_fetched(orthanc):
+    made = scan(13)
     made[0].PixelData = made[0].PixelData[:100]
     store(orthanc, made)
-    with pacs.fetched(url) as (cases, unreadable):
-        assert list(unreadable) == [f"{url}/instances/{made[0].SOPInstanceUID}"]
-        assert len(cases.series[0].frames) == 5
+    download = Download(f"{orthanc}/studies/1.13/series/1.13.1")
+    assert ["cut short" in fault for fault in download.contents()[2]] == [True]
+    assert [len(case.files) for case in download.entries().values()] == [5]
+    (folder,) = (Path(case.path) for case in download.entries().values())
+    del download
+    assert not folder.exists()
 
 
 def test_unknown_series_is_explained_and_leaves_nothing(orthanc, tmp_path, monkeypatch):
@@ -127,7 +102,7 @@ def test_unknown_series_is_explained_and_leaves_nothing(orthanc, tmp_path, monke
 
 
 def test_passing_failures_are_retried(mock, monkeypatch):
-    monkeypatch.setattr(pacs_connection, "TIMEOUTS", (1, 0.2))
+    monkeypatch.setattr(limits, "PACS_SECONDS", (1, 0.2))
     url, _ = mock((503, b""), (None, 0), (200, COUNTED), (None, 0.4))
     assert pacs.list_series(url) == [(f"{url}/studies/1/series/2", "6")]
 
@@ -144,6 +119,45 @@ def test_server_that_ignores_the_offset_is_not_taken_for_complete(mock, monkeypa
         pacs.list_series(mock(*[(200, COUNTED)] * 2)[0])
 
 
+def test_short_page_that_warns_of_more_is_not_taken_for_complete(mock):
+    warning = ("Warning", "299 web: There are 7 additional results that can be requested")
+    with pytest.raises(UnreadableError, match="narrow the filters"):
+        pacs.list_series(mock(*[(200, COUNTED, warning)] * 2)[0])
+
+
+def test_address_of_one_series_lists_no_other(mock):
+    assert pacs.list_series(f"{mock((200, COUNTED))[0]}/studies/1/series/3") == []
+
+
+def test_download_that_breaks_off_between_instances_is_fetched_again(mock):
+    body, header = multipart(slices())
+    url, heard = mock((200, body[: body.rindex(b"\r\n--part\r\n")], header), (200, body, header))
+    with pacs.fetched(f"{url}/studies/1/series/2") as paths:
+        assert np.array_equal([dcmread(path).pixel_array for path in paths], VOXELS)
+    assert [asked["Accept"].endswith("transfer-syntax=*") for asked in heard] == [True, True]
+
+
+def test_partial_content_is_not_taken_for_the_series(mock):
+    url, _ = mock((206, *multipart(slices()[:3])))
+    with pytest.raises(UnreadableError, match="only a part"):
+        pacs.fetched(f"{url}/studies/1/series/2").__enter__()
+
+
+@pytest.mark.parametrize("limit", ["PACS_SERIES_BYTES", "SLICES"])
+def test_series_past_a_limit_is_refused(mock, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 5)
+    url, _ = mock((200, *multipart(slices())))
+    with pytest.raises(UnreadableError, match="more than"):
+        pacs.fetched(f"{url}/studies/1/series/2").__enter__()
+
+
+def test_listing_without_end_is_refused(mock, monkeypatch):
+    monkeypatch.setattr(limits, "PACS_RESULTS", 3)
+    pages = [(200, [COUNTED[0] | {"0020000E": {"Value": [str(n)]}}]) for n in range(9)]
+    with pytest.raises(UnreadableError, match="more than 3 results"):
+        pacs.list_series(mock(*pages)[0])
+
+
 @pytest.mark.parametrize(
     ("status", "advice", "tries"), [(401, TOKEN, 1), (503, "later", 3), (200, "DICOMweb", 1)]
 )
@@ -154,7 +168,7 @@ def test_failure_gives_a_way_out_and_no_secret(mock, monkeypatch, caplog, status
         pacs.list_series(f"{url}?PatientName=Zebedee")
     assert len(heard) == tries
     assert raised.value.__context__ is None
-    assert "Zebedee" not in f"{raised.value} {caplog.text} {pacs.shown(url + '?a=Zebedee')}"
+    assert "Zebedee" not in f"{raised.value} {caplog.text} {pacs.Address.of(url + '?a=Zebedee')}"
 
 
 def test_token_does_not_follow_a_redirect_to_another_host(mock, monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from likecase import limits
 from likecase.arrays import Array, ByteArray, FloatArray, IntArray
 from likecase.case import Region
 from likecase.picture import Picture
@@ -95,9 +96,8 @@ def steps(side: float, count: int) -> FloatArray:
 
 
 def _stretch(volume: Volume) -> FloatArray:
-    return np.array(
-        [min(step / min(volume.spacing[1:]), MOST_STRETCH) for step in volume.spacing[1:]]
-    )
+    most = min(MOST_STRETCH, limits.PIXELS / volume.voxels[0].size)
+    return np.minimum(np.divide(volume.spacing[1:], min(volume.spacing[1:])), most)
 
 
 def _region(volume: Volume, place: int, size: tuple[int, int]) -> Region | None:

@@ -21,12 +21,12 @@ def boxes(entry: Entry, mask: str) -> dict[int, Entry]:
     with Image.open(mask) as file:
         # Stored numbers, not what a viewer shows: a palette's indices are the labels.
         image, is_lossy = ImageOps.exif_transpose(file), file.format == "JPEG"
-    values = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"), np.int64)
+    values = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
     if is_lossy or len(np.unique(values)) > MOST_VALUES:  # Compressed or smoothed: one lesion.
-        values = (values > values.max() / 2).astype(np.int64)
+        values = values > values.max() / 2
     found = {}
     for value in np.unique(values[values > 0]).tolist():
         y, x = np.nonzero(values == value)
         box = x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1
-        found[value] = replace(whole, box=list(map(int, box)))
+        found[int(value)] = replace(whole, box=list(map(int, box)))
     return found

@@ -5,8 +5,10 @@ whole process on some damaged files. This module is a decoding plugin in their p
 """
 
 import re
+import struct
 from typing import Any
 
+import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import as_pixel_options, get_decoder, pixel_array
@@ -14,10 +16,11 @@ from pydicom.pixels.decoders.base import DecodeRunner
 
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
-from likecase.sources.dicom.parsing import text_of
+from likecase.sources.dicom.parsing import number_of, text_of
 from likecase.sources.isolation import isolated
 
 JPEGS = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+J2K_START, JPEG_FRAMES = b"\xff\x4f\xff\x51", (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)
 PLUGINS = {
     **dict.fromkeys(JPEGS, "likecase"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
@@ -40,17 +43,44 @@ def checked_syntax(dataset: Dataset) -> str:
 
 def stored_pixels(dataset: Dataset, frame: int) -> Array:
     """One frame's stored values, with colour as RGB."""
-    syntax = uid.UID(checked_syntax(dataset))
+    syntax, options = uid.UID(checked_syntax(dataset)), as_pixel_options(dataset)
+    shape = options["rows"], options["columns"]
+    if syntax not in PLUGINS and options["bits_allocated"] == 1:
+        # pydicom fails on frames that start within a byte, as in a SEG of odd size.
+        size = shape[0] * shape[1]
+        start, spare = divmod(frame * size, 8)
+        packed = np.frombuffer(dataset.PixelData, np.uint8, (spare + size + 7) // 8, start)
+        return np.unpackbits(packed, bitorder="little")[spare : spare + size].reshape(shape)
     if syntax not in PLUGINS:
+        # Old files may keep their values in the high bits, which pydicom takes to be unused.
+        top = int(number_of(dataset, "HighBit")) + 1
+        if options["bits_allocated"] >= top > (bits := options.get("bits_stored", top)):
+            return np.asarray(pixel_array(dataset, index=frame, bits_stored=top) >> top - bits)
         return pixel_array(dataset, index=frame)
-    options = as_pixel_options(dataset)
     data = get_frame(
         dataset.PixelData,
         frame,
         number_of_frames=options["number_of_frames"],
         extended_offsets=options.pop("extended_offsets", None),
     )
+    if not _fits(data, syntax, *shape):
+        raise UnreadableError(
+            "its compressed pixels have another size than it says; export it again"
+        )
     return isolated(_decompressed, syntax, data, options | {"number_of_frames": 1})
+
+
+def _fits(data: bytes, syntax: uid.UID, rows: int, columns: int) -> bool:
+    """A decoder believes its own data, however much memory that takes."""
+    if syntax == uid.RLELossless:  # It states no size, but doubles a pixel's six bytes at worst.
+        return len(data) <= 12 * rows * columns + 1024
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        right, bottom, left, top = struct.unpack_from(">4I", data, data.index(J2K_START) + 8)
+        return bool((bottom - top, right - left) == (rows, columns))
+    at = 2
+    while (marker := data[at + 1]) not in JPEG_FRAMES:
+        at += 1 if marker == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
+    return struct.unpack_from(">2H", data, at + 5) == (rows, columns)
 
 
 def _decompressed(syntax: uid.UID, data: bytes, options: dict[str, Any]) -> Array:

@@ -100,8 +100,10 @@ def _looked_up(values: Array, table: Dataset, dataset: Dataset) -> tuple[Array, 
 
 def _without_padding(values: Array, stored: Array, dataset: Dataset) -> Array:
     """Keep the filler outside a CT's circle from taking up the grey scale."""
-    padding = dataset.get("PixelPaddingValue")
-    if not isinstance(padding, int):
+    stated = [dataset.get(tag) for tag in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    if not isinstance(stated[0], int):
         return values
-    real = values[stored != np.array(padding).astype(stored.dtype)]
+    # The cast mends a signed value that is written as an unsigned one.
+    ends = np.array([end for end in stated if isinstance(end, int)]).astype(stored.dtype)
+    real = values[(stored < ends.min()) | (stored > ends.max())]
     return np.clip(values, real.min(), real.max()) if real.size else values

@@ -1,11 +1,10 @@
 """A DICOM image: whether it is a case, and the few tags that are kept of it."""
 
-import copy
 import re
 
 import numpy as np
 from PIL import Image
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, uid
 
 from likecase.arrays import ByteArray
 from likecase.case import Region
@@ -14,6 +13,7 @@ from likecase.picture import Picture
 from likecase.sources.dicom.display import displayed
 from likecase.sources.dicom.parsing import open_dicom as open_dicom
 from likecase.sources.dicom.parsing import text_of
+from likecase.sources.dicom.parsing import with_transfer_syntax as with_transfer_syntax
 
 # Codes and numbers only: a free-text tag, such as a description, can hold a name.
 KEPT = {
@@ -85,6 +85,10 @@ def kept_header(dataset: Dataset) -> dict[str, str]:
     header = {name: text_of(dataset, tag) for name, tag in KEPT.items()}
     # In a header, unlike in a table, zeros are what an anonymiser leaves.
     header["patient_id"] = re.sub(r"^0+$", "", header["patient_id"])
+    # An ultrasound shows the patient's name, unless it denies that or can be cropped to its scan.
+    unstated = header["modality"] in ("US", "IVUS") and header["burned_in"].upper() != "NO"
+    if unstated and scan_regions(dataset) is None:
+        header["burned_in"] = "YES"
     return header
 
 
@@ -100,19 +104,6 @@ def refuse_if_no_image(dataset: Dataset) -> None:
     if not sop_class or "Image Storage" in sop_class.name:
         raise UnreadableError("it has no pixel data; the file may be cut short")
     raise NotACaseError("non-image DICOM file")
-
-
-def with_transfer_syntax(dataset: Dataset) -> Dataset:
-    """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
-    if hasattr(dataset, "file_meta") and text_of(dataset.file_meta, "TransferSyntaxUID"):
-        return dataset
-    named = copy.copy(dataset)
-    named.file_meta = FileMetaDataset()
-    big = dataset.original_encoding[1] is False
-    named.file_meta.TransferSyntaxUID = (
-        uid.ExplicitVRBigEndian if big else uid.ImplicitVRLittleEndian
-    )
-    return named
 
 
 def scan_regions(dataset: Dataset) -> ByteArray | None:

@@ -100,6 +100,7 @@ def _layout(dataset: Dataset) -> Layout | None:
         and (pixels is not None and pixels.value is None and bits <= 16 and signed <= 1)
         and checked_syntax(dataset) in (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
         and text_of(dataset, "PhotometricInterpretation").startswith("MONO")
+        and text_of(dataset, "BurnedInAnnotation").upper() != "YES"
     )
     if not is_usual or not isinstance(line := rescaling(dataset, 0), tuple):
         return None

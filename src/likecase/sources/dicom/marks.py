@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 from pydicom import Dataset
 
+from likecase import limits
 from likecase.arrays import Array, BoolArray
 from likecase.errors import UnreadableError
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.glance import checked_shape, plane_of, uid_of
-from likecase.sources.dicom.parsing import for_frame
+from likecase.sources.dicom.parsing import for_frame, text_of
 from likecase.sources.dicom.series import Frame, Series
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.marks import Mark, paint
@@ -24,18 +25,16 @@ ON_A_SLICE = 0.25
 
 def marks_of(dataset: Dataset, path: str) -> list[Mark]:
     if _is_segmentation(dataset):
-        body = {s.SegmentNumber for s in dataset.SegmentSequence if _is_body(s, "SegmentLabel")}
-        numbers = {int(n) for _, labels in _frames(dataset) for n in np.unique(labels) if n}
-        return [Mark("segment", (number,), path=path) for number in sorted(numbers - body)]
-    body = {
-        roi.ROINumber for roi in dataset.StructureSetROISequence if _is_body(roi, "ROIName")
-    } | {
-        seen.ReferencedROINumber
-        for seen in dataset.get("RTROIObservationsSequence") or ()
-        if seen.get("RTROIInterpretedType") in NO_LESIONS
-    }
-    numbers = {number for number, _ in _contours(dataset)}
-    return [Mark("roi", (number,), path=path) for number in sorted(numbers - body)]
+        drawn = {int(n) for _, labels in _frames(dataset) for n in np.unique(labels[labels > 0])}
+        others = {s.SegmentNumber for s in dataset.SegmentSequence if _is_body(s, "SegmentLabel")}
+        others.add(dataset.get("PixelPaddingValue"))  # A label map's background.
+        return [Mark("segment", (number,), path=path) for number in sorted(drawn - others)]
+    others = {roi.ROINumber for roi in dataset.StructureSetROISequence if _is_body(roi, "ROIName")}
+    for seen in dataset.get("RTROIObservationsSequence") or ():
+        if seen.get("RTROIInterpretedType") in NO_LESIONS:
+            others.add(seen.ReferencedROINumber)
+    drawn = {number for number, _ in _contours(dataset)}
+    return [Mark("roi", (number,), path=path) for number in sorted(drawn - others)]
 
 
 def series_of(dataset: Dataset) -> str | None:
@@ -62,20 +61,19 @@ def draw(mask: BoolArray, grid: Grid, dataset: Dataset, number: float) -> None:
                 own = Series("", "", "", labels.shape, orientation, spacing, frames)
                 paint(mask, grid, part[None], Grid.of(own))
         return
-    contours = [
-        grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
-        for roi, contour in _contours(dataset)
-        if roi == number
-    ]
+    listed = (points.split("\\") for roi, points in _contours(dataset) if roi == number)
+    contours = [grid.indices(np.array(points, float).reshape(-1, 3)) for points in listed]
     usable = [contour for contour in contours if _lies_on_a_slice(contour, grid)]
     # A few may belong to slices that are missing from the series.
     if len(usable) < 0.75 * len(contours):
         raise UnreadableError(
             "its contours do not lie on the scan's slices; give it with the series it refers to"
         )
-    for contour in usable:
-        # A contour within another is a hole.
-        mask[round(contour[0, 0])] ^= _filled(contour[:, 1:], *grid.shape[1:])
+    depths = np.array([contour[0, 0] for contour in usable])
+    for contour, depth in zip(usable, depths, strict=True):
+        # A contour within another is a hole, so one of a nearby plane would cancel a slice's own.
+        if abs(depth - round(depth)) < np.abs(depths - round(depth)).min() + 0.01:
+            mask[round(depth)] ^= _filled(contour[:, 1:], *grid.shape[1:])
 
 
 def _is_segmentation(dataset: Dataset) -> bool:
@@ -83,6 +81,8 @@ def _is_segmentation(dataset: Dataset) -> bool:
         raise UnreadableError(
             "it is no mask; give a DICOM SEG or RTSTRUCT, or a NIfTI, NRRD or MetaImage file"
         )
+    if len(dataset.get("SegmentSequence") or dataset.StructureSetROISequence) > limits.LESIONS:
+        raise UnreadableError(f"it has more than {limits.LESIONS:,} structures; export fewer")
     return "SegmentSequence" in dataset
 
 
@@ -102,12 +102,17 @@ def _frames(dataset: Dataset, only: float | None = None) -> Iterator[tuple[int, 
             yield frame, (stored_pixels(dataset, frame) >= half) * np.uint16(number)
 
 
-def _contours(dataset: Dataset) -> Iterator[tuple[int, Dataset]]:
+def _contours(dataset: Dataset) -> Iterator[tuple[int, str]]:
+    """The ROI's number and the points, as text, of each closed one."""
     for roi in dataset.get("ROIContourSequence") or ():
         for contour in roi.get("ContourSequence") or ():
-            closed = str(contour.get("ContourGeometricType")).startswith("CLOSED")
-            if closed and int(contour.NumberOfContourPoints) > 2:
-                yield int(roi.ReferencedROINumber), contour
+            points = text_of(contour, "ContourData")
+            if (count := points.count("\\") // 3 + 1) > limits.CONTOUR_POINTS:
+                raise UnreadableError(
+                    f"a contour has more than {limits.CONTOUR_POINTS:,} points; export it as a SEG"
+                )
+            if count > 2 and text_of(contour, "ContourGeometricType").startswith("CLOSED"):
+                yield int(roi.ReferencedROINumber), points
 
 
 def _lies_on_a_slice(contour: Array, grid: Grid) -> bool:

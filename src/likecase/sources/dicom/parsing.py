@@ -3,6 +3,7 @@
 `dcmread` would inflate without limit, and walk through any run of zeros.
 """
 
+import copy
 import io
 import zlib
 from functools import cache
@@ -38,7 +39,19 @@ def open_dicom(path: str, *, defer_bytes: int = 2**20) -> Dataset:
     dataset = FileDataset(path, elements, None, meta, implicit, little)
     if not meta and "SOPClassUID" not in dataset and "Rows" not in dataset:
         raise UnreadableError("it is damaged, or not the DICOM file that its name says")
-    return dataset
+    return with_transfer_syntax(dataset)
+
+
+def with_transfer_syntax(dataset: Dataset) -> Dataset:
+    """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
+    if hasattr(dataset, "file_meta") and text_of(dataset.file_meta, "TransferSyntaxUID"):
+        return dataset
+    named, big = copy.copy(dataset), dataset.original_encoding[1] is False
+    named.file_meta = FileMetaDataset()
+    named.file_meta.TransferSyntaxUID = (
+        uid.ExplicitVRBigEndian if big else uid.ImplicitVRLittleEndian
+    )
+    return named
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:

@@ -1,5 +1,7 @@
 """The pixels of a series' files, as real values in one array."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +11,7 @@ from likecase.arrays import Array
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.display import displayed, is_inverse, rescaled, scaled
-from likecase.sources.dicom.files import kept_header, scan_regions, with_transfer_syntax
+from likecase.sources.dicom.files import kept_header, scan_regions
 from likecase.sources.dicom.parsing import for_frame, open_dicom, text_of
 from likecase.sources.dicom.series import Frame, Series
 from likecase.sources.entry import stamp_of
@@ -25,28 +27,21 @@ NOT_HOUNSFIELD = ("Z_EFF", "ED", "EDW", "MGML", "PCT")
 def stacked(series: Series, grid: Grid, lesion: Lesion | None, given: Dataset | None) -> Volume:
     """On its own grid. One file is open at a time, unless the one dataset is `given`."""
     voxels: Array = np.empty(grid.shape, np.int16)
-    opened: dict[str, Dataset] = {} if given is None else {series.path: given}
+    opened = {} if given is None else {series.path: given}
     for place, frame in enumerate(series.frames):
-        try:
-            with explained():
-                values = _at_offset(frame, series.shape) if place else None
-                if values is None:
-                    if frame.path not in opened:
-                        opened = {frame.path: with_transfer_syntax(open_dicom(frame.path))}
-                    values = _values(dataset := opened[frame.path], frame.number)
-                if values.shape != series.shape:
-                    raise UnreadableError("it has changed since it was listed; try again")
-                if not place:
-                    header, regions = kept_header(dataset), scan_regions(dataset)
-                    hounsfield = _is_hounsfield(dataset, frame.number)
-                    inverse = _is_grey(dataset) and is_inverse(dataset)
-        except UnreadableError as error:
-            if frame.path == series.path:
-                raise
-            raise UnreadableError(
-                f"its slice {frame.path} cannot be read: {error}. "
-                "Copy that file again, or remove it"
-            ) from None
+        with _naming(frame.path, series):
+            if not place or (values := _at_offset(frame, series.shape)) is None:
+                if frame.path not in opened:
+                    opened = {frame.path: open_dicom(frame.path)}
+                values = _values(dataset := opened[frame.path], frame.number)
+            if values.shape != series.shape:
+                raise UnreadableError("it has changed since it was listed; try again")
+            if not place:
+                header, regions = kept_header(dataset), scan_regions(dataset)
+                hounsfield = _is_hounsfield(dataset, frame.number)
+                inverse = _is_grey(dataset) and is_inverse(dataset)
+            elif text_of(dataset, "BurnedInAnnotation").upper() == "YES":
+                header["burned_in"] = "YES"
         values = narrowest(values)
         voxels = voxels.astype(np.result_type(voxels, values), copy=False)
         voxels[place] = values
@@ -56,6 +51,19 @@ def stacked(series: Series, grid: Grid, lesion: Lesion | None, given: Dataset | 
         header["sop_uid"] = ""
     volume = Volume(voxels, triple(grid.spacing), hounsfield, grid.numbers, lesion, header)
     return volume if regions is None else _within(volume, regions > 0)
+
+
+@contextmanager
+def _naming(path: str, series: Series) -> Iterator[None]:
+    try:
+        with explained():
+            yield
+    except UnreadableError as error:
+        if path == series.path:
+            raise
+        raise UnreadableError(
+            f"its slice {path} cannot be read: {error}. Copy that file again, or remove it"
+        ) from None
 
 
 def _at_offset(frame: Frame, shape: tuple[int, int]) -> Array | None:

@@ -6,6 +6,7 @@ import hashlib
 import os
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -14,10 +15,11 @@ from likecase.errors import LikecaseError, NotACaseError, UnreadableError
 from likecase.picture import Item
 from likecase.progress import notify
 from likecase.sources.entry import Composite, Entry, Failed
+from likecase.sources.finding import cases_in
 from likecase.sources.memory import Memory
-from likecase.sources.pacs.client import Fetched, fetched, list_series, shown
+from likecase.sources.pacs.client import fetched, list_series
+from likecase.sources.pacs.connection import Address
 from likecase.sources.reading import read
-from likecase.sources.scans.cases import Stack
 
 
 class Download:
@@ -26,30 +28,33 @@ class Download:
     def __init__(self, url: str) -> None:
         self.url = url
         self._lock, self._files = threading.Lock(), ExitStack()
-        self._found: Fetched | None = None
+        self._found: list[Entry] = []
         weakref.finalize(self, self._files.close)
 
     def entries(self) -> dict[str, Entry]:
         """By their parts."""
-        cases = self._fetched().cases
-        stills = {
-            hashlib.sha256(f"{os.path.basename(path)} {frame}".encode()).hexdigest()[:12]: Entry(
-                path, slice=frame
-            )
-            for path, frame in cases.stills
-        }
-        return stills | {series.part: Entry(Stack(series)) for series in cases.series}
+        cases = (one for one in self._fetched() if not isinstance(one.image, Failed))
+        return {one.part or _part_of_still(one): one for one in cases}
 
     def contents(self) -> list[object]:
         """What is remembered of it, which holds no UID."""
-        found = self._fetched()
-        kinds = {part: entry.kind for part, entry in self.entries().items()}
-        return [kinds, found.cases.skipped, list(found.unreadable.values())]
+        errors = [one.image.error for one in self._fetched() if isinstance(one.image, Failed)]
+        return [
+            {part: entry.kind for part, entry in self.entries().items()},
+            Counter(str(kind) for kind in errors if isinstance(kind, NotACaseError)),
+            [str(fault) for fault in errors if not isinstance(fault, NotACaseError)],
+        ]
 
-    def _fetched(self) -> Fetched:
+    def _fetched(self) -> list[Entry]:
         with self._lock:
-            self._found = self._found or self._files.enter_context(fetched(self.url))
+            if not self._found:
+                paths = self._files.enter_context(fetched(self.url))
+                self._found = list(cases_in(paths, Memory(), expected=True))
             return self._found
+
+
+def _part_of_still(still: Entry) -> str:
+    return hashlib.sha256(f"{os.path.basename(still.name)} {still.slice}".encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class Pacs:
     kind = "picture"
 
     def __init__(self, url: str, memory: Memory) -> None:
-        self.origin, self._memory = shown(url), memory
+        self.origin, self._memory = str(Address.of(url)), memory
         try:
             self._listed = list_series(url)
         except UnreadableError as error:

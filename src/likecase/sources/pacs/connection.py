@@ -7,30 +7,29 @@ import logging
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
+from likecase import limits
 from likecase.errors import UnreadableError, UsageError
 
 if TYPE_CHECKING:
-    from dicomweb_client import DICOMwebClient
+    from requests import Response, Session
 
 R = TypeVar("R")
 
 TOKEN = "LIKECASE_PACS_TOKEN"
 PAUSES = (0.5, 2.0, 6.0)
-TIMEOUTS = (10.0, 120.0)
-"""Seconds to connect, and of silence after that."""
 PASSING = (408, 429, 500, 502, 503, 504)
-UID = r"\d[\d.]{0,127}"
+UID = r"[0-9][0-9.]{0,127}"
 FORM = "It reads like https://host/dicom-web?Modality=CT, or ends in /studies/UID/series/UID."
 ADVICE = {
     400: "check the filters, which are DICOM keywords such as Modality=CT",
     401: f"set {TOKEN} to a valid token",
     403: f"check that the token in {TOKEN} may read it",
     404: "check the address, which often ends in /dicom-web",
+    413: "narrow the filters",
 }
 
 
@@ -67,13 +66,10 @@ class Address(NamedTuple):
         return self.root + "".join(f"/{level}/{uid}" for level, uid in levels if uid)
 
 
-@contextmanager
-def connected(address: Address) -> Iterator[DICOMwebClient]:
+def connected(address: Address) -> Session:
     import requests
-    from dicomweb_client import DICOMwebClient
 
-    # Both libraries log whole URLs, filters included.
-    logging.getLogger("dicomweb_client.web").disabled = True
+    # It logs whole URLs, filters included.
     logging.getLogger("urllib3.connectionpool").addFilter(_has_no_filters)
     parts, token = urlsplit(address.root), os.environ.get(TOKEN, "").strip()
     local = _is_loopback(parts.hostname or "")
@@ -82,31 +78,27 @@ def connected(address: Address) -> Iterator[DICOMwebClient]:
     if not re.fullmatch(r"[!-~]*", token):
         raise UsageError(f"{TOKEN} has spaces or odd characters. Give the bare token.")
 
-    def prepared(request: Any) -> Any:
-        # The client's Host header lacks the port, and would follow a redirect.
-        request.headers.pop("Host", None)
-        request.url = request.url.replace("%2A", "*")  # Orthanc takes no escaped wildcard.
+    def with_token(request: Any) -> Any:
         if token:  # requests drops it on a redirect to another host or port, or to plain http.
             request.headers["Authorization"] = f"Bearer {token}"
         return request
 
-    with requests.Session() as session:
-        session.auth = prepared
-        session.trust_env = not local  # A proxy would see the token.
-        client = DICOMwebClient(address.root, session, permissive_uid=True, timeout=TIMEOUTS)
-        client.set_http_retry_params(retry=False)  # Its own miss a connection that breaks.
-        yield client
+    session = requests.Session()
+    session.auth, session.trust_env = with_token, not local  # A proxy would see the token.
+    return session
 
 
-def retried(address: Address, ask: Callable[[], R]) -> R:
+def asked(session: Session, url: str, accept: str, take: Callable[[Response], R]) -> R:
     """Raises UnreadableError. A server's or library's own words may hold a name, so none pass."""
     import requests
 
-    pauses = iter(PAUSES)
+    pauses, session.headers["Accept"] = iter(PAUSES), accept
     while True:
         passing = True
         try:
-            return ask()
+            with session.get(url, stream=True, timeout=limits.PACS_SECONDS) as got:
+                got.raise_for_status()
+                return take(got)
         except requests.HTTPError as error:
             status = getattr(error.response, "status_code", 0)
             passing = status in PASSING
@@ -116,16 +108,16 @@ def retried(address: Address, ask: Callable[[], R]) -> R:
             fault = "has no trusted certificate; name its authority's file in REQUESTS_CA_BUNDLE"
         except requests.Timeout:
             fault = "did not answer in time; try again later"
-        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError, EOFError):
             fault = "cannot be reached, or broke off; check the address and the network"
-        except (UnreadableError, UsageError):
+        except UnreadableError:
             raise
         except Exception as error:
             if isinstance(error, OSError) and error.strerror and error.errno:
                 raise UnreadableError(f"it cannot be saved here ({error.strerror})") from None
             passing, fault = False, f"does not answer in DICOMweb; {ADVICE[404]}"
         if not passing or (pause := next(pauses, None)) is None:
-            raise UnreadableError(f"the PACS at {address.root} {fault}")
+            raise UnreadableError(f"the PACS at {urlsplit(url).netloc} {fault}")
         time.sleep(pause)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.arrays import Array
+from likecase.errors import UnreadableError
 from likecase.sources.scans.grids import Grid
 from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
@@ -12,7 +13,8 @@ from likecase.volume import Lesion, Volume
 EVEN = 0.2
 """How far a slice may lie from its place on an even grid, in slices, and stay as it is."""
 MOST_FILLED = 4
-"""The factor by which filling gaps may lengthen a series."""
+"""The factor by which filling gaps may lengthen a series, and about that for a tilt's canvas."""
+STRAY = "a position may be wrong, so remove the stray slices"
 
 
 def narrowest(values: Array) -> Array:
@@ -59,16 +61,18 @@ def triple(values: Array) -> tuple[float, float, float]:
 
 def _untilted(volume: Volume, grid: Grid) -> Volume:
     """Undo a tilted gantry's shear by whole pixels, which blurs nothing."""
-    shifts = np.rint(grid.offsets[:, 1:]).astype(int)
+    shifts = np.rint(grid.offsets[:, 1:])
     if not shifts.any():
         return volume
-    shifts -= shifts.min(axis=0)
     count, rows, columns = volume.voxels.shape
-    shape = (count, *(shifts.max(axis=0) + np.array([rows, columns])))
-    check_size(*map(int, shape[::-1]))
+    if (np.ptp(shifts, axis=0) > MOST_FILLED * max(rows, columns)).any():
+        raise UnreadableError(f"its slices do not lie above each other; {STRAY}")
+    shifts = (shifts - shifts.min(axis=0)).astype(int)
+    height, width = np.add(shifts.max(axis=0), (rows, columns)).tolist()
+    check_size(width, height, count)
 
     def shifted(voxels: Array, fill: float) -> Array:
-        wider = np.full(shape, fill, voxels.dtype)
+        wider = np.full((count, height, width), fill, voxels.dtype)
         for place, plane, (top, left) in zip(wider, voxels, shifts, strict=True):
             place[top : top + rows, left : left + columns] = plane
         return wider
@@ -85,7 +89,11 @@ def _evened(volume: Volume, grid: Grid) -> Volume:
     depths, count = grid.offsets[:, 0], len(grid.offsets)
     if np.abs(depths - np.arange(count)).max() <= EVEN:
         return volume
-    usual = max(np.quantile(np.diff(depths), 0.25, method="lower"), 1 / MOST_FILLED)
+    gaps = np.diff(depths)
+    # Filling such a gap would pass over most of the real slices.
+    if gaps.max() > MOST_FILLED * (depths[-1] - gaps.max() + gaps.min()):
+        raise UnreadableError(f"most of its length is one gap between slices; {STRAY}")
+    usual = max(np.quantile(gaps, 0.25, method="lower"), 1 / MOST_FILLED)
     even, step = np.linspace(0, depths[-1], round(depths[-1] / usual) + 1, retstep=True)
     places = np.interp(even, depths, np.arange(count))
     nearest = np.rint(places).astype(int)

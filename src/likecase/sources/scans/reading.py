@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from likecase import limits
+from likecase.arrays import Array
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, member_bytes
 from likecase.sources.dicom.series import Glance, Series
@@ -18,9 +19,8 @@ from likecase.sources.formats import DICOM_ENDINGS
 from likecase.sources.reading import explained
 from likecase.sources.scans.arranging import arranged, triple
 from likecase.sources.scans.grids import Grid
-from likecase.sources.scans.itk import is_volume
+from likecase.sources.scans.itk import is_volume, stored_grid, stored_volume
 from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed, slice_place
-from likecase.sources.scans.volume_files import looks_like_hounsfield, stored_grid, stored_volume
 from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
 
@@ -31,15 +31,15 @@ if TYPE_CHECKING:
 def glance(path: str) -> Glance:
     """Look at the header of a DICOM file, or of any zip member. Raises UnreadableError."""
     with explained():
-        if archive_of(path) and not _may_be_dicom(path):
-            raise NotACaseError("non-DICOM file in an archive")
+        if archive_of(path):
+            _check_member(path)
         from likecase.sources.dicom import files as dicom
         from likecase.sources.dicom.glance import glance_at
 
         dataset = dicom.open_dicom(path, defer_bytes=2**14)
         dicom.refuse_if_no_case(dataset)
         dicom.refuse_if_no_image(dataset)
-        return glance_at(dicom.with_transfer_syntax(dataset))
+        return glance_at(dataset)
 
 
 def read_series(
@@ -76,9 +76,7 @@ def read_volume_file(path: str, *, mark: Mark | None = None) -> Volume:
     voxels, grid = stored_volume(path)
     axis = grid.slice_axis()
     lesion = mark and _lesion(mark, grid, axis, path)
-    stored = Volume(
-        voxels, triple(grid.spacing), looks_like_hounsfield(voxels), grid.numbers, lesion
-    )
+    stored = Volume(voxels, triple(grid.spacing), _is_hounsfield(voxels), grid.numbers, lesion)
     return arranged(stored, grid, axis)
 
 
@@ -119,6 +117,13 @@ def referenced_series(path: str) -> str | None:
         return series_of(_opened(path))
 
 
+def _is_hounsfield(voxels: Array) -> bool:
+    """Whether there is air or lung, and next to nothing that a CT could not hold."""
+    sample = voxels.flat[:: voxels.size // 100_000 + 1]
+    real = sample[sample > -1990]  # Below lies the padding outside the scanner's circle.
+    return bool(real.size and voxels.min() < -300 and np.mean(abs(real - 1400.0) > 2650) < 0.05)
+
+
 def _series_axis(grid: Grid, mark: Mark | None) -> int:
     """A region is drawn on an image as the scanner made it."""
     return 0 if mark and mark.kind == "region" else grid.slice_axis()
@@ -145,12 +150,15 @@ def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
 
 
 def _opened(path: str) -> Dataset:
-    from likecase.sources.dicom.files import open_dicom, with_transfer_syntax
+    from likecase.sources.dicom.files import open_dicom
 
-    return with_transfer_syntax(open_dicom(path))
+    return open_dicom(path)
 
 
-def _may_be_dicom(member: str) -> bool:
+def _check_member(member: str) -> None:
+    if member.lower().endswith(".zip"):
+        raise UnreadableError("it is a zip file in a zip file; unzip the outer one")
     start = member_bytes(member, 132)
     marked = start[128:] == b"DICM" or start[:2] in (b"\x02\0", b"\x08\0")
-    return marked or member.lower().endswith(DICOM_ENDINGS)
+    if not (marked or member.lower().endswith(DICOM_ENDINGS)):
+        raise NotACaseError("non-DICOM file in an archive")
