@@ -77,7 +77,7 @@ def reading(folder):
 
     assert np.array_equal(ours(folder), sitk.GetArrayFromImage(peer(folder)))
     mine, theirs = processor_seconds(lambda: ours(folder), lambda: peer(folder))
-    print(f"Read {SLICES} slices: {mine:.2f} s; SimpleITK {theirs:.2f} s")
+    print(f"Read {SLICES} slices: {mine:.2f} s; SimpleITK {theirs:.2f} s, {theirs / mine:.1f}×")
 
 
 def indexing(folder, collection):
