@@ -17,7 +17,7 @@ from scan_samples import (
     written,
 )
 
-from likecase import Entry, UnreadableError
+from likecase import Entry
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.files import KEPT
 from likecase.sources.dicom.parsing import open_dicom, text_of
@@ -125,13 +125,14 @@ def test_spect_is_placed_by_its_detector_as_in_simpleitk(tmp_path, step):
     assert volume.spacing == (4, 4, 4)
 
 
-@pytest.mark.parametrize(("shift", "cause"), [((0, 0, 900), "one gap"), ((900, 0, 0), "above")])
-def test_stray_position_is_refused_and_not_filled_up_to(tmp_path, shift, cause):
+@pytest.mark.parametrize("shift", [(0, 0, 900), (900, 0, 0)])
+def test_stray_position_costs_no_real_slice_and_adds_no_filler(tmp_path, shift):
     made = slices()
     made[5].ImagePositionPatient = np.add(made[5].ImagePositionPatient, shift).tolist()
     written(tmp_path, made)
-    with pytest.raises(UnreadableError, match=cause):
-        volume_in(tmp_path)
+    volume = volume_in(tmp_path)
+    assert np.array_equal(volume.voxels, VOXELS)
+    assert volume.spacing == pytest.approx((3, 0.5, 0.75))
 
 
 def test_binary_seg_whose_frames_start_within_a_byte_comes_back(tmp_path):

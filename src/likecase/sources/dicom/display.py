@@ -31,6 +31,10 @@ def displayed(dataset: Dataset, frame: int) -> Image.Image:
     return ImageOps.invert(image) if is_inverse(dataset) else image
 
 
+def is_grey(dataset: Dataset) -> bool:
+    return text_of(dataset, "PhotometricInterpretation").startswith("MONO")
+
+
 def is_inverse(dataset: Dataset) -> bool:
     # INVERSE restates MONOCHROME1; the two do not cancel.
     stated = dataset.get("PhotometricInterpretation"), dataset.get("PresentationLUTShape")

@@ -10,7 +10,7 @@ from likecase.arrays import ByteArray
 from likecase.case import Region
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.picture import Picture
-from likecase.sources.dicom.display import displayed
+from likecase.sources.dicom.display import displayed, is_grey
 from likecase.sources.dicom.parsing import open_dicom as open_dicom
 from likecase.sources.dicom.parsing import text_of
 from likecase.sources.dicom.parsing import with_transfer_syntax as with_transfer_syntax
@@ -71,8 +71,7 @@ def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) ->
 def is_cross_section(dataset: Dataset) -> bool:
     """A grey slice that knows its place, and so could be part of a series."""
     is_placed = "ImagePositionPatient" in dataset or "PerFrameFunctionalGroupsSequence" in dataset
-    is_grey = str(dataset.get("PhotometricInterpretation")).startswith("MONOCHROME")
-    return is_placed and is_grey and dataset.get("Modality") in ("CT", "MR", "PT")
+    return is_placed and is_grey(dataset) and dataset.get("Modality") in ("CT", "MR", "PT")
 
 
 def chosen_frame(frames: int, frame: int | None) -> int:

@@ -11,7 +11,7 @@ from pydicom import Dataset, uid
 
 from likecase.errors import UnreadableError
 from likecase.sources.dicom.codecs import checked_syntax
-from likecase.sources.dicom.display import rescaling
+from likecase.sources.dicom.display import is_grey, rescaling
 from likecase.sources.dicom.parsing import CUT_SHORT, for_frame, number_of, numbers_of, text_of
 from likecase.sources.dicom.series import Glance, Layout, Numbers, Plane
 from likecase.sources.entry import stamp_of
@@ -99,7 +99,7 @@ def _layout(dataset: Dataset) -> Layout | None:
         (allocated, samples, high) == (16, 1, bits - 1)
         and (pixels is not None and pixels.value is None and bits <= 16 and signed <= 1)
         and checked_syntax(dataset) in (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
-        and text_of(dataset, "PhotometricInterpretation").startswith("MONO")
+        and is_grey(dataset)
         and text_of(dataset, "BurnedInAnnotation").upper() != "YES"
     )
     if not is_usual or not isinstance(line := rescaling(dataset, 0), tuple):

@@ -10,7 +10,7 @@ from pydicom import Dataset
 from likecase.arrays import Array
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.dicom.display import displayed, is_inverse, rescaled, scaled
+from likecase.sources.dicom.display import displayed, is_grey, is_inverse, rescaled, scaled
 from likecase.sources.dicom.files import kept_header, scan_regions
 from likecase.sources.dicom.parsing import for_frame, open_dicom, text_of
 from likecase.sources.dicom.series import Frame, Series
@@ -21,7 +21,7 @@ from likecase.sources.scans.grids import Grid
 from likecase.volume import Lesion, Volume
 
 NOT_HOUNSFIELD = ("Z_EFF", "ED", "EDW", "MGML", "PCT")
-"""The units of multi-energy CT's maps (PS3.3 C.11.1.1.2). Many scanners call Hounsfield's US."""
+"""The units of multi-energy CT's maps (PS3.3 C.11.1.1.2). An unspecified unit is taken as HU."""
 
 
 def stacked(series: Series, grid: Grid, lesion: Lesion | None, given: Dataset | None) -> Volume:
@@ -39,7 +39,7 @@ def stacked(series: Series, grid: Grid, lesion: Lesion | None, given: Dataset | 
             if not place:
                 header, regions = kept_header(dataset), scan_regions(dataset)
                 hounsfield = _is_hounsfield(dataset, frame.number)
-                inverse = _is_grey(dataset) and is_inverse(dataset)
+                inverse = is_grey(dataset) and is_inverse(dataset)
             elif text_of(dataset, "BurnedInAnnotation").upper() == "YES":
                 header["burned_in"] = "YES"
         values = narrowest(values)
@@ -71,27 +71,21 @@ def _at_offset(frame: Frame, shape: tuple[int, int]) -> Array | None:
     if not frame.layout or frame.layout[0] != stamp_of(frame.path):
         return None
     _, offset, dtype, bits, slope, intercept = frame.layout
-    with open(frame.path, "rb", buffering=0) as file:
-        file.seek(offset)
-        stored = np.frombuffer(file.read(2 * shape[0] * shape[1]), dtype).reshape(shape)
+    stored = np.fromfile(frame.path, dtype, shape[0] * shape[1], offset=offset).reshape(shape)
     if unused := 16 - bits:  # They may hold anything, such as an overlay.
         stored = stored << unused >> unused
     return scaled(stored, slope, intercept)
 
 
 def _values(dataset: Dataset, frame: int) -> Array:
-    if _is_grey(dataset):
+    if is_grey(dataset):
         return rescaled(stored_pixels(dataset, frame), dataset, frame)
     return np.asarray(displayed(dataset, frame).convert("L"))
 
 
-def _is_grey(dataset: Dataset) -> bool:
-    return text_of(dataset, "PhotometricInterpretation").startswith("MONO")
-
-
 def _is_hounsfield(dataset: Dataset, frame: int) -> bool:
     unit = text_of(for_frame(dataset, frame, "PixelValueTransformation"), "RescaleType")
-    return _is_grey(dataset) and dataset.get("Modality") == "CT" and unit not in NOT_HOUNSFIELD
+    return is_grey(dataset) and dataset.get("Modality") == "CT" and unit not in NOT_HOUNSFIELD
 
 
 def _within(volume: Volume, regions: Array) -> Volume:

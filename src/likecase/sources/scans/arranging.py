@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.arrays import Array
-from likecase.errors import UnreadableError
 from likecase.sources.scans.grids import Grid
 from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
@@ -14,7 +13,6 @@ EVEN = 0.2
 """How far a slice may lie from its place on an even grid, in slices, and stay as it is."""
 MOST_FILLED = 4
 """The factor by which filling gaps may lengthen a series, and about that for a tilt's canvas."""
-STRAY = "a position may be wrong, so remove the stray slices"
 
 
 def narrowest(values: Array) -> Array:
@@ -62,11 +60,10 @@ def triple(values: Array) -> tuple[float, float, float]:
 def _untilted(volume: Volume, grid: Grid) -> Volume:
     """Undo a tilted gantry's shear by whole pixels, which blurs nothing."""
     shifts = np.rint(grid.offsets[:, 1:])
-    if not shifts.any():
-        return volume
     count, rows, columns = volume.voxels.shape
-    if (np.ptp(shifts, axis=0) > MOST_FILLED * max(rows, columns)).any():
-        raise UnreadableError(f"its slices do not lie above each other; {STRAY}")
+    # Past that, a position is wrong.
+    if not 0 < np.ptp(shifts, axis=0).max() <= MOST_FILLED * max(rows, columns):
+        return volume
     shifts = (shifts - shifts.min(axis=0)).astype(int)
     height, width = np.add(shifts.max(axis=0), (rows, columns)).tolist()
     check_size(width, height, count)
@@ -92,7 +89,8 @@ def _evened(volume: Volume, grid: Grid) -> Volume:
     gaps = np.diff(depths)
     # Filling such a gap would pass over most of the real slices.
     if gaps.max() > MOST_FILLED * (depths[-1] - gaps.max() + gaps.min()):
-        raise UnreadableError(f"most of its length is one gap between slices; {STRAY}")
+        step = volume.spacing[0] * np.quantile(gaps, 0.5, method="lower")
+        return replace(volume, spacing=(float(step), *volume.spacing[1:]))
     usual = max(np.quantile(gaps, 0.25, method="lower"), 1 / MOST_FILLED)
     even, step = np.linspace(0, depths[-1], round(depths[-1] / usual) + 1, retstep=True)
     places = np.interp(even, depths, np.arange(count))
