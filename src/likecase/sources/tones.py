@@ -15,7 +15,7 @@ def check_size(width: int, height: int, slices: int = 1, *, held_whole: bool = T
     elif long > limits.SLICES:
         allowed = f"no side may be longer than {limits.SLICES:,}"
     elif held_whole and short * middle * long > limits.VOXELS:
-        allowed = f"a scan may have {limits.VOXELS:,}"
+        allowed = f"a scan may have no more than {limits.VOXELS:,} voxels"
     else:
         return
     size = f"{width}×{height} pixels" if slices == 1 else f"{width}×{height}×{slices} voxels"
