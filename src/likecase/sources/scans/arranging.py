@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from likecase import limits
 from likecase.arrays import Array
-from likecase.errors import UnreadableError
 from likecase.sources.scans.grids import Grid
+from likecase.sources.tones import check_size
 from likecase.volume import Lesion, Volume
 
 EVEN = 0.2
 """How far a slice may lie from its place on an even grid, in slices, and stay as it is."""
 MOST_FILLED = 4
-"""The factor by which filling gaps may lengthen a series."""
+"""The factor by which filling gaps may lengthen a series, and about that for a tilt's canvas."""
 
 
 def narrowest(values: Array) -> Array:
@@ -23,14 +22,6 @@ def narrowest(values: Array) -> Array:
         if whole is values or np.array_equal(whole, values):
             return whole
         return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-
-
-def check_voxels(*shape: int) -> None:
-    if np.prod(shape, dtype=float) > limits.VOXELS:
-        raise UnreadableError(
-            f"it spans {' × '.join(map(str, shape))} voxels, and a scan may have "
-            f"{limits.VOXELS:,}; export a part of it, or thicker slices"
-        )
 
 
 def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
@@ -68,16 +59,17 @@ def triple(values: Array) -> tuple[float, float, float]:
 
 def _untilted(volume: Volume, grid: Grid) -> Volume:
     """Undo a tilted gantry's shear by whole pixels, which blurs nothing."""
-    shifts = np.rint(grid.offsets[:, 1:]).astype(int)
-    if not shifts.any():
-        return volume
-    shifts -= shifts.min(axis=0)
+    shifts = np.rint(grid.offsets[:, 1:])
     count, rows, columns = volume.voxels.shape
-    shape = (count, *(shifts.max(axis=0) + np.array([rows, columns])))
-    check_voxels(*shape)
+    # Past that, a position is wrong.
+    if not 0 < np.ptp(shifts, axis=0).max() <= MOST_FILLED * max(rows, columns):
+        return volume
+    shifts = (shifts - shifts.min(axis=0)).astype(int)
+    height, width = np.add(shifts.max(axis=0), (rows, columns)).tolist()
+    check_size(width, height, count)
 
     def shifted(voxels: Array, fill: float) -> Array:
-        wider = np.full(shape, fill, voxels.dtype)
+        wider = np.full((count, height, width), fill, voxels.dtype)
         for place, plane, (top, left) in zip(wider, voxels, shifts, strict=True):
             place[top : top + rows, left : left + columns] = plane
         return wider
@@ -94,11 +86,16 @@ def _evened(volume: Volume, grid: Grid) -> Volume:
     depths, count = grid.offsets[:, 0], len(grid.offsets)
     if np.abs(depths - np.arange(count)).max() <= EVEN:
         return volume
-    usual = max(np.quantile(np.diff(depths), 0.25, method="lower"), 1 / MOST_FILLED)
+    gaps = np.diff(depths)
+    # Filling such a gap would pass over most of the real slices.
+    if gaps.max() > MOST_FILLED * (depths[-1] - gaps.max() + gaps.min()):
+        step = volume.spacing[0] * np.quantile(gaps, 0.5, method="lower")
+        return replace(volume, spacing=(float(step), *volume.spacing[1:]))
+    usual = max(np.quantile(gaps, 0.25, method="lower"), 1 / MOST_FILLED)
     even, step = np.linspace(0, depths[-1], round(depths[-1] / usual) + 1, retstep=True)
     places = np.interp(even, depths, np.arange(count))
     nearest = np.rint(places).astype(int)
-    check_voxels(len(even), *volume.voxels.shape[1:])
+    check_size(volume.voxels.shape[2], volume.voxels.shape[1], len(even))
     voxels = volume.voxels[nearest]
     for number in np.flatnonzero(np.abs(places - nearest) > 0.01):
         below, share = divmod(places[number], 1)
