@@ -19,6 +19,7 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     default = Path(__file__).parents[2] / "shared" / "data"
     parser.addoption("--data", default=default, help="the folder of public data sets")
+    parser.addoption("--kills", default=10, type=int, help="how often to kill a job")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from samples import dataset, names, picture, save, save_dicom, study, table
 
 from likecase import Collection, Entry, LikecaseError, Method, UsageError
-from likecase.indexing import carrying_out, reading
+from likecase.indexing import reading
 
 
 @pytest.fixture

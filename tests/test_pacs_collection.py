@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import requests
 from pacs_samples import running_orthanc, store
 from pydicom import dcmread
 from samples import stored_bytes, table
@@ -154,3 +155,15 @@ def test_no_command_shows_or_keeps_who_a_patient_is(cli, empty, tmp_path, reques
     for secret in ("Zebedee", "Quill", *SECRETS.values()):
         assert secret.lower().encode() not in shown.lower()
     assert len(empty) == (5 if on_a_pacs else 10)
+
+
+def test_prune_drops_a_series_that_the_pacs_has_lost_but_none_that_a_filter_hides(orthanc, empty):
+    for n in (7, 8):
+        store(orthanc, patient(n, StudyDate=f"199{n}0101"))
+    root = orthanc.removesuffix("/").rpartition("/")[0]
+    assert empty.add(f"{orthanc}?StudyDate=-20200101", **QUICK).added == 5
+    [found] = requests.post(f"{root}/tools/lookup", data="1.7.3", timeout=9).json()
+    requests.delete(root + found["Path"], timeout=9).raise_for_status()
+    assert empty.add(f"{orthanc}?StudyDate=19000101", prune=True).pruned == 0
+    assert empty.add(f"{orthanc}?StudyDate=19980101", prune=True).pruned == 1
+    assert {case.series_uid for case in empty} == {"1.1.3", "1.2.3", "1.3.3", "1.8.3"}

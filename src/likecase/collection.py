@@ -209,10 +209,11 @@ class Collection:
             }
 
     def check(self) -> list[str]:
-        """Read and verify all that is stored, and mend the derived index. Gives the faults."""
+        """Read and verify all that is stored, and derive the index anew. Gives the faults."""
         found = list(faults(self.store))
         if not found and os.access(self.folder, os.W_OK):
             with self.store.changing_cases():
+                self.store.parts.drop_blocks()
                 fitting.update(self.store, self.catalogue.held(), interim=True)
         return found
 

@@ -89,7 +89,8 @@ class Listing:
         store, method = self._store, self._collection.catalogue.named(name)
         numbers, _ = store.cases.ordered(store.encoded(name), MOST_ON_MAP)
         pages = [
-            Space(method, {}, *store.vectors(name, page)).vectors for page in batched(numbers.tolist(), 256)
+            Space(method, {}, *store.vectors(name, page)).vectors
+            for page in batched(numbers.tolist(), 256)
         ]
         places = layout(np.concatenate(pages)) if pages else np.zeros((0, 2))
         return numbers, places, store.cases.column("id").at(numbers)

@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from likecase.cli import finding, keeping, measuring, serving, tables, topics
-from likecase.cli.options import FAILED, WRONG_USAGE
+from likecase.cli.options import FAILED, INTERRUPTED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
 
@@ -83,6 +83,10 @@ def main() -> None:
     ]
     try:
         app(arguments, prog_name="likecase")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            notify("Interrupted. What was finished is kept, and the same command goes on from it.")
+        raise
     except LikecaseError as error:
         notify(str(error))
         sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)

@@ -137,7 +137,7 @@ def duplicates(
 
 
 def check(folder: Folder) -> None:
-    """Verify all that a collection stores, and mend its derived index."""
+    """Verify all that a collection stores, and derive its index anew."""
     with likecase.Collection(folder) as collection:
         if faults := collection.check():
             raise LikecaseError(

@@ -33,7 +33,7 @@ SamePatient = Annotated[
 ]
 
 
-FAILED, WRONG_USAGE, SOME_UNREADABLE = 1, 2, 3
+FAILED, WRONG_USAGE, SOME_UNREADABLE, INTERRUPTED = 1, 2, 3, 130
 
 
 def exit_if(unreadable: object) -> None:

@@ -69,7 +69,8 @@ def index(
     lacking = np.unique([n for method in features.values() for n in undescribed(store, method)])
     run(planner.catching_up(store.cases.paged(lacking)), len(lacking))
 
-    gone = vanished(store, sources, in_manifests) if prune or (sources and not is_new) else []
+    may_have_gone = prune or (sources and not is_new)
+    gone = vanished(store, sources, in_manifests, ask_pacs=prune) if may_have_gone else []
     if gone and prune:
         erase(store, gone, methods, for_good=False)
         summary.pruned = len(gone)

@@ -25,8 +25,9 @@ class Summary:
     def failed(self, name: str, error: UnreadableError) -> None:
         if isinstance(error, NotACaseError):
             self.skipped[str(error)] += 1
-        elif name not in self.unreadable:
-            self.unreadable[name] = str(error)
+        elif str(error) not in (causes := self.unreadable.get(name, "")):
+            # Several rows may mark one file, each with its own fault.
+            self.unreadable[name] = "; ".join(filter(None, (causes, str(error))))
             notify(f"Could not read {name}: {error}.")
 
     def __str__(self) -> str:

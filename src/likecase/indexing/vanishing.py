@@ -14,18 +14,24 @@ from likecase.sources.entry import has_vanished
 from likecase.sources.folders import Files
 from likecase.sources.formats import is_picture
 from likecase.sources.gathering import Source
+from likecase.sources.pacs.cases import Pacs
 from likecase.sources.tables.manifests import Manifest
 from likecase.store.cases import ORIGIN, PATH
 from likecase.store.record import Record
 from likecase.store.store import Store
 
 
-def vanished(store: Store, sources: Sequence[Source], in_manifests: set[int]) -> list[Record]:
+def vanished(
+    store: Store, sources: Sequence[Source], in_manifests: set[int], *, ask_pacs: bool
+) -> list[Record]:
     """Cases of these sources, or of any if none is given, whose file or manifest row is gone."""
     manifests = {s.origin for s in sources if isinstance(s, Manifest | Subjects)} - {None}
     walked = {s.origin: s for s in sources if isinstance(s, Files) and s.origin}
+    servers = {s.origin: s for s in sources if isinstance(s, Pacs) and ask_pacs}
 
     def is_unlisted(record: Record) -> bool:
+        if server := servers.get(str(record.origin)):
+            return server.has_lost(str(record.path))
         if folder := walked.get(str(record.origin)):
             return not is_picture(str(record.path)) and folder.has_regrouped(
                 entry_of(store, record)

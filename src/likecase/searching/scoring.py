@@ -160,12 +160,13 @@ def _by_topic(asked: Asked, topical: Topical) -> Scoring:
         query |= (asked.seen if index is asked.index else index.described(asked.query)[1]).views
 
     def scores(pool: Pool) -> FloatArray:
-        members = topical.members(pool.numbers, topical.scores(pool))
+        own = topical.everywhere[pool.numbers] if pool.is_rough else topical.scores(pool)
+        members = topical.members(pool.numbers, own)
         return two_steps(members, topical.views(pool), query, topical.learnt.weights)
 
     def proposed(count: int) -> list[IntArray]:
-        members = topical.members(slice(None), topical.everywhere)
-        return [asked.nearest(WIDER * count, asked.shown & part) for part in (members, ~members)]
+        _ = topical.everywhere  # Once, before the pages ask for it from several threads.
+        return [best_among(asked.index.scan(scores), asked.shown, WIDER * count)]
 
     return Scoring(scores, proposed)
 

@@ -32,7 +32,7 @@ class Topical:
     def everywhere(self) -> FloatArray:
         return self._index.scan(self._scores)
 
-    def members(self, numbers: IntArray | slice, scores: FloatArray) -> BoolArray:
+    def members(self, numbers: IntArray, scores: FloatArray) -> BoolArray:
         liked, unliked = (given[numbers] for given in self._given)
         return np.asarray(liked | (~unliked & (scores >= self.learnt.threshold)))
 

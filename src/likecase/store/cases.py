@@ -1,7 +1,6 @@
 """The cases' records, the ways to find them, and the marks that keep removed ones out."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -187,11 +186,11 @@ class Cases:
         return bool(self._database.rows("SELECT 1 FROM removed LIMIT 1"))
 
     def was_removed(self, place: Place, digest: bytes | None = None) -> bool:
-        marks = json.dumps(self._marks(place, digest))
+        marks = listed(self._marks(place, digest))
         return bool(self._database.rows(f"SELECT 1 FROM removed WHERE mark {AMONG}", [marks]))
 
     def forget_removal(self, place: Place, digest: bytes) -> None:
-        marks = json.dumps(self._marks(place, digest))
+        marks = listed(self._marks(place, digest))
         self._database.rows(f"DELETE FROM removed WHERE mark {AMONG}", [marks])
 
     def _marks(self, place: Place, digest: bytes | None) -> list[str]:

@@ -3,9 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-
-import numpy as np
 
 from likecase.errors import DamagedError
 from likecase.progress import counted, progress
@@ -30,7 +27,7 @@ UNWIPED = """SELECT count(*) FROM slots WHERE slot NOT IN (SELECT slot FROM part
 
 
 def faults(store: Store) -> Iterator[str]:
-    """What is wrong. A damaged block is no fault: it is dropped, and derived again."""
+    """What is wrong, with anything but the blocks, which can be derived again."""
     database = store.database
     with progress("Checking"), database.transaction():
         for (found,) in database.rows("PRAGMA integrity_check(10)"):
@@ -45,18 +42,12 @@ def faults(store: Store) -> Iterator[str]:
         for name, number in store.parts.damaged():
             damaged[name].append(number)
         for name, numbers in damaged.items():
-            if own := [number for number in numbers if number >= 0]:
-                ids = ", ".join(filter(None, map(partial(_id, store), own[:20])))
-                yield f"The {name} is damaged" + (
-                    f" in {counted(len(own), 'case')}: {ids}." if any(own) else "."
-                )
-    if blocks := {name: [n for n in numbers if n < 0] for name, numbers in damaged.items()}:
-        with database.transaction(write=True):
-            for name, numbers in blocks.items():
-                store.parts.drop(name, numbers)
+            ids = ", ".join(_id(store, number) for number in numbers[:20] if number)
+            where = f" in {counted(len(numbers), 'case')}: {ids}" if ids else ""
+            yield f"The {name} is damaged{where}."
 
 
 def _id(store: Store, number: int) -> str:
     with suppress(DamagedError):
-        return store.cases.numbered(np.array([number]))[0].id
+        return store.cases.numbered([number])[0].id
     return "?"

@@ -23,7 +23,9 @@ _row_type = cache(np.dtype)
 
 def listed(values: Iterable[Any]) -> str:
     """Any number of values as one parameter, for AMONG."""
-    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
+    return json.dumps(
+        values.tolist() if isinstance(values, np.ndarray) else list(values), default=int
+    )
 
 
 class Parts:
@@ -64,7 +66,8 @@ class Parts:
 
     def damaged(self) -> Iterator[tuple[str, int]]:
         """The names and numbers of those that are not as they were written."""
-        sql = "SELECT name, number, checksum, data FROM parts LEFT JOIN slots USING (slot)"
+        sql = """SELECT name, number, checksum, data FROM parts LEFT JOIN slots USING (slot)
+                 WHERE number >= 0"""
         for name, number, checksum, data in self._database.stream(sql):
             if not _is_sound(checksum, data):
                 yield name, number
@@ -79,6 +82,10 @@ class Parts:
         else:  # One at a time, since a statement keeps all that it changes in memory.
             sql = "DELETE FROM parts WHERE name = ? AND number = ?"
             self._database.many(sql, ((name, int(number)) for number in numbers))
+
+    def drop_blocks(self) -> None:
+        for name, number in self._database.rows("SELECT name, number FROM parts WHERE number < 0"):
+            self.drop(name, [number])
 
     def _unpacked(self, form: str, checksum: int, data: bytes) -> Part:
         if not _is_sound(checksum, data):

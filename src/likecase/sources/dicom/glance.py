@@ -19,7 +19,7 @@ from likecase.sources.tones import check_size
 
 SECTIONAL = ("CT", "MR", "PT", "NM")
 CLOCKS = ("TriggerTime", "AcquisitionNumber", "AcquisitionTime", "InstanceNumber")
-UIDS = ("SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID")
+UIDS = ("SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
 BITS = ("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation", "SamplesPerPixel")
 
 
@@ -29,9 +29,9 @@ def glance_at(dataset: Dataset) -> Glance:
     # A radiograph or an ultrasound still may state a position, but is no slice of anything.
     if frames == 1 and text_of(dataset, "Modality") not in SECTIONAL:
         planes = (planes[0]._replace(position=()),)
-    instance, series, study, space = (uid_of(dataset, tag) for tag in UIDS)
+    instance, series, study = (uid_of(dataset, tag) for tag in UIDS)
     layout = _layout(dataset) if frames == 1 and planes[0].position else None
-    return Glance(instance, series, study, space, (rows, columns), planes, layout)
+    return Glance(instance, series, study, space_of(dataset), (rows, columns), planes, layout)
 
 
 def checked_shape(dataset: Dataset) -> tuple[int, int, int]:
@@ -89,6 +89,12 @@ def uid_of(dataset: Dataset, tag: str) -> str:
     """A hash in place of one that is no UID, and so might be a name."""
     text = text_of(dataset, tag)
     return text if re.fullmatch(r"[\d.]*", text) else hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def space_of(dataset: Dataset) -> str:
+    """A hash of the frame of reference, since a cluster's workers are sent it."""
+    text = text_of(dataset, "FrameOfReferenceUID")
+    return text and hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _layout(dataset: Dataset) -> Layout | None:

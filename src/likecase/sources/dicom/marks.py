@@ -10,7 +10,7 @@ from likecase import limits
 from likecase.arrays import Array, BoolArray
 from likecase.errors import UnreadableError
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.dicom.glance import checked_shape, plane_of, uid_of
+from likecase.sources.dicom.glance import checked_shape, plane_of, space_of, uid_of
 from likecase.sources.dicom.parsing import for_frame, text_of
 from likecase.sources.dicom.series import Frame, Series
 from likecase.sources.scans.grids import Grid
@@ -50,7 +50,7 @@ def series_of(dataset: Dataset) -> str | None:
 def draw(mask: BoolArray, grid: Grid, dataset: Dataset, number: float) -> None:
     """Add a segment or an ROI."""
     referring = (dataset, *(dataset.get("ReferencedFrameOfReferenceSequence") or ()))
-    spaces = {uid_of(item, "FrameOfReferenceUID") for item in referring} - {""}
+    spaces = set(map(space_of, referring)) - {""}
     if grid.space and spaces and grid.space not in spaces:
         raise UnreadableError("it was drawn on another scan; give it with the series it refers to")
     if _is_segmentation(dataset):

@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError
@@ -101,8 +101,15 @@ class Pacs:
             self._listed = list_series(url)
         except UnreadableError as error:
             raise LikecaseError(f"Could not list {self.origin}: {error}.") from None
+        self._urls = {url for url, _ in self._listed}
         if not self._listed:
             notify(f"{self.origin} lists no series. Check the address and its filters.")
+
+    def has_lost(self, url: str) -> bool:
+        """A series that the filters left out is asked for. An empty PACS may be a broken one."""
+        with suppress(UnreadableError):
+            return bool(self._urls) and url not in self._urls and not list_series(url)
+        return False
 
     def __len__(self) -> int:
         return len(self._listed)
