@@ -1,6 +1,7 @@
 """What the speed benchmarks share."""
 
 import argparse
+import json
 import os
 import platform
 import subprocess
@@ -9,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import httpx
 import numpy as np
 
 from likecase.parallel import CORES
@@ -54,6 +56,37 @@ def latency(job, queries):
     job(first)
     times = [1000 * best_of(1, partial(job, query))[0] for query in rest]
     return "median {:.0f} ms, p95 {:.0f} ms".format(*np.percentile(times, [50, 95]))
+
+
+class Server:
+    """`likecase serve` in its own process."""
+
+    def __init__(self, folder):
+        command = [*LIKECASE, "serve", "-c", folder, "--port", "0"]
+        self._child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.link = self._child.stdout.readline().strip()
+        address, token = self.link.split("/?token=")
+        headers = {"authorization": f"Bearer {token}"}
+        self._client = httpx.Client(
+            base_url=f"{address}/api", headers=headers, timeout=600, trust_env=False
+        )
+
+    def call(self, verb, path, **sent):
+        return self._client.request(verb, path, **sent).raise_for_status().json()
+
+    def post(self, path, **body):
+        return self.call("POST", path, json=body)
+
+    def upload(self, path, **options):
+        files = {"file": (path.name, path.read_bytes())}
+        return self.call("POST", "search/file", data={"options": json.dumps(options)}, files=files)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._child.terminate()
+        self._child.wait()
 
 
 def arguments(about):

@@ -1,34 +1,24 @@
-"""How fast the server and its page answer on a large collection.
+"""How fast the page answers on a large collection, and whether many clients disturb each other.
 
-Usage: python benchmarks/web.py DATA [--cases N] [--keep DIR]
+Usage: python benchmarks/web.py DATA CACHE [--cases N]
 
-The collection is synthetic, and says nothing of accuracy. 500 teaching-file images are indexed
-with `deep`. Every further case is written straight into the store: the descriptors of one of
-them plus Gaussian noise of a third of their spread, its thumbnail, label and columns, and a
-patient of its own. `deep` is then fitted anew, so uploads take the same path as in real use.
-Uploads are other teaching-file images. `likecase serve` runs in its own process, on loopback.
-First paint is from choosing a file to the frame after every thumbnail in view is decoded.
+The collection is built once into CACHE, as synthetic.py tells. `likecase serve` runs in its own
+process, on loopback. First paint is from choosing a file to the frame after every thumbnail in view
+is decoded.
 """
 
 import shutil
-import subprocess
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-import httpx
 import numpy as np
 from playwright.sync_api import sync_playwright
 from samples import manifest, sample
-from timing import LIKECASE, arguments, best_of, latency, machine
+from synthetic import large
+from timing import Server, arguments, machine
 
-import likecase
-
-ORIGINALS, NOISE = 500, 1 / 3
-ROUNDS, JUDGED, CLIENTS, K = 41, 10, 16, 20
+CLIENTS, JUDGED = 16, 10
 CHROMIUM = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 
 TIME_FIRST_PAINT = """() => {
@@ -54,68 +44,16 @@ TIME_FRAMES = """async (selector) => {
 }"""
 
 
-def build(rows, cases, folder):
-    rng = np.random.default_rng(0)
-    with likecase.Collection(folder) as collection:
-        collection.add(rows, methods=["deep"])
-        store, key = collection.store, collection.store.methods()["deep"].features
-        originals = list(store.cases)
-        descriptors = np.array(store.descriptors(key, [r.number for r in originals]), np.float32)
-        noise = NOISE * descriptors.std(0)
-        thumbnails = [store.thumbnail(record.id) for record in originals]
-        with store.database.transaction(write=True):
-            for n, parent in enumerate(rng.integers(len(originals), size=cases - len(originals))):
-                own = {"id": f"s{n:011}", "content": rng.bytes(16), "digest": rng.bytes(16)}
-                number = store.cases.save(replace(originals[parent], path=None, number=0, **own))
-                fingerprint = rng.integers(256, size=1024, dtype="u1")
-                store.save_picture(number, fingerprint, thumbnails[parent], [])
-                noisy = descriptors[parent] + noise * rng.standard_normal(noise.shape, "f")
-                store.save_descriptors(number, {key: noisy.astype(np.float16)})
-        collection.refit()
-
-
-@contextmanager
-def served(folder):
-    command = [*LIKECASE, "serve", "-c", folder, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-        try:
-            yield child.stdout.readline().strip()
-        finally:
-            child.terminate()
-
-
-def api(link, paths):
-    address, token = link.split("/?token=")
-    headers = {"authorization": f"Bearer {token}"}
-    client = httpx.Client(base_url=f"{address}/api", headers=headers, timeout=60, trust_env=False)
-
-    def post(path, **body):
-        return client.post(path, json=body).raise_for_status().json()
-
+def crowd(server, paths):
     def search(asked):
-        if isinstance(asked, dict):
-            return post("search", k=K, **asked)["hits"]
-        sent = {"files": {"file": (asked.name, asked.read_bytes())}}
-        reply = client.post("search/file", data={"options": f'{{"k": {K}}}'}, **sent)
-        return reply.raise_for_status().json()["hits"]
+        return (
+            server.post("search", **asked) if isinstance(asked, dict) else server.upload(asked)
+        )["hits"]
 
-    ids = [case["id"] for case in post("cases", offset=ORIGINALS, limit=ROUNDS)["cases"]]
-    plain, rounds = [{"case": id} for id in ids], []
-    search(paths[0])
-    for asked in plain:
-        found = [hit["id"] for hit in search(asked)[:JUDGED]]
-        rounds.append(asked | {"like": found[::2], "unlike": found[1::2]})
-    print(f"  upload to hits: {latency(search, paths)}")
-    print(f"  search by case: {latency(search, plain)}")
-    print(f"  feedback round with {JUDGED} marks: {latency(search, rounds)}")
-    filtered = [asked | {"where": {"modality": ["CT"]}} for asked in plain[:11]]
-    print(f"  search with a filter: {latency(search, filtered)}")
-    print(f"  differential: {latency(search, [one | {'learned': True} for one in plain[:11]])}")
-    offsets = range(0, 100 * ROUNDS, 100)
-    print(f"  page of the grid: {latency(lambda at: post('cases', offset=at), offsets)}")
-    print(f"  map, the first time: {best_of(1, lambda: post('map'))[0]:.1f} s")
-
-    mixed = [*plain[:24], *rounds[:24], *paths[:16]]
+    plain = [{"case": case["id"]} for case in server.post("cases", limit=24)["cases"]]
+    found = [[hit["id"] for hit in search(asked)[:JUDGED]] for asked in plain]
+    rounds = [a | {"like": f[::2], "unlike": f[1::2]} for a, f in zip(plain, found, strict=True)]
+    mixed = [*plain, *rounds, *paths[:16]]
     alone = [[hit["id"] for hit in search(asked)] for asked in mixed]
     order = np.random.default_rng(0).permutation(4 * len(mixed)) % len(mixed)
     start = time.perf_counter()
@@ -162,19 +100,11 @@ def browser(link, paths):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
+    parser.add_argument("cache", type=Path)
     parser.add_argument("--cases", type=int, default=100_000)
-    parser.add_argument("--keep", type=Path, help="a folder for the collection, to use again")
     given = parser.parse_args()
     print(machine())
-    rows = sample(manifest(given.data, "teaching-file"), ORIGINALS + ROUNDS)
-    uploads = [Path(path) for path in rows["path"][ORIGINALS:]]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = given.keep or Path(scratch, "large")
-        if not folder.exists():
-            build(rows[:ORIGINALS], given.cases, folder)
-        with likecase.Collection(folder) as collection:
-            vectors, _ = collection.store.vectors("deep", np.array([1]))
-            print(f"{len(collection):,} cases of {vectors.size} values")
-        with served(folder) as link:
-            api(link, uploads)
-            browser(link, uploads[:21])
+    uploads = [Path(path) for path in sample(manifest(given.data, "teaching-file"), 21)["path"]]
+    with Server(large(given.data, given.cache, given.cases)) as server:
+        crowd(server, uploads)
+        browser(server.link, uploads)

@@ -74,7 +74,8 @@ def test_a_negative_example_lowers_its_kind():
 
 def test_two_step_search_puts_members_first_each_part_by_distance_to_the_query():
     topic = Topic(VIEWS, CASES[:20], CASES[120:])
-    scores = two_steps(topic(VIEWS) >= topic.threshold, VIEWS, {"looks": LOOKS[50]}, topic.weights)
+    ordered = two_steps(VIEWS, {"looks": LOOKS[50]}, topic.weights)
+    scores = ordered(topic(VIEWS) >= topic.threshold, VIEWS)
     order = np.argsort(-scores)
     distances = np.linalg.norm(LOOKS - LOOKS[50], axis=1)[order]
     members = int(np.flatnonzero(order == 50)[0])

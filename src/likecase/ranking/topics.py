@@ -1,6 +1,6 @@
 """Topics: relevance feedback that chooses its own views, and needs no negative examples."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -89,11 +89,12 @@ class Topic:
         return bool(np.median(self(points)) >= self.threshold)
 
 
-def two_steps(members: BoolArray, views: Views, query: Views, weights: Weights) -> FloatArray:
-    """Members first, and each part by likeness to the query, which has one point a view."""
-    point = {name: query[name].reshape(1, -1) for name in weights}
-    likeness = Likeness(views, point, weights).summed(views, np.ones(1))
-    return np.asarray((members + likeness.clip(0, 1)) / 2)
+def two_steps(
+    known: Views, query: Views, weights: Weights
+) -> Callable[[BoolArray, Views], FloatArray]:
+    """What puts members first, and each part by likeness to the query, which has a point a view."""
+    likeness = Likeness(known, {name: query[name].reshape(1, -1) for name in weights}, weights)
+    return lambda members, views: (members + likeness.summed(views, np.ones(1)).clip(0, 1)) / 2
 
 
 def grouped(topics: Mapping[str, Weights]) -> dict[tuple[str, ...], list[str]]:

@@ -158,11 +158,11 @@ def _by_topic(asked: Asked, topical: Topical) -> Scoring:
     query: dict[str, FloatArray] = {}
     for index in topical.indexes:
         query |= (asked.seen if index is asked.index else index.described(asked.query)[1]).views
+    ordered = two_steps(topical.views(topical.known), query, topical.learnt.weights)
 
     def scores(pool: Pool) -> FloatArray:
         own = topical.everywhere[pool.numbers] if pool.is_rough else topical.scores(pool)
-        members = topical.members(pool.numbers, own)
-        return two_steps(members, topical.views(pool), query, topical.learnt.weights)
+        return ordered(topical.members(pool.numbers, own), topical.views(pool))
 
     def proposed(count: int) -> list[IntArray]:
         _ = topical.everywhere  # Once, before the pages ask for it from several threads.

@@ -18,7 +18,7 @@ class Topical:
         self._index = index
         self._given = index.mask(examples.members), index.mask(examples.strangers)
         groups = (examples.members, examples.strangers, *examples.rivals)
-        known = index.whole or index.teachers(*groups, most=MOST_EXAMPLES)
+        self.known = known = index.whole or index.teachers(*groups, most=MOST_EXAMPLES)
         members, strangers, *rivals = map(known.places, groups)
         self.learnt = LearntTopic(
             [one.space(known) for one in indexes],
