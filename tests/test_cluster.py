@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from samples import dataset, picture, save_dicom, table
 from stand_ins import EVERY, scores, tiny  # noqa: F401
 
 from likecase import Collection, LikecaseError, Method
+from likecase.indexing import cluster
 
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -143,6 +145,14 @@ def test_a_worker_that_is_killed_midway_costs_nothing(staffed, manifest, empty, 
 def test_a_failure_on_a_worker_is_explained(staffed, manifest, empty):
     with pytest.raises(LikecaseError, match=r"The cluster at .* failed: division by zero"):
         empty.add(manifest, methods=[Method("broken", lambda _: 1 / 0)], cluster=staffed())
+
+
+def test_files_that_the_workers_cannot_see_stop_the_run(staffed, manifest, empty, monkeypatch):
+    bare = cluster._bare
+    monkeypatch.setattr(cluster, "_bare", lambda e: bare(replace(e, image=f"{e.path}.elsewhere")))
+    monkeypatch.setattr(cluster, "has_vanished", lambda _: False)
+    with pytest.raises(LikecaseError, match="A worker cannot see"):
+        empty.add(manifest, methods=["bovw"], cluster=staffed())
 
 
 def test_an_address_without_a_scheduler_is_refused(cli, manifest, empty):

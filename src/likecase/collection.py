@@ -179,13 +179,16 @@ class Collection:
     def remove(self, *cases: Named | Iterable[Named], patient: str | int | None = None) -> int:
         """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
         store = self.store
-        store.database.scrub()  # This finishes a removal that broke off after its commit.
-        records = self._records(cases)
-        if patient is not None:
-            key = store.cases.identities.patient(str(patient))
-            if not (numbers := store.cases.of_patient(key) if key else []):
-                raise LikecaseError(f"No case in {self.folder} has that patient.")
-            records |= {record.id: record for record in store.cases.numbered(numbers)}
+        try:
+            records = self._records(cases)
+            if patient is not None:
+                key = store.cases.identities.patient(str(patient))
+                if not (numbers := store.cases.of_patient(key) if key else []):
+                    raise LikecaseError(f"No case in {self.folder} has that patient.")
+                records |= {record.id: record for record in store.cases.numbered(numbers)}
+        except LikecaseError:
+            store.database.scrub()  # They may be gone by a removal that broke off before this step.
+            raise
         self._searcher.forget()
         erase(store, list(records.values()), self.catalogue.held(), for_good=True)
         return len(records)

@@ -26,6 +26,7 @@ except ImportError:
     raise LikecaseError('A cluster needs the extra: pip install ".[cluster]"') from None
 
 RECOUNT_SECONDS = 5
+VERSION = version("likecase")
 
 
 @contextmanager
@@ -63,12 +64,16 @@ class Dask:
         bare = [
             job._replace(entry=entry) for job, entry in zip(jobs, entries, strict=True) if entry
         ]
-        order = _Order(work, bare, bytes(self._key.public_key), version("likecase"))
+        order = _Order(work, bare, bytes(self._key.public_key), VERSION)
         with self.explained():
             return Sent(self, order, self._client.submit(_fill, order, pure=False))
 
-    def opened(self, sealed: bytes) -> Results:
+    def opened(self, sealed: bytes, jobs: Sequence[Job]) -> Results:
         results: Results = pickle.loads(SealedBox(self._key).decrypt(sealed))
+        for (entry, _), result in zip(jobs, results, strict=True):
+            is_missed = isinstance(result, UnreadableError) and "no such file" in str(result)
+            if is_missed and not any(map(has_vanished, entry.files)):
+                raise LikecaseError(f"A worker cannot see {entry.name}. Mount it at the same path.")
         return results
 
     @contextmanager
@@ -102,7 +107,7 @@ class Sent:
         jobs = self.order.jobs
         try:
             with self.cluster.explained():
-                return self.cluster.opened(self.future.result())
+                return self.cluster.opened(self.future.result(), jobs)
         except KilledWorker:
             if len(jobs) == 1:
                 return [UnreadableError("each worker that tried it died")]
@@ -122,9 +127,6 @@ def _bare(entry: Entry) -> Entry | None:
 
 def _fill(order: _Order) -> bytes:
     """On a worker."""
-    if (own := version("likecase")) != order.version:
-        raise LikecaseError(f"A worker has likecase {own}, not {order.version}. Install the same.")
-    first = [job.entry.files[0] for job in order.jobs]
-    if all(map(has_vanished, first)):
-        raise LikecaseError(f"A worker cannot see {first[0]}. Mount the files at the same path.")
+    if order.version != VERSION:
+        raise LikecaseError(f"A worker has likecase {VERSION}, not {order.version}. Install the same.")
     return bytes(SealedBox(PublicKey(order.key)).encrypt(pickle.dumps(order.work(order.jobs))))

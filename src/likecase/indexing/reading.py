@@ -1,7 +1,7 @@
 """Read and describe cases, on this machine's cores or on a cluster's."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -48,7 +48,9 @@ def readings(
     tasks: Iterable[Task | None], methods: Mapping[str, Method], cluster: Cluster | None
 ) -> Iterator[Done]:
     """In the tasks' order. `methods` has one for each key of features."""
-    work, more = partial(read_all, methods), cluster.threads if cluster else None
+    # A worker that has other weights must refuse, and not describe cases differently.
+    pinned = {key: replace(method, built_with=key) for key, method in methods.items()}
+    work, more = partial(read_all, pinned), cluster.threads if cluster else None
     with local_pool() as pool:
 
         def start(portion: list[Task | None]) -> tuple[list[Task | None], Pending[Results]]:
