@@ -1,7 +1,8 @@
 import pytest
 
 from likecase.errors import LikecaseError
-from likecase.sources.brains.tables import is_region_table, read_subjects
+from likecase.sources.gathering import gather
+from likecase.sources.memory import Memory
 
 APARC = [
     ["lh.aparc.thickness", "lh_cuneus_thickness", "lh_insula_thickness",
@@ -44,8 +45,8 @@ def write(tmp_path):
 
 
 def values(*paths):
-    assert all(map(is_region_table, paths))
-    return {name: found.subject.values for name, found in read_subjects(paths).items()}
+    [subjects] = gather(paths, Memory())
+    return {entry.part: entry.image.subject.values for entry in subjects}
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", ";", " "])
@@ -86,9 +87,8 @@ def test_two_parcellations_keep_their_regions_apart(write):
 
 def test_stats_file_cut_short_is_refused_with_its_row(write):
     path = write(APARC_STATS[:-14], "lh.aparc.stats")
-    assert is_region_table(path)
     with pytest.raises(LikecaseError, match=r"lh.aparc.stats, row 6"):
-        read_subjects([path])
+        values(path)
 
 
 def test_labels_and_covariates_never_become_regions(write):
@@ -98,15 +98,14 @@ def test_labels_and_covariates_never_become_regions(write):
         "a,1,2,61.5,1,14,0,230.5,north,Ann Lee,1.5,1.6,3000\n"
         "b,0,1,70.2,2,12,1,410.1,south,Bo Kim,1.1,1.2,2500\n"
     )
-    found = read_subjects([path])["a"]
-    assert found.subject.values == {
+    [[found, _]] = gather([path], Memory())
+    assert found.image.subject.values == {
         "left_insula": {"value": 1.5},
         "right_insula": {"value": 1.6},
         "hippocampus": {"volume": 3000},
     }
     assert {"label": "1", "age_at_scan": "61.5", "tau": "230.5"}.items() <= found.facts.items()
     assert "Ann Lee" not in found.facts.values()
-    assert found.files == (path,)
 
 
 def test_regions_of_an_unknown_atlas_are_told_from_facts(write):
@@ -134,15 +133,15 @@ def test_long_table_equals_the_wide_one(write, text):
         "patient,label,diagnosis,age,sex,site\na,adult,autism,55.4,M,X\n",
         "patient,label,diameter\na,benign,12.5\n",
         "patient,label,region\na,glioma,frontal\nb,glioma,parietal\n",
-        "path,patient,left_volume,right_volume\na.png,a,1.5,2.5\n",
-        "patient,pet,mr,atlas\na,p.nii,m.nii,a.nii\n",
+        "filename,patient,label,x,y,width,height\na.png,a,cyst,10,20,30,40\n",
         "index,name\n2001,Precentral_L\n",
         "Notes on each subject\nid est, none\n",
         "",
     ],
 )
-def test_manifests_and_label_tables_are_not_region_tables(write, text):
-    assert not is_region_table(write(text))
+def test_table_with_neither_paths_nor_regions_is_refused_for_lack_of_paths(write, text):
+    with pytest.raises(LikecaseError, match="no column named path"):
+        values(write(text))
 
 
 def test_pasted_hemispheres_and_row_numbers_add_no_regions(write):
@@ -172,25 +171,25 @@ def test_decimal_commas_and_thousands_are_read(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id;lh_a_area;lh_b_area\nx;1,941;2,500\n", "row 2: the comma in 1,941"),
+        ("id;lh_a_area;lh_b_area\nx;1,941;2,500\n", "row 2: is area of lh_a 1,941 in thousands"),
+        ("id;lh_a_area;lh_b_area\nx;1.941;900\n", "row 2: is area of lh_a 1.941 in thousands"),
+        ("id,lh_a_area\nx,10\ny,1e300\n", "row 3: the area of lh_a is '1e300'"),
         ("id,lh_a_area\nx,10\ny,1O\n", "row 3: the area of lh_a is '1O'"),
         ("id,lh_a_area\nx,10\ny,inf\n", "row 3: the area of lh_a is 'inf'"),
         ("id,lh_a_area\nx,10\n,12\n", "row 3: its id is empty"),
-        ("MRN,lh_a_area\n123,10\n", "row 1: no column is named patient"),
+        ("MRN,lh_a_area\n123,10\n", "row 1: no column is named path, patient"),
     ],
 )
 def test_faulty_table_is_refused_with_its_row(write, text, message):
-    path = write(text)
-    assert is_region_table(path)
     with pytest.raises(LikecaseError, match=message):
-        read_subjects([path])
+        values(write(text))
 
 
 def test_conflict_names_both_files_and_rows_but_a_repeat_is_none(write):
     first = write(APARC, "first.csv")
     assert values(first, write(APARC, "copy.csv")) == THICKNESS
     with pytest.raises(LikecaseError, match=r"second.csv, row 2: .* 2.9 in .*first.csv, row 3"):
-        read_subjects([first, write("id,lh_insula_thickness\nSub-B,3.3\n", "second.csv")])
+        values(first, write("id,lh_insula_thickness\nSub-B,3.3\n", "second.csv"))
 
 
 def test_missing_cells_tables_and_subjects_are_each_reported_once(write, caplog):
@@ -202,7 +201,35 @@ def test_missing_cells_tables_and_subjects_are_each_reported_once(write, caplog)
         "y": ["lh_b", "rh_a"],
         "z": ["lh_a", "lh_b"],
     }
-    subjects, cells, tables = caplog.messages
-    assert "1 subject with no values: nobody" in subjects
-    assert "2 cells: x lh_b area, y lh_a area" in cells
-    assert "1 subject: z. The first has no area of rh_a" in tables
+    rows, cells = caplog.messages
+    assert "1 row with no values, as nobody" in rows
+    assert "3 cells: x lh_b area, y lh_a area, z rh_a area." in cells
+
+
+def test_subject_written_as_a_float_is_the_same_subject(write):
+    left, right = write("id,lh_a_area\n7,10"), write("id,rh_a_area\n7.0,11", "right.csv")
+    assert values(left, right) == {"7": {"lh_a": {"area": 10}, "rh_a": {"area": 11}}}
+
+
+def test_subject_that_lost_its_zeros_is_pointed_out(write, caplog):
+    values(write("id,lh_a_area\n007,10"), write("id,rh_a_area\n7,11", "right.csv"))
+    assert "007 and 7 count as two subjects" in caplog.text
+
+
+def test_region_table_gives_its_labels_one_spelling(write):
+    [subjects] = gather([write("id,label,lh_a_area\na,AD,1\nb,ad,2\nc,AD,3")], Memory())
+    assert [entry.facts["label"] for entry in subjects] == ["AD"] * 3
+
+
+def test_stats_file_saved_as_utf_16_is_read(write, tmp_path):
+    (tmp_path / "lh.aparc.stats").write_text(APARC_STATS, "utf-16")
+    assert values(tmp_path / "lh.aparc.stats") == values(write(APARC_STATS, "a/lh.aparc.stats"))
+
+
+def test_images_beside_subjects_folders_are_indexed_and_those_within_are_not(write, tmp_path):
+    for name in ("007/stats/aseg.stats", "007/mri/T1.nii", "007/check.png", "notes.txt"):
+        write(ASEG_STATS, name)
+    assert [source.kind for source in gather([tmp_path], Memory())] == ["subject"]
+    picture = write("", "0071/a.png")
+    files, subjects = gather([tmp_path], Memory())
+    assert ([e.path for e in files if e.path], [e.part for e in subjects]) == ([picture], ["007"])

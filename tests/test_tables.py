@@ -1,10 +1,15 @@
+import os
+import pickle
+
 import openpyxl
 import pandas
 import pytest
 from samples import picture, save
 
-from likecase import LikecaseError
-from likecase.sources.gathering import queries_in
+from likecase import Entry, LikecaseError
+from likecase.sources.gathering import gather, queries_in
+from likecase.sources.memory import Memory
+from likecase.sources.tables.labels import LabelTable
 
 CLEAN = """path,label,patient,x,y,width,height
 scans/a.png,œdème,007,1,2,30,40
@@ -38,6 +43,8 @@ SPELLINGS = {
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "separator line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
     "title": ("Cases by path, March; draft\n\n" + CLEAN).encode(),
+    "title with a key": ("Path,D:\\export\n" + CLEAN).encode(),
+    "spaces": CLEAN.replace(",,,,", "").replace(",", " ").encode(),
     "empty rows": CLEAN.replace("\n", "\n,,,,,,\n\n").encode(),
     "total row": (CLEAN + "Total,,,1,2,30,40").encode(),
     "padded with NUL": CLEAN.replace("œdème", "œdème\0").encode(),
@@ -121,11 +128,12 @@ def test_width_and_height_alone_are_ordinary_columns(folder):
         (",height", ",depth", "row 1: there is no column 'height'"),
         ("30,40", "80,40", r"row 2: the box 1,2,80,40 reaches outside scans/a.png \(80×64\)"),
         ("30,40", "30,", "row 2: the box 1,2,30, is not 4 numbers"),
-        ("30,40", "30,inf", "row 2: .* is not 4 numbers"),
+        ("30,40", "30,inf", "row 2: the height is 'inf', not a number"),
         ("30,40", "0,40", "row 2: .* is empty or negative"),
         ("30,40", '"1,030",40', "row 2: is width 1,030 in thousands"),
         ("œdème", "cyst, large", "row 2: it has more cells"),
         ("None", '"open', "row 3: its quotation marks"),
+        ("1e3", "1.23457E+11", "row 3: a spreadsheet has cut an id"),
         ("scans/b.png", "", "row 3: its path is empty"),
         ("1e3,,,,", "1e3,,,,\nscans/b.png,cyst", "row 4: it conflicts with row 3"),
     ],
@@ -142,3 +150,56 @@ def test_file_that_is_no_table_is_refused(folder, name):
     (folder / name).write_bytes((folder / "scans" / "a.png").read_bytes())
     with pytest.raises(LikecaseError, match=name):
         queries_in([folder / name])
+
+
+def test_label_total_is_no_total_row(folder):
+    (folder / "m.csv").write_text("label,path\nTotal,a.png\npartial,b.png\nTotal,")
+    assert [entry.label for entry in queries_in([folder / "m.csv"])] == ["Total", "partial"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1.266;2\nb;1,5;2", 1266),
+        ("1,266;2\nb;1,5;2", 1),
+        ("1.266;2\nb;1.5;2", 1),
+        ("1 266;2", 1266),
+    ],
+)
+def test_other_cells_show_what_marks_thousands(folder, rows, expected):
+    (folder / "m.csv").write_text(f"path;x;y\na;{rows}")
+    assert queries_in([folder / "m.csv"])[0].region.x == expected
+
+
+def test_path_never_leads_to_a_twin_in_another_letter_case(folder):
+    if (folder / "scans" / "A.png").exists():
+        pytest.skip("this file system ignores letter case")
+    save(folder / "scans" / "A.png", picture())
+    (folder / "m.csv").write_text("path\nSCANS/a.png\nSCANS/A.png\nSCANS/a.PNG")
+    paths = [entry.path.removeprefix(f"{folder}/") for entry in queries_in([folder / "m.csv"])]
+    assert paths == ["scans/a.png", "scans/A.png", "SCANS/a.PNG"]
+
+
+def test_labels_conflict_even_after_a_row_without_one(folder):
+    (folder / "l.csv").write_text("patient,label,age\n7,,50\n7,cyst\n7,mass")
+    with pytest.raises(LikecaseError, match="row 4: it conflicts with row 3"):
+        LabelTable(folder / "l.csv")
+
+
+def test_labels_name_a_lesion_with_decimal_commas(folder):
+    (folder / "l.csv").write_text("Patient;all\npath;label;x;y\na.png;cyst;12,0;3")
+    [row] = LabelTable(folder / "l.csv").rows
+    assert (row.lesion, row.facts) == ({"x": "12", "y": "3"}, {"label": "cyst"})
+
+
+def test_link_that_loops_hides_no_other_file(folder):
+    (folder / "scans" / "loop").symlink_to("loop")
+    [files] = gather([folder], Memory())
+    assert sorted(os.path.basename(entry.name) for entry in files) == ["a.png", "b.png", "loop"]
+
+
+def test_composite_entries_survive_pickling(folder):
+    (folder / "r.csv").write_text("id,lh_a_area\nx,10")
+    (folder / "s.csv").write_text("patient,pet,mr,atlas\nx,p.nii,m.nii,a.nii")
+    entries = queries_in([folder / "r.csv", folder / "s.csv", Entry("a.nii", point=(1, 2, 3))])
+    assert pickle.loads(pickle.dumps(entries)) == entries

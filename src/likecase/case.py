@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,16 @@ from typing import Any
 from likecase.errors import UsageError
 
 HOW_TO_MARK = "A box is x,y,width,height and a point is x,y, in pixels from the top left."
+
+
+def coordinates(kind: str, given: Sequence[float | str], length: int) -> tuple[float, ...]:
+    """So many finite numbers. Text is one value, or "1234" would pass for a box."""
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    with suppress(TypeError, ValueError, OverflowError):
+        if len(numbers := tuple(map(float, values))) == length and math.isfinite(sum(numbers)):
+            return numbers
+    how = "A point in a volume is x,y,z." if length == 3 else HOW_TO_MARK
+    raise UsageError(f"the {kind} {','.join(map(str, values))} is not {length} numbers.\n{how}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +43,9 @@ class Region:
         kind, given, length = ("point", point, 2) if box is None else ("box", box, 4)
         if given is None:
             return None
-        shown = ",".join(map(str, given))
-        try:
-            numbers = [math.floor(float(value) + 0.5) for value in given]
-        except (TypeError, ValueError, OverflowError):
-            numbers = []
-        if len(numbers) != length:
-            raise UsageError(f"the {kind} {shown} is not {length} numbers.\n{HOW_TO_MARK}")
+        numbers = [math.floor(value + 0.5) for value in coordinates(kind, given, length)]
         if min(numbers) < 0 or 0 in numbers[2:]:
+            shown = ",".join(map(str, given))
             raise UsageError(f"the {kind} {shown} is empty or negative.\n{HOW_TO_MARK}")
         return cls(*numbers)
 

@@ -37,6 +37,11 @@ class Subject(_Unpictured):
     values: Mapping[str, Mapping[str, float]]
     """Region → measure → a finite value. What was not measured is absent."""
 
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The region and measure of each value."""
+        return [(region, name) for region, measures in self.values.items() for name in measures]
+
     def content(self) -> bytes:
         return hashlib.sha256(self.pack().tobytes()).digest()[:16]
 

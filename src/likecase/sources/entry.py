@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Final, NoReturn, TypeAlias
 
-from likecase.case import Region
+from likecase.case import Region, coordinates
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.archives import archive_of, member_bytes, members
 from likecase.sources.scans.marks import Mark, MaskKind
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     Pixels: TypeAlias = Array | Dataset | Image.Image
 
 
-class Composite(ABC):
+class Composite:
     """A case that is not one plain file, and so knows how it is read and when it has changed."""
 
     @property
@@ -55,7 +55,6 @@ class Composite(ABC):
 
     def check(self, entry: Entry, name: str) -> None:
         """Raise UsageError if it is known, without reading it, that the entry's mark misses it."""
-        return
 
     @abstractmethod
     def digest(self) -> bytes: ...
@@ -105,12 +104,14 @@ class Entry:
     def __post_init__(self) -> None:
         if isinstance(self.image, str) and not self.image:
             raise UsageError("The name of the image is empty.")
-        if sum(given is not None for given in (self.box, self.point, self.mask)) > 1:
+        if (self.box is None) + (self.point is None) + (self.mask is None) < 2:
             raise UsageError("Give one of a box, a point and a mask.")
-        is_solid = self.point is not None and (len(self.point) == 3 or self.millimetres)
-        if is_solid:
-            object.__setattr__(self, "point", _three_numbers(self.point or ()))
-        object.__setattr__(self, "region", None if is_solid else Region.of(self.box, self.point))
+        region = None
+        if isinstance(self.point, Sized) and (len(self.point) == 3 or self.millimetres):
+            object.__setattr__(self, "point", coordinates("point", self.point, 3))
+        else:
+            region = Region.of(self.box, self.point)
+        object.__setattr__(self, "region", region)
         if self.slice is not None and self.slice < 0:
             raise UsageError(f"The slice {self.slice} is negative. The first slice is 0.")
 
@@ -124,14 +125,11 @@ class Entry:
         if self.region:
             return Mark("region", self.region.numbers, self.slice)
         if self.point is not None:
-            return Mark(
-                "millimetres" if self.millimetres else "voxel", tuple(map(float, self.point))
-            )
-        return (
-            Mark(self.mask_kind, (self.mask_value or 0,), path=os.fspath(self.mask))
-            if self.mask
-            else None
-        )
+            kind: Final = "millimetres" if self.millimetres else "voxel"
+            return Mark(kind, tuple(map(float, self.point)))
+        if self.mask:
+            return Mark(self.mask_kind, (self.mask_value or 0,), path=os.fspath(self.mask))
+        return None
 
     @property
     def is_composite(self) -> bool:
@@ -232,13 +230,3 @@ def digest_of(path: str) -> bytes:
         return hashlib.sha256(member_bytes(path)).digest()[:16]
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()[:16]
-
-
-def _three_numbers(point: Sequence[float | str]) -> tuple[float, ...]:
-    try:
-        x, y, z = map(float, point)
-    except (TypeError, ValueError):
-        raise UsageError(
-            f"the point {','.join(map(str, point))} is not three numbers, x,y,z."
-        ) from None
-    return x, y, z

@@ -27,6 +27,8 @@ class Expander:
 
     def __call__(self, entry: Entry) -> list[Entry]:
         """Raises UsageError for a mark that fits no single case."""
+        if not entry.mask and is_picture(entry.path or "") and not entry.is_composite:
+            return [entry]
         try:
             with explained():
                 return [lesion for case in self._cases(entry) for lesion in self._lesions(case)]

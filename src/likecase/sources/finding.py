@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, is_archive, members
@@ -18,55 +20,67 @@ from likecase.sources.scans.marks import MaskKind
 from likecase.sources.scans.reading import glance, marks_in
 
 MASK_VALUES = 200
+STATS = frozenset({"aseg.stats", "lh.aparc.stats", "rh.aparc.stats"})
 
 
-def walk(top: str, without: str = os.devnull) -> Iterator[tuple[str, str]]:
-    """Each file that is not hidden, and the first folder on the way to it."""
-    visited = {os.path.realpath(without)}
-    pending: list[tuple[str, str | None]] = [(top, None)]
-    while pending:
-        folder, branch = pending.pop()
-        if folder in visited:
+def walk(
+    top: str, without: str = os.devnull, *, subjects: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Each file that is not hidden, and the first folder on the way to it.
+
+    With `subjects`, a FreeSurfer subject's folder gives its statistics and not its working files.
+    """
+    visited, subject = {os.path.realpath(without)}, None
+    failures: list[OSError] = []
+    for reached, folders, files in os.walk(top, onerror=failures.append, followlinks=True):
+        if (folder := os.path.realpath(reached)) in visited:
+            folders.clear()
             continue
         visited.add(folder)
-        try:
-            with os.scandir(folder) as items:
-                names = sorted((item.name, item.is_dir()) for item in items)
-        except OSError:
-            yield folder, ""  # Reading it will name the cause.
-            continue
-        for name, is_folder in names:
-            if name.startswith(".") or name == "__MACOSX":
-                continue
-            path = os.path.join(folder, name)
-            if is_folder:
-                pending.append((os.path.realpath(path), branch or name))
-            else:
-                yield path, branch or os.path.basename(top)
+        folders[:] = sorted(filter(_is_shown, folders))
+        branch = reached.removeprefix(top).lstrip(os.sep).split(os.sep)[0] or os.path.basename(top)
+        if not (subject and reached.startswith(subject)):
+            is_subject = subjects and any(os.path.exists(f"{folder}/stats/{n}") for n in STATS)
+            subject = os.path.join(reached, "") if is_subject else None
+        names = sorted(STATS.intersection(files) if subject else filter(_is_shown, files))
+        yield from ((os.path.join(folder, name), branch) for name in names)
+    yield from ((error.filename, "") for error in failures)  # Reading one will name the cause.
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
 
 
 def cases_in(paths: Iterable[str], memory: Memory, *, expected: bool) -> Iterator[Entry]:
     """What is no case, or cannot be read, comes as an entry that says so when its turn comes."""
     glances: dict[str, Glance] = {}
-    for path in paths:
+    skipped = Counter[str]()
+
+    def looked_at(path: str) -> Iterator[Entry]:
         try:
             with explained():
-                if is_archive(path) or (archive_of(path) and members(path)):
-                    for member in members(path):
-                        yield from _glanced(member, memory, glances, expected=False)
-                elif is_volume(path):
+                if is_archive(path) or (archive_of(path) and members(path) not in ([], [path])):
+                    yield from chain.from_iterable(map(looked_at, members(path)))
+                elif is_volume(path) and not archive_of(path):
                     if not expected and _is_mask(path, memory):
                         memory.set_aside(path)
                         raise NotACaseError("mask")
                     yield Entry(Stack(path))
+                elif found := _glanced(path, memory, expected=expected):
+                    glances[path] = found
                 else:
-                    yield from _glanced(path, memory, glances, expected=expected)
+                    yield Entry(path)
+        except NotACaseError as kind:
+            skipped[str(kind)] += 1
         except UnreadableError as error:
-            yield Entry(Failed(path, error))
+            yield Entry(Failed(path, error.with_traceback(None)))
+
+    yield from chain.from_iterable(map(looked_at, paths))
     cases = cases_of(glances)
     yield from (Entry(path, slice=frame) for path, frame in cases.stills)
     yield from (Entry(Stack(series)) for series in cases.series)
-    yield from (Entry(Failed("", NotACaseError(kind))) for kind in cases.skipped.elements())
+    for name, count in (skipped + cases.skipped).items():
+        yield from [Entry(Failed("", NotACaseError(name)))] * count
 
 
 def mask_values(path: str, memory: Memory) -> dict[int, MaskKind]:
@@ -86,27 +100,18 @@ def _is_mask(path: str, memory: Memory) -> bool:
         return False
 
 
-def _glanced(
-    path: str, memory: Memory, glances: dict[str, Glance], *, expected: bool
-) -> list[Entry]:
+def _glanced(path: str, memory: Memory, *, expected: bool) -> Glance | None:
+    """None for a picture."""
+
     def look() -> Glance | str | None:
-        """For what is no case, its kind."""
         if checked_format(path, expected=expected) is not Format.DICOM:
             return None
         try:
             return glance(path)
-        except NotACaseError as kind:
+        except NotACaseError as kind:  # Remembered by its kind, so that it is not opened again.
             memory.set_aside(path)
             return str(kind)
 
-    try:
-        with explained():
-            found = memory.known(path, look)
-    except UnreadableError as error:
-        return [Entry(Failed(path, error.with_traceback(None)))]
-    if found is None:
-        return [Entry(path)]
-    if isinstance(found, str):
-        return [Entry(Failed(path, NotACaseError(found)))]
-    glances[path] = Glance.from_json(found)
-    return []
+    if isinstance(found := memory.known(path, look), str):
+        raise NotACaseError(found)
+    return None if found is None else Glance.from_json(found)

@@ -1,6 +1,7 @@
 """Vectors that a user has computed, as arrays or .npy files."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +15,19 @@ def is_vector(given: object) -> bool:
     return isinstance(given, np.ndarray) and given.ndim == 1
 
 
-def read_vectors(given: object) -> FloatArray:
+def read_vectors(given: Any) -> FloatArray:
     """One vector a row."""
-    name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    is_file = isinstance(given, str | os.PathLike)
+    name = given if is_file else "the array"
     try:
-        array = np.load(name, mmap_mode="r", allow_pickle=False) if name else np.asarray(given)
-        vectors = np.atleast_2d(np.asarray(array, np.float32))
-    except (OSError, ValueError, EOFError, TypeError) as error:
-        cause = getattr(error, "strerror", None) or "it is not an array of numbers"
-        raise LikecaseError(f"Could not read {name or 'the vectors'}: {cause}.") from None
+        array = np.load(str(given), mmap_mode="r") if is_file else given
+        with np.errstate(over="ignore"):
+            vectors = np.atleast_2d(array).astype(np.float32, casting="same_kind", copy=False)
+    except Exception as error:  # A damaged header raises every kind.
+        cause = getattr(error, "strerror", None) or "it is not an array of real numbers"
+        raise LikecaseError(f"Could not read {name}: {cause}.") from None
     if vectors.ndim != 2 or not vectors.size:
-        raise UsageError(f"{name or 'The array'} has shape {array.shape}, not one vector a row.")
+        raise UsageError(f"The shape of {name} is {np.shape(array)}, not one vector a row.")
     if len(wrong := np.flatnonzero(~np.isfinite(vectors).all(1))):
-        raise UsageError(
-            f"{name or 'The array'}: vector {wrong[0]}, counted from 0, is not finite."
-        )
-    return vectors
+        raise UsageError(f"In {name}, vector {wrong[0]}, counted from 0, is not finite.")
+    return np.asarray(vectors)

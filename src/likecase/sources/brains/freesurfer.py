@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from likecase import limits
 from likecase.errors import LikecaseError
 from likecase.sources.brains.names import MEASURES, is_summary, region_name, split_measure
-from likecase.sources.brains.numerals import is_missing, number
 from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.numerals import is_missing, number
+from likecase.sources.tables.parsing import read_text
 
 CORNER = re.compile(rf"(?:([lr]h)_(\w+?)|measure)_({'|'.join(MEASURES)})")
 """The first heading from aparcstats2table (lh.aparc.area) or asegstats2table (Measure:volume)."""
@@ -28,8 +28,7 @@ class Reading(NamedTuple):
     subject: str
     region: str
     name: str
-    value: float | str | None
-    """None where it is missing."""
+    value: float | str
 
 
 def cortical_region(side: str, parcellation: str, name: str) -> str:
@@ -49,14 +48,10 @@ def table_column(corner: re.Match[str], column: str) -> tuple[str, str]:
     return region_name(region), named
 
 
-def is_stats(path: str) -> bool:
-    return path.lower().endswith(".stats")
-
-
 def stats_readings(path: str) -> Iterator[Reading]:
     header: dict[str, str] = {}
     rows = []
-    for row, line in enumerate(_lines(path), 1):
+    for row, line in enumerate(read_text(path).splitlines(), 1):
         if not line.startswith("#"):
             rows += [(row, line.split())] if line.strip() else []
         elif len(words := line[1:].split(None, 1)) == 2:
@@ -72,7 +67,7 @@ def stats_readings(path: str) -> Iterator[Reading]:
         header.get("subjectname") or (folder.parent if folder.name == "stats" else folder).name
     )
     # The file's name comes first, since lh.aparc.pial.stats names the annotation of lh.aparc.stats.
-    named = re.search(r"([lr]h)\.(\S+?)\.(stats|annot)", f"{Path(path).name} {header}")
+    named = re.search(r"([lr]h)\.(\S{1,99}?)\.(stats|annot)", f"{Path(path).name} {header}")
     side, parcellation = named.group(1, 2) if named else (header.get("hemi", ""), "aparc")
     for row, cells in rows:
         if len(cells) != len(columns):
@@ -87,15 +82,7 @@ def stats_readings(path: str) -> Iterator[Reading]:
         if "thickavg" in cell:
             region = cortical_region(header.get("hemi", side), parcellation, region)
         for column in measures:
-            value = number(cell[column])
-            if value is None and not is_missing(cell[column].lstrip("-")):
+            if (value := number(cell[column])) is not None:
+                yield Reading(row, subject, region, MEASURES[column], value)
+            elif not is_missing(cell[column].lstrip("-")):
                 raise LikecaseError(f"{path}, row {row}: its {column} is not a number. Correct it.")
-            yield Reading(row, subject, region, MEASURES[column], value)
-
-
-def _lines(path: str) -> list[str]:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(limits.TABLE_BYTES).splitlines()
-    except OSError as error:
-        raise LikecaseError(f"{path} cannot be opened: {error.strerror}.") from None

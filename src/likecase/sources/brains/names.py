@@ -4,9 +4,6 @@ import re
 
 from likecase.sources.tables.columns import column_name, is_identifying
 
-UNNAMED = "value"
-"""The measure of a column that names only its region."""
-
 MEASURES = {
     alias: name
     for name, aliases in {
@@ -53,7 +50,7 @@ def region_name(name: str) -> str:
 
 def split_measure(column: str) -> tuple[str, str]:
     found = WITH_MEASURE.fullmatch(column)
-    return (found[1], MEASURES[found[2]]) if found else (column, UNNAMED)
+    return (found[1], MEASURES[found[2]]) if found else (column, "value")
 
 
 def is_anatomical(column: str) -> bool:

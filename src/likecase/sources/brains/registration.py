@@ -2,14 +2,12 @@
 
 # mypy: allow-untyped-calls, no-warn-return-any
 
-from __future__ import annotations
-
 from itertools import product
 
 import numpy as np
 import SimpleITK as sitk
 
-from likecase.arrays import FloatArray
+from likecase.arrays import Array, FloatArray
 from likecase.errors import UnreadableError
 from likecase.subject import enclosed
 
@@ -32,9 +30,13 @@ CROWN = 80.0
 def drawn_template(atlas: sitk.Image) -> sitk.Image:
     """What a T1 scan in the atlas's space roughly shows: grey regions around white matter."""
     regions = sitk.GetArrayFromImage(atlas) > 0
-    drawn = sitk.GetImageFromArray(np.where(regions, 0.6, enclosed(regions)).astype(np.float32))
-    drawn.CopyInformation(atlas)
-    return drawn
+    return like(atlas, np.where(regions, 0.6, enclosed(regions)).astype(np.float32))
+
+
+def like(volume: sitk.Image, values: Array) -> sitk.Image:
+    image = sitk.GetImageFromArray(values)
+    image.CopyInformation(volume)
+    return image
 
 
 def without_scalp(mr: sitk.Image) -> sitk.Image:

@@ -2,24 +2,22 @@
 
 # mypy: allow-untyped-calls
 
-from __future__ import annotations
-
-import os
-import re
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from SimpleITK import GetArrayFromImage, Image
 
-from likecase.arrays import Array
-from likecase.errors import LikecaseError, UnreadableError
-from likecase.sources.brains.names import region_name
-from likecase.sources.brains.registration import drawn_template, register, regridded, without_scalp
-from likecase.sources.formats import is_table
+from likecase.errors import UnreadableError
+from likecase.sources.brains.atlas_names import names_table
+from likecase.sources.brains.registration import (
+    drawn_template,
+    like,
+    register,
+    regridded,
+    without_scalp,
+)
 from likecase.sources.scans.itk import read_volume
-from likecase.sources.tables.parsing import open_table
 from likecase.subject import Brain
 
 FINEST = 1.0
@@ -30,9 +28,6 @@ MOST_REGIONS = 5000
 # fits a scan in its own space only loosely, so it needs the most room.
 TOLERANCE = 2.0
 DRAWN_TOLERANCE = 5.0
-
-NUMBER_COLUMNS = ("index", "id", "number", "value", "label_id", "roi", "label")
-NAME_COLUMNS = ("name", "region", "label_name", "structure", "label")
 
 
 def read_brain(pet: str, mr: str, atlas: str, template: str | None = None) -> Brain:
@@ -86,43 +81,6 @@ def _volume(image: Image) -> float:
     return float(np.count_nonzero(GetArrayFromImage(image) > 0) * np.prod(image.GetSpacing()))
 
 
-def names_table(atlas: str) -> str | None:
-    """The table beside the atlas whose name shares the most words with it, or is `labels`."""
-
-    def words(name: str) -> set[str]:
-        return set(re.findall(r"[a-z0-9]+", name.lower())) - {"nii", "gz"}
-
-    fits = {
-        str(path): (len(shared), -len(words(path.stem) - shared))
-        for path in sorted(Path(atlas).parent.iterdir())
-        if is_table(path.name)
-        and (
-            (shared := words(path.stem) & words(Path(atlas).stem))
-            or words(path.stem) <= {"labels", "names", "regions", "lut"}
-        )
-    }
-    return next(
-        (path for path in sorted(fits, key=fits.__getitem__, reverse=True) if _names(path)), None
-    )
-
-
-def _names(path: str) -> dict[int, str]:
-    """Label → name. Empty if the table is about something else."""
-    try:
-        table = open_table(path, NAME_COLUMNS)
-    except LikecaseError:
-        return {}
-    name = next(column for column in NAME_COLUMNS if column in table.columns)
-    number = next((c for c in NUMBER_COLUMNS if c in table.columns and c != name), "")
-    if {"path", "patient", "subject", "atlas"}.intersection(table.columns):
-        return {}
-    return {
-        int(row[number]): region_name(f"{row.get('hemisphere', '')} {row[name]}")
-        for _, row in table.rows()
-        if name in row and row.get(number, "").isdecimal()
-    }
-
-
 def _regions(path: str) -> tuple[Image, list[str]]:
     """The atlas with its labels numbered from 1, and their names."""
     atlas = _scan("atlas", path)
@@ -133,25 +91,19 @@ def _regions(path: str) -> tuple[Image, list[str]]:
             f"the atlas {path} is not a volume of labels: at most {MOST_REGIONS:,} whole numbers, "
             "one for each region. Resample an atlas by nearest neighbour only"
         )
-    known = _names(table) if (table := names_table(path)) else {}
+    known = names_table(path)[1]
     names = {int(number): known.get(int(number)) or f"region_{int(number)}" for number in numbers}
     uses = Counter(names.values())
     unique = [name if uses[name] == 1 else f"{name}_{number}" for number, name in names.items()]
-    return _like(atlas, np.searchsorted(numbers, values, "right").astype(np.uint16)), unique
+    return like(atlas, np.searchsorted(numbers, values, "right").astype(np.uint16)), unique
 
 
 def _scan(kind: str, path: str) -> Image:
     try:
-        volume = read_volume(os.fspath(path))
+        volume = read_volume(path)
     except UnreadableError as error:
         raise UnreadableError(f"the {kind} {path}: {error}") from None
     values = np.nan_to_num(GetArrayFromImage(volume).astype(np.float32), posinf=0, neginf=0)
     if values.max() <= max(values.min(), 0):
         raise UnreadableError(f"the {kind} {path} is blank")
-    return _like(volume, values)
-
-
-def _like(volume: Image, values: Array) -> Image:
-    image = sitk.GetImageFromArray(values)
-    image.CopyInformation(volume)
-    return image
+    return like(volume, values)

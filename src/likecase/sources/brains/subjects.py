@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from likecase.errors import LikecaseError
+from likecase.errors import LikecaseError, UsageError
+from likecase.sources.brains.atlas_names import names_table
 from likecase.sources.brains.tables import read_subjects
 from likecase.sources.entry import Composite, Entry, Listed, canonical, digest_of, stamp_of
-from likecase.sources.tables.columns import kept
-from likecase.sources.tables.parsing import Table
+from likecase.sources.tables.columns import identifier, kept
+from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.slips import check_columns, usual_spellings
 from likecase.subject import Brain, Subject
 
 SCANS = ("pet", "mr", "atlas")
-STATS = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,8 @@ class Measured(_Named):
 
 @dataclass(frozen=True)
 class Scanned(_Named):
-    pet: str
-    mr: str
-    atlas: str
-    template: str | None
+    scans: tuple[str, ...]
+    """The PET, the MR, the atlas and perhaps a template."""
 
     def stamp(self) -> str:
         return hashlib.sha256(repr([(f, stamp_of(f)) for f in self._files()]).encode()).hexdigest()
@@ -60,58 +58,45 @@ class Scanned(_Named):
     def read(self, entry: Entry) -> Brain:
         from likecase.sources.brains.scans import read_brain
 
-        return read_brain(self.pet, self.mr, self.atlas, self.template)
+        return read_brain(*self.scans)
 
     def _files(self) -> list[str]:
-        from likecase.sources.brains.scans import names_table
-
-        names = names_table(self.atlas) if os.path.exists(self.atlas) else None
         # One that is missing is named when the scans are read.
-        return [
-            str(f)
-            for f in (self.pet, self.mr, self.atlas, self.template, names)
-            if f and os.path.isfile(f)
-        ]
+        return list(filter(os.path.isfile, [*self.scans, names_table(self.scans[2])[0]]))
 
 
 class Subjects(Listed):
     kind = "subject"
 
     @classmethod
-    def of_tables(cls, paths: Sequence[str]) -> Subjects:
-        entries = [
-            Entry(Measured(name, found.subject), patient=name, columns=found.facts)
-            for name, found in read_subjects(paths).items()
+    def of_tables(cls, files: Sequence[Table | str]) -> Subjects:
+        names = [file if isinstance(file, str) else file.name for file in files]
+        rows = [
+            (Measured(name, subject), kept(facts | {"patient": name}))
+            for name, (subject, facts) in read_subjects(files).items()
         ]
-        if not entries:
-            raise LikecaseError(f"{paths[0]} holds no subject with a value.")
-        return cls(min(map(canonical, paths)), entries)
+        if not rows:
+            raise LikecaseError(f"{names[0]} holds no subject with a value.")
+        origins = [canonical(file) if isinstance(file, str) else file.origin for file in files]
+        return cls(min(filter(None, origins), default=None), _entries(names[0], rows))
 
     @classmethod
     def of_scans(cls, table: Table) -> Subjects:
         check_columns(table)
-        if missing := [name for name in ("patient", *SCANS) if name not in table.columns]:
-            raise table.fault(
-                table.header_row,
-                f"there is no column {missing[0]!r}. Scans need patient, pet, mr and atlas.",
-            )
-        rows, locate = list(table.rows()), Locator(table.folder)
-        spellings = usual_spellings(table, (row["label"] for _, row in rows if "label" in row))
-        entries: dict[str, Entry] = {}
-        for number, row in rows:
+        locate, seen = Locator(table.folder), set()
+
+        def parsed(row: Row) -> tuple[Scanned, Row]:
             if missing := [name for name in ("patient", *SCANS) if name not in row]:
-                raise table.fault(number, f"its {missing[0]} is empty.")
-            pet, mr, atlas = (locate(row.pop(name)) for name in SCANS)
-            template = locate(row.pop("template")) if "template" in row else None
-            if (name := row.pop("id", row["patient"])) in entries:
-                raise table.fault(
-                    number, "its subject is listed twice. Tell visits apart in a column id."
-                )
-            columns = kept(row | {"label": spellings.get(row.get("label", ""), "")})
-            entries[name] = Entry(Scanned(name, pet, mr, atlas, template), columns=columns)
-        return cls(table.origin, list(entries.values()))
+                raise UsageError(f"it has no {missing[0]}. Scans need patient, pet, mr and atlas.")
+            if (name := identifier(row.pop("id", row["patient"]))) in seen:
+                raise UsageError("its subject is listed twice. Tell visits apart in a column id.")
+            seen.add(name)
+            scans = [locate(row.pop(scan)) for scan in (*SCANS, "template") if scan in row]
+            return Scanned(name, tuple(scans)), kept(row)
+
+        return cls(table.origin, _entries(table.name, [row for _, row in table.each(parsed)]))
 
 
-def stats_files(files: Iterable[str]) -> list[str]:
-    """FreeSurfer's usual statistics among a folder's files."""
-    return [path for path in files if os.path.basename(path) in STATS]
+def _entries(table: str, rows: Sequence[tuple[Composite, Row]]) -> list[Entry]:
+    usual = usual_spellings(table, (facts.get("label") for _, facts in rows))
+    return [Entry(one, label=usual.get(facts.get("label")), columns=facts) for one, facts in rows]

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
+from likecase.errors import UsageError
+
 LESION = ("x", "y", "width", "height")
 VOXEL, MILLIMETRES = ("x", "y", "z"), ("x_mm", "y_mm", "z_mm")
 
@@ -36,6 +38,7 @@ IDENTIFYING = re.compile(
 
 # What R, pandas, databases and spreadsheets write for a missing value. "None" can be a finding.
 MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "\\n", "-"})
+SHORTENED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 
 
 @lru_cache(4096)
@@ -55,12 +58,20 @@ def kept(columns: Mapping[str, object]) -> dict[str, str]:
     cells = {}
     for heading, given in columns.items():
         name, cell = column_name(str(heading)), "" if given is None else str(given).strip()
+        if not cell or cell.casefold() in MISSING:
+            continue
         if name in ("label", "patient", "patient_id", "accession"):
-            # One empty cell makes pandas write a whole column of integers this way.
-            cells[name] = re.sub(r"^(\d+)\.0$", r"\1", cell)
+            cells[name] = identifier(cell)
         elif not is_identifying(name):
             cells[name] = cell
-    return {name: cell for name, cell in cells.items() if cell and cell.casefold() not in MISSING}
+    return cells
+
+
+def identifier(cell: str) -> str:
+    if SHORTENED.fullmatch(cell):
+        raise UsageError("a spreadsheet has cut an id to the form 1.2E+11. Save the ids as text.")
+    # One empty cell makes pandas write a whole column of integers this way.
+    return cell[:-2] if cell.endswith((".0", ",0")) and cell[:-2].isdecimal() else cell
 
 
 def comparable(value: str) -> str:

@@ -1,36 +1,31 @@
 """A table of labels, joined to cases on one of its columns."""
 
-from __future__ import annotations
+import sys
+from functools import lru_cache
+from typing import NamedTuple
 
-import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-from likecase.sources.tables.columns import LESION, MILLIMETRES, comparable, kept
-from likecase.sources.tables.parsing import open_table
+from likecase.sources.tables.columns import kept
+from likecase.sources.tables.manifests import marks_reader
+from likecase.sources.tables.parsing import Row, Tabular, open_table
 from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.slips import check_columns, usual_spellings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 KEYS = ("path", "series_uid", "accession", "study_uid", "patient", "patient_id")
 """From the most particular to the least. The first that a table fills is the one joined on."""
 
 
-@dataclass(frozen=True, slots=True)
-class LabelRow:
+class LabelRow(NamedTuple):
     number: int
     value: str
     """Its cell in the key column; for a path, the file."""
     typed: str
-    lesion: dict[str, str]
+    lesion: Row
     """The cells by which it labels one lesion or slice of a file or series, and no other."""
-    facts: dict[str, str]
+    facts: Row
 
 
 class LabelTable:
-    def __init__(self, source: str | os.PathLike[str] | DataFrame) -> None:
+    def __init__(self, source: Tabular) -> None:
         self.table = table = open_table(source, KEYS)
         check_columns(table)
         if "label" not in table.columns:
@@ -39,28 +34,28 @@ class LabelTable:
                 f"there is no column 'label' among {', '.join(filter(None, table.columns))}. "
                 "Rename the one that holds the labels.",
             )
-        rows = [(number, kept(row)) for number, row in table.rows()]
-        self.key = next((key for key in KEYS if any(key in row for _, row in rows)), "path")
-        spellings = usual_spellings(table, (row["label"] for _, row in rows if "label" in row))
-        locate = Locator(table.folder)
+        keys = (key for key in KEYS if key in table.columns)
+        self.key = next((k for k in keys if any(k in row for _, row in table.each(kept))), "path")
+        locate, marks = Locator(table.folder), marks_reader(table)
+        # Rows that say the same share one dictionary, which halves the memory of a long table.
+        shared = lru_cache(4096)(lambda cells: {name: sys.intern(cell) for name, cell in cells})
         self.rows: list[LabelRow] = []
-        first: dict[tuple[str, str], LabelRow] = {}
-        for number, facts in rows:
-            typed = facts.pop(self.key, "")
-            value = locate(typed) if self.key == "path" and typed else typed.casefold()
-            marks = (*LESION, "z") if "x" in facts else ()
-            lesion = {
-                name: comparable(facts.pop(name))
-                for name in (*marks, *MILLIMETRES, "slice", "mask_value")
-                if name in facts
-            }
+        for number, facts in table.each(kept):
             facts.pop("mask", None)
-            if "label" in facts:
-                facts["label"] = spellings[facts["label"]]
-            row = LabelRow(number, value, typed, lesion if self.key in KEYS[:2] else {}, facts)
-            if value:
-                self.refuse_conflict(first.setdefault((value, str(row.lesion)), row), row)
-            self.rows.append(row)
+            typed, lesion = facts.pop(self.key, ""), table.at(number, marks, facts)
+            value = table.at(number, locate, typed) if self.key == "path" and typed else typed
+            value = value if self.key == "path" else value.casefold()
+            lesion = shared(tuple(lesion.items() if self.key in KEYS[:2] else ()))
+            self.rows.append(LabelRow(number, value, typed, lesion, shared(tuple(facts.items()))))
+        spellings = usual_spellings(table.name, (row.facts.get("label") for row in self.rows))
+        first: dict[int, LabelRow] = {}
+        for row in self.rows:
+            if spelling := spellings.get(row.facts.get("label")):
+                row.facts["label"] = spelling
+            case = hash((row.value, *row.lesion.items()))
+            if row.value and (earlier := first.setdefault(case, row)) is not row:
+                self.refuse_conflict(earlier, row)
+                first[case] = row._replace(facts=earlier.facts | row.facts)
 
     def refuse_conflict(self, one: LabelRow, other: LabelRow) -> None:
         """Raise if two rows for the same cases disagree on what those are."""

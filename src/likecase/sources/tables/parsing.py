@@ -1,36 +1,36 @@
 """Tables as people and spreadsheets save them: rows of text under a header that we look for."""
 
-from __future__ import annotations
-
 import csv
-import datetime
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from likecase import limits
-from likecase.errors import LikecaseError
+from likecase.errors import LikecaseError, UsageError
 from likecase.sources.entry import canonical
+from likecase.sources.formats import SPREADSHEET_ENDINGS
 from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.spreadsheets import sheets_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-    from python_calamine import CalamineSheet
 
 SEPARATORS = ",;\t|"
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 HEADER_WITHIN = 30
+COLUMNS = 100_000
 # How a spreadsheet is made to show as text a cell that looks like a number or a formula.
 KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-=+@\d].*)""", re.S)
 
-Grid = Callable[[], Iterable[list[str]]]
 Row = dict[str, str]
+IsKey = Callable[[str], bool]
+Tabular: TypeAlias = "str | os.PathLike[str] | DataFrame"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,156 +40,138 @@ class Table:
     name: str
     origin: str | None
     """Its file, unless it is a data frame."""
-    columns: list[str]
+    text: bytes
+    separator: str
     header_row: int
-    grid: Grid
+    headings: list[str]
+    """As they are typed."""
+    columns: list[str]
+    keys: list[str]
+    """The columns by which the header was known."""
 
     @property
     def folder(self) -> str:
         """What its paths are relative to."""
         return os.path.dirname(self.origin) if self.origin else os.getcwd()
 
-    @property
-    def headings(self) -> list[str]:
-        """The columns' names as they are typed."""
-        return [_text(cell) for cell in next(islice(self.grid(), self.header_row - 1, None))]
-
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each row's number as a spreadsheet shows it, and its cells that are not empty."""
-        number = self.header_row
+        number, width = self.header_row, len(self.columns)
         try:
-            for number, raw in enumerate(islice(self.grid(), number, None), number + 1):  # noqa: B020
-                cells = [_text(cell) for cell in raw]
-                if any(cells[len(self.columns) :]):
-                    raise self.fault(
-                        number,
-                        "it has more cells than the header. Quote a cell that holds a separator.",
-                    )
-                row = {
-                    name: cell
-                    for name, cell in zip(self.columns, cells, strict=False)
-                    if name and cell
-                }
-                comment = len(row) == 1 and cells[0].startswith(("# ", "```"))
-                total = len(cells) > 1 and cells[0].casefold() in ("total", "totals")
-                header_again = all(column_name(cell) == name for name, cell in row.items())
-                if not (comment or total or header_again):
+            for raw in islice(_lines(self.text, self.separator), number, None):
+                number += 1
+                cells = [cell and _text(cell) for cell in raw]
+                if any(cells[width:]):
+                    fix = "Quote a cell that holds a separator."
+                    raise self.fault(number, f"it has more cells than the header. {fix}")
+                pairs = zip(self.columns, cells, strict=False)
+                row = {name: cell for name, cell in pairs if name and cell}
+                if row and not self._is_aside(cells[0].casefold(), row):
                     yield number, row
         except csv.Error as error:
             raise self.fault(number + 1, f"its quotation marks do not pair up ({error}).") from None
+
+    def _is_aside(self, first: str, row: Row) -> bool:
+        """Whether it is a comment, a total or the header again."""
+        if first in ("total", "totals"):  # Beside a path or a patient, it is a label.
+            return row.keys() & self.keys <= {self.columns[0]}
+        if first == self.headings[0].casefold():
+            return all(column_name(cell) == name for name, cell in row.items())
+        return len(row) == 1 and first.startswith(("# ", "```"))
+
+    def each(self, parse: Callable[[Row], T]) -> Iterator[tuple[int, T]]:
+        """The rows as `parse` reads them. Its UsageError gains the row's number."""
+        for number, row in self.rows():
+            yield number, self.at(number, parse, row)
+
+    def at(self, number: int, work: Callable[..., T], *arguments: object) -> T:
+        try:
+            return work(*arguments)
+        except UsageError as error:
+            raise self.fault(number, str(error)) from None
 
     def fault(self, number: int, message: str) -> LikecaseError:
         return LikecaseError(f"{self.name}, row {number}: {message}")
 
 
-def open_table(
-    source: str | os.PathLike[str] | DataFrame,
-    keys: Collection[str],
-    *,
-    is_key: Callable[[str], object] | None = None,
-    separators: str = SEPARATORS,
-) -> Table:
-    """The header is the first row that names one of `keys`, under whichever separator shows it.
-
-    `is_key` stands in for `keys` where the names are too many to list.
-    """
+def open_table(source: Tabular, keys: Collection[str], or_else: IsKey = lambda _: False) -> Table:
+    """The header is a row that names one of `keys`, or else a column that fits `or_else`."""
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        origin, grids = canonical(name), _grids(name, separators)
+        name, origin = os.fspath(source), canonical(source)
+        is_text = not name.lower().endswith(SPREADSHEET_ENDINGS)
+        texts = [read_text(name)] if is_text else sheets_of(name, _bytes(name))
     else:
-        name, origin = "the data frame", None
-        cells = source.astype(object).where(source.notna(), "").to_numpy().tolist()
-        grids = [partial(_as_text, [list(source.columns), *cells])]
-    headers = [header for grid in grids if (header := _header(grid, is_key or keys.__contains__))]
-    if not headers:
-        raise LikecaseError(
-            f"{name} has no column named {' or '.join(keys)} in a header row "
-            f"among its first {HEADER_WITHIN} rows. Add one, or rename the column that holds it."
-        )
-    if len(headers) > 1 and name.lower().endswith(SPREADSHEETS):
-        raise LikecaseError(f"{name} has {len(headers)} sheets that fit. Save the right one alone.")
-    # A title can happen to hold a key, but the true header has the most cells.
-    columns, number, grid = max(headers, key=lambda header: len(header[0]))
-    table = Table(name, origin, columns, number, grid)
-    if twice := [column for column in columns if column and columns.count(column) > 1]:
-        raise table.fault(number, f"two columns mean {twice[0]!r}. Remove or rename one.")
-    return table
+        name, origin, is_text = "the data frame", None, False
+        texts = [source.to_csv(index=False, float_format="%.15g", lineterminator="\r\n")]
+    sheets = [text.encode(errors="surrogatepass") for text in texts]
+
+    def headed(text: bytes, is_key: IsKey) -> Iterator[Table]:
+        for separator in f"{SEPARATORS} " if is_text else ",":
+            with suppress(csv.Error):  # Not this separator, or a fault that `rows` will name.
+                for number, raw in enumerate(islice(_lines(text, separator), HEADER_WITHIN), 1):
+                    headings = [_text(cell) for cell in raw[:COLUMNS]]
+                    columns = list(map(column_name, headings))
+                    # A whole line in one cell may look like a key by chance.
+                    found = [c for c in columns if is_key(c) and (len(raw) > 1 or c in keys)]
+                    # A title has spaces too.
+                    is_prose = separator == " " and (
+                        found[:1] != columns[:1] or set(SEPARATORS) & set("".join(raw))
+                    )
+                    if found and not is_prose:
+                        yield Table(name, origin, text, separator, number, headings, columns, found)
+
+    for is_key in (keys.__contains__, or_else):
+        best = (max(headed(text, is_key), key=_likelihood, default=None) for text in sheets)
+        if tables := list(filter(None, best)):
+            return _checked(tables)
+    raise LikecaseError(
+        f"{name} has no column named {' or '.join(keys)} in a header row "
+        f"among its first {HEADER_WITHIN} rows. Add one, or rename the column that holds it."
+    )
 
 
-def _header(grid: Grid, is_key: Callable[[str], object]) -> tuple[list[str], int, Grid] | None:
-    found = None
-    try:
-        for number, cells in enumerate(islice(grid(), HEADER_WITHIN), 1):
-            columns = [column_name(cell) for cell in cells]
-            if any(map(is_key, columns)):
-                if sum(map(bool, columns)) > 1:
-                    return columns, number, grid
-                found = found or (columns, number, grid)
-    except csv.Error:
-        pass  # Not this separator, or a fault that `rows` will name.
-    return found
-
-
-def _grids(path: str, separators: str) -> list[Grid]:
-    try:
-        if os.path.getsize(path) > limits.TABLE_BYTES:
-            raise LikecaseError(f"{path} is over {limits.TABLE_BYTES >> 20} MiB. Split the table.")
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise LikecaseError(f"{path} cannot be opened: {error.strerror}.") from None
-    if path.lower().endswith(SPREADSHEETS):
-        return _sheets(path, data)
+def read_text(path: str) -> str:
     from bs4.dammit import UnicodeDammit
 
     # A byte-order mark decides, and else the first of these that fits: what spreadsheets write.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return [
-        partial(_separated, text.encode(errors="replace"), separator) for separator in separators
-    ]
+    return UnicodeDammit(_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
-def _separated(text: bytes, separator: str) -> Iterable[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _sheets(path: str, data: bytes) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def _bytes(path: str) -> bytes:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        merges = not path.lower().endswith(".ods")
-        sheets = (
-            book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names
-        )
-        return [partial(_as_text, _unmerged(sheet)) for sheet in sheets]
-    except CalamineError as error:
-        raise LikecaseError(f"{path} is damaged or locked ({error}). Save it again.") from None
+        with open(path, "rb") as file:
+            data = file.read(limits.TABLE_BYTES + 1)
+    except OSError as error:
+        raise LikecaseError(f"{path} cannot be opened: {error.strerror}.") from None
+    if len(data) > limits.TABLE_BYTES:
+        raise LikecaseError(f"{path} is over {limits.TABLE_BYTES >> 20} MiB. Split the table.")
+    return data
 
 
-def _unmerged(sheet: CalamineSheet) -> Sequence[Sequence[object]]:
-    """A cell merged down over several rows, as a patient's often is, belongs to each of them."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return rows
+def _likelihood(table: Table) -> tuple[bool, int, bool]:
+    """A title can happen to hold a key, but the true header reaches furthest to the right."""
+    reach = max(place for place, column in enumerate(table.columns) if column)
+    return table.separator != " ", reach, "label" in table.columns
 
 
-def _as_text(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:
-    for row in rows:
-        yield [_spelled(value) for value in row]
+def _checked(tables: list[Table]) -> Table:
+    table = tables[0]
+    if len(tables) > 1:
+        raise LikecaseError(f"{table.name} has {len(tables)} sheets that fit. Save one alone.")
+    [(column, count)] = Counter(filter(None, table.columns)).most_common(1)
+    if count > 1:
+        raise table.fault(table.header_row, f"two columns mean {column!r}. Remove or rename one.")
+    if not any(table.rows()):
+        raise LikecaseError(f"{table.name} has no rows under its header.")
+    return table
 
 
-def _spelled(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
+def _lines(text: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", "surrogatepass", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _text(cell: str) -> str:
     cell = cell.strip().strip("\0\u200b\ufeff")
-    guarded = KEPT_AS_TEXT.fullmatch(cell)
+    guarded = cell[:1] in "='" and KEPT_AS_TEXT.fullmatch(cell)
     return (guarded[1] or guarded[2] or "") if guarded else cell

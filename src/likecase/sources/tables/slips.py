@@ -1,4 +1,4 @@
-"""Slips that a manifest and a table of labels have in common."""
+"""Slips that every kind of table has in common."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,12 +10,9 @@ from likecase.sources.tables.parsing import Table
 
 
 def check_columns(table: Table) -> None:
+    others = set(table.columns) - {"patient_id", "patient_age", "patient_sex"}
     for wanted in ("label", "patient"):
-        if wanted not in table.columns and (
-            near := get_close_matches(wanted, table.columns, 1, 0.8)
-        ):
-            if near[0] in ("patient_id", "patient_age", "patient_sex"):
-                continue
+        if wanted not in others and (near := get_close_matches(wanted, others, 1, 0.8)):
             raise table.fault(
                 table.header_row,
                 f"is the column {near[0]!r} meant to be {wanted!r}? "
@@ -25,14 +22,12 @@ def check_columns(table: Table) -> None:
         notify(f"{table.name}: left out {', '.join(private)}, which could identify a patient.")
 
 
-def usual_spellings(table: Table, labels: Iterable[str]) -> dict[str, str]:
-    """Labels that differ only in letter case or spacing → the one that the table uses most."""
+def usual_spellings(name: str, labels: Iterable[str | None]) -> dict[str | None, str]:
+    """A label → the commonest that differs from it only in letter case or spacing, if another."""
     usual: dict[str, str] = {}
-    spellings = {
-        label: usual.setdefault(comparable(label).rstrip("."), label)
-        for label, _ in Counter(labels).most_common()
-    }
-    for label, spelling in spellings.items():
-        if label != spelling:
-            notify(f"{table.name}: the label {label!r} is read as {spelling!r}.")
+    spellings: dict[str | None, str] = {}
+    for label, _ in Counter(filter(None, labels)).most_common():
+        if label != (spelling := usual.setdefault(comparable(label).rstrip("."), label)):
+            notify(f"{name}: the label {label!r} is read as {spelling!r}.")
+            spellings[label] = spelling
     return spellings
