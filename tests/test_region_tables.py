@@ -109,7 +109,7 @@ def test_labels_and_covariates_never_become_regions(write):
 
 
 def test_regions_of_an_unknown_atlas_are_told_from_facts(write):
-    path = write("id,age,relapsed,A1,A2,A3\nx,50,1,0.5,0.25,10\ny,60,0,0.75,0.5,12\n")
+    path = write("id,age,relapsed,tau,A1,A2,A3\nx,50,1,2.5,0.5,0.25,10\ny,60,0,3.5,0.75,0.5,12\n")
     assert values(path)["x"] == {"a1": {"value": 0.5}, "a2": {"value": 0.25}, "a3": {"value": 10}}
 
 
@@ -175,6 +175,7 @@ def test_decimal_commas_and_thousands_are_read(write):
         ("id;lh_a_area;lh_b_area\nx;1.941;900\n", "row 2: is area of lh_a 1.941 in thousands"),
         ("id,lh_a_area\nx,10\ny,1e300\n", "row 3: the area of lh_a is '1e300'"),
         ("id,lh_a_area\nx,10\ny,1O\n", "row 3: the area of lh_a is '1O'"),
+        ("id,lh_a_area\nx,10\ny,e1\n", "row 3: the area of lh_a is 'e1'"),
         ("id,lh_a_area\nx,10\ny,inf\n", "row 3: the area of lh_a is 'inf'"),
         ("id,lh_a_area\nx,10\n,12\n", "row 3: its id is empty"),
         ("MRN,lh_a_area\n123,10\n", "row 1: no column is named path, patient"),

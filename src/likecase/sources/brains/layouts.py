@@ -136,8 +136,11 @@ def _meanings(cells: Iterable[Cell], corner: re.Match[str] | None) -> Meanings:
 
     columns = [column for column in samples if not names.is_summary(column)]
     regions = [column for column in columns if may_be_region(column, samples[column])]
-    if 2 * len(anatomical := list(filter(names.is_anatomical, regions))) > len(regions):
-        regions = anatomical
+    # Where most are named after anatomy, or numbered alike as A1 and A2 are, the rest are facts.
+    families = defaultdict[str, list[str]](list)
+    for column in regions:
+        families["" if names.is_anatomical(column) else re.sub(r"\d+", "0", column)].append(column)
+    regions = next((alike for alike in families.values() if 2 * len(alike) > len(regions)), regions)
     meanings = {column: ("", column) for column in columns}
     for column in regions:
         region, measure = table_column(corner, column) if corner else names.split_measure(column)

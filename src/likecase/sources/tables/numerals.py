@@ -11,7 +11,8 @@ GAPS = "'\u2019 \xa0\u2009\u202f"
 """The apostrophes and spaces that may mark thousands."""
 SPELLED = {
     mark: re.compile(
-        rf"[-+−]?(?=.?\d)(\d*|[1-9]\d{{0,2}}([{group}{GAPS}]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?",
+        rf"[-+−]?(?=[.,]?\d)(\d*|[1-9]\d{{0,2}}([{group}{GAPS}]\d{{3}})+)"
+        rf"([{mark}]\d*)?(e[-+]?\d+)?",
         re.I,
     )
     for mark, group in (".,", ",.")
