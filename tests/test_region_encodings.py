@@ -7,7 +7,7 @@ from likecase.encoding import dictionary
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.region_profile import RegionProfile
-from likecase.encoding.regions import RegionBags, RegionValues, bagger, compare_regions
+from likecase.encoding.regions import RegionBags, RegionValues, bagger
 from likecase.encoding.training import AsIs, Training
 from likecase.errors import LikecaseError
 from likecase.subject import Subject
@@ -144,8 +144,7 @@ def test_comparison_names_the_shared_and_the_opposite_regions(grids):
     one[5, 0], other[5, 0] = 2, -2
     one[7, 0], other[7, 0] = 9, np.nan
     model = RegionValues().fit(training(grids))
-    [agree], [differ] = compare_regions(
-        model, *(subject(mean + z * deviation) for z in (one, other))
-    )
-    assert (agree.region, agree.measure, differ.region) == ("lh_r02", "thickness", "lh_r05")
-    assert [agree.query, agree.hit, differ.query, differ.hit] == pytest.approx([-3, -2.5, 2, -2])
+    pair = packed(mean + z * deviation for z in (one, other))
+    [agree], [differ] = RegionValues().explained(model, *pair).values()
+    assert agree == {"region": "lh_r02", "measure": "thickness", "query": -3, "hit": -2.5}
+    assert differ == {"region": "lh_r05", "measure": "area", "query": 2, "hit": -2}

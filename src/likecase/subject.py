@@ -38,9 +38,9 @@ class Subject(_Unpictured):
     """Region → measure → a finite value. What was not measured is absent."""
 
     @property
-    def columns(self) -> list[tuple[str, str]]:
-        """The region and measure of each value."""
-        return [(region, name) for region, measures in self.values.items() for name in measures]
+    def columns(self) -> dict[tuple[str, str], float]:
+        """Each value under its region and measure."""
+        return {(r, m): v for r, measures in self.values.items() for m, v in measures.items()}
 
     def content(self) -> bytes:
         return hashlib.sha256(self.pack().tobytes()).digest()[:16]

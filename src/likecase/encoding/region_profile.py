@@ -7,15 +7,16 @@ without labels, how noisy each measure is and which measures merely repeat each 
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
-from likecase.encoding.regions import Columns, OfRegions, deviation, tabulated, z_scorer
+from likecase.encoding.regions import OfRegions, columns_of, deviation, tabulated, z_scorer
 from likecase.encoding.training import Encoder, Training
 from likecase.encoding.whitening import principal_axes
 from likecase.settings import setting
-from likecase.subject import Subject
 
 MAD_TO_DEVIATION = 1.4826
 CLIP = 4
@@ -29,6 +30,9 @@ ANCHOR = 0.25
 """A constant coordinate, as a share of the usual length. It keeps a vector's length recoverable."""
 
 SIDE = re.compile(r"(?<![a-z0-9])(lh|rh|left|right|l|r)(?![a-z0-9])")
+
+# In double precision, far fainter axes are still real.
+_principal = partial(principal_axes, share=1e-9, floor=1e-9)
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,15 @@ class RegionProfile(OfRegions):
         scores -= mean
 
         loadings = _loadings(np.nan_to_num(scores))
-        blocks = _whitening(scores, Columns(model).names)
+        whitening = _whitening(scores, columns_of(model))
         filled = np.array([_filled(row, loadings) for row in scores])
-        whitened = _whitened(filled, blocks)
+        whitened = filled @ whitening
         variances, axes = _principal(whitened, self.factors)
         # A factor's deviation becomes v / (v + knee). Faint factors fade, as in a Wiener filter,
         # and strong ones level off, so that the size of the head cannot outvote all else.
         knee = self.dominance * max(np.square(whitened).mean(0).sum(), LEAST_TOTAL)
         weights = np.sqrt(variances) / (variances + knee)
-        projection = _whitened((axes * weights).T, blocks).T
+        projection = whitening @ (axes * weights)
         usual_length = np.sqrt(np.square(filled @ projection).sum(1).mean())
         return {
             **model,
@@ -74,16 +78,11 @@ class RegionProfile(OfRegions):
         z_scores = z_scorer(model)
 
         def profile(packed: Array) -> FloatArray:
-            scores = np.clip(z_scores(Subject.unpack(packed)), -CLIP, CLIP) - model["mean"]
+            scores = np.clip(z_scores(packed), -CLIP, CLIP) - model["mean"]
             factors = _filled(scores, model["loadings"]) @ model["projection"]
             return unit(np.append(factors, model["anchor"]))
 
         return lambda cases: np.array([profile(case) for case in cases], np.float32)
-
-
-def _principal(centred: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
-    """In double precision, far fainter axes are still real."""
-    return principal_axes(centred, count, share=1e-9, floor=1e-9)
 
 
 def _loadings(scores: FloatArray) -> FloatArray:
@@ -103,11 +102,13 @@ def _filled(scores: FloatArray, loadings: FloatArray) -> FloatArray:
     return np.where(gaps, loadings @ factors, scores)
 
 
-def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> list[tuple[Array, FloatArray]]:
-    """For each side of a paired region: its columns, and the matrix that makes their noise white.
+def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> Any:
+    """The sparse, symmetric matrix that makes the noise of each paired region's columns white.
 
     The other columns stay as they are, as if all their variance were noise.
     """
+    from scipy import sparse
+
     twins: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for place, (region, measure) in enumerate(names):
         twins[SIDE.sub("*", region.casefold(), 1), measure].append(place)
@@ -115,7 +116,7 @@ def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> list[tuple[A
     for (region, _), places in twins.items():
         if len(places) == 2:
             pairs[region].append(places)
-    blocks = []
+    matrix = sparse.eye_array(len(names), format="lil")
     for left, right in (np.transpose(places) for places in pairs.values()):
         differences = scores[:, left] - scores[:, right]
         differences = differences[~np.isnan(differences).any(1)]
@@ -123,13 +124,6 @@ def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> list[tuple[A
         identity = np.eye(len(left))
         noise = (differences.T @ differences / 2 + identity) / (len(differences) + 1)
         variances, axes = np.linalg.eigh(noise + LEAST_NOISE * identity)
-        inverse_root = axes / np.sqrt(variances) @ axes.T
-        blocks += [(left, inverse_root), (right, inverse_root)]
-    return blocks
-
-
-def _whitened(rows: FloatArray, blocks: list[tuple[Array, FloatArray]]) -> FloatArray:
-    whitened = rows.copy()
-    for columns, matrix in blocks:
-        whitened[:, columns] = rows[:, columns] @ matrix
-    return whitened
+        for side in (left, right):
+            matrix[side[:, None], side] = axes / np.sqrt(variances) @ axes.T
+    return matrix.tocsr()

@@ -12,40 +12,32 @@ from likecase.subject import Subject
 
 NOTABLE = 1.0
 """In standard deviations: the least that counts as unusual, or as a difference."""
+SHOWN = 3
 
 
-class Columns:
+def columns_of(model: Model) -> list[tuple[str, str]]:
     """The pairs of region and measure that a model knows, in its order."""
-
-    def __init__(self, model: Model) -> None:
-        self.names = list(zip(model["regions"].tolist(), model["measures"].tolist(), strict=True))
-        self._places = {name: place for place, name in enumerate(self.names)}
-
-    def values(self, subject: Subject) -> FloatArray:
-        """NaN where the subject lacks a value. Those that the model lacks are left out."""
-        row = np.full(len(self.names), np.nan)
-        for region, measures in subject.values.items():
-            for measure, value in measures.items():
-                if (place := self._places.get((region, measure))) is not None:
-                    row[place] = value
-        if np.isnan(row).all():
-            raise LikecaseError(
-                "A subject has no measure of a region in common with the collection. It has "
-                f"{_examples(sorted(_names(subject)))}; the collection has "
-                f"{_examples(self.names)}. Use the same atlas and measures for both."
-            )
-        return row
+    return list(zip(model["regions"].tolist(), model["measures"].tolist(), strict=True))
 
 
 def tabulated(training: Training) -> tuple[Model, FloatArray]:
     """The names of all columns that any subject has, and subjects × columns with NaN for gaps."""
     subjects = [Subject.unpack(packed) for packed in training.descriptors]
-    names = sorted({name for subject in subjects for name in _names(subject)})
-    model = {
-        "regions": np.array([region for region, _ in names], np.str_),
-        "measures": np.array([measure for _, measure in names], np.str_),
-    }
-    return model, np.array(list(map(Columns(model).values, subjects)))
+    names = sorted({name for subject in subjects for name in subject.columns})
+    regions, measures = np.array(names, np.str_).reshape(-1, 2).T
+    return {"regions": regions, "measures": measures}, np.array([_row(s, names) for s in subjects])
+
+
+def _row(subject: Subject, names: list[tuple[str, str]]) -> FloatArray:
+    """NaN where the subject lacks a value. Those that are not named are left out."""
+    own = subject.columns
+    if own.keys().isdisjoint(names):
+        raise LikecaseError(
+            "A subject has no measure of a region in common with the collection. It has "
+            f"{_examples(sorted(own))}; the collection has {_examples(names)}. "
+            "Use the same atlas and measures for both."
+        )
+    return np.array([own.get(name, np.nan) for name in names])
 
 
 def deviation(values: FloatArray, axis: int | None = 0) -> FloatArray:
@@ -54,18 +46,32 @@ def deviation(values: FloatArray, axis: int | None = 0) -> FloatArray:
     return np.where(varies, np.nanstd(values, axis), np.inf)
 
 
-def z_scorer(model: Model) -> Callable[[Subject], FloatArray]:
-    """A subject → its values in units of the model's `scale` from its `centre`, gaps as NaN."""
-    columns = Columns(model)
-    return lambda subject: (columns.values(subject) - model["centre"]) / model["scale"]
+def z_scorer(model: Model) -> Callable[[Array], FloatArray]:
+    """A packed subject → its values in units of `scale` from `centre`, with gaps as NaN."""
+    names = columns_of(model)
+    return lambda packed: (_row(Subject.unpack(packed), names) - model["centre"]) / model["scale"]
 
 
 class OfRegions:
     outgrown = 0  # Any new subject may bring new regions.
 
     def explained(self, model: Model, query: Array, hit: Array) -> dict[str, object]:
-        agree, differ = compare_regions(model, Subject.unpack(query), Subject.unpack(hit))
-        return {"agree": list(map(vars, agree)), "differ": list(map(vars, differ))}
+        """The regions in which both are most unusual in the same way, and those that differ most.
+
+        Each is listed once, with the z-scores of the measure that says the most.
+        """
+        names, (one, other) = columns_of(model), map(z_scorer(model), (query, hit))
+        shared = np.sign(one * other) * np.minimum(abs(one), abs(other))
+        found: dict[str, list[dict[str, object]]] = {"agree": [], "differ": []}
+        listed = set()
+        for strength, rows in zip((shared, abs(one - other)), found.values(), strict=True):
+            for at in np.argsort(-strength, kind="stable"):  # Gaps sort last.
+                region, measure = names[at]
+                if strength[at] >= NOTABLE and region not in listed and len(rows) < SHOWN:
+                    listed.add(region)
+                    scores = {"query": round(float(one[at]), 4), "hit": round(float(other[at]), 4)}
+                    rows.append({"region": region, "measure": measure, **scores})
+        return dict(found)
 
 
 @dataclass(frozen=True)
@@ -78,9 +84,7 @@ class RegionValues(OfRegions):
 
     def encoder(self, model: Model) -> Encoder:
         scores = z_scorer(model)
-        return lambda cases: np.nan_to_num(
-            np.array([scores(Subject.unpack(case)) for case in cases], np.float32)
-        )
+        return lambda cases: np.nan_to_num(np.array(list(map(scores, cases)), np.float32))
 
 
 @dataclass(frozen=True)
@@ -131,54 +135,12 @@ def bagger(model: Model) -> Callable[[Array], Array]:
     columns = np.unique(model["measures"], return_inverse=True)[1]
 
     def bag(packed: Array) -> Array:
-        found = scores(Subject.unpack(packed))
+        found = scores(packed)
         grid = np.zeros((rows.max() + 1, columns.max() + 1), np.float32)
         grid[rows, columns] = np.where(np.isnan(found), model["usual"], found)
         return grid[np.unique(rows[~np.isnan(found)])]
 
     return bag
-
-
-@dataclass(frozen=True)
-class RegionScores:
-    """Two subjects' z-scores for the measure of a region that says the most about them."""
-
-    region: str
-    measure: str
-    query: float
-    hit: float
-
-
-def compare_regions(
-    model: Model, query: Subject, hit: Subject, count: int = 3
-) -> tuple[list[RegionScores], list[RegionScores]]:
-    """The regions in which both are most unusual in the same way, and those that differ most.
-
-    No region is listed twice.
-    """
-    names, scores = Columns(model).names, z_scorer(model)
-    one, other = scores(query), scores(hit)
-    listed: set[str] = set()
-
-    def strongest(strength: FloatArray) -> list[RegionScores]:
-        found: list[RegionScores] = []
-        for at in np.argsort(-strength, kind="stable"):  # Gaps sort last.
-            region, measure = names[at]
-            if strength[at] >= NOTABLE and region not in listed and len(found) < count:
-                listed.add(region)
-                found.append(
-                    RegionScores(
-                        region, measure, round(float(one[at]), 4), round(float(other[at]), 4)
-                    )
-                )
-        return found
-
-    shared = np.sign(one * other) * np.minimum(abs(one), abs(other))
-    return strongest(shared), strongest(abs(one - other))
-
-
-def _names(subject: Subject) -> list[tuple[str, str]]:
-    return [(region, name) for region, measures in subject.values.items() for name in measures]
 
 
 def _examples(names: Sequence[tuple[str, str]]) -> str:
