@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Final, NoReturn, TypeAlias
 
 from likecase.case import Region, coordinates
-from likecase.errors import UnreadableError, UsageError
+from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of, member_bytes, members
 from likecase.sources.scans.marks import Mark, MaskKind
 from likecase.sources.tables.columns import kept
@@ -136,6 +136,10 @@ class Entry:
         return isinstance(self.image, Composite)
 
     @property
+    def is_no_case(self) -> bool:
+        return isinstance(self.image, Failed) and isinstance(self.image.error, NotACaseError)
+
+    @property
     def path(self) -> str | None:
         if isinstance(self.image, Composite):
             return self.image.path
@@ -178,19 +182,11 @@ class Entry:
         return [os.fspath(self.mask)] if self.mask else []
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(list[Entry]):
     """A source whose entries are all at hand."""
 
-    origin: str | None
-    entries: Sequence[Entry]
     kind = "picture"
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self.entries)
+    origin: str | None = None
 
 
 def is_url(source: object) -> bool:

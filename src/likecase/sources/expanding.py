@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from likecase.errors import NotACaseError, UnreadableError, UsageError
+from likecase.errors import UnreadableError, UsageError
 from likecase.sources.archives import holds_files
-from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.finding import cases_in, mask_values, walk
 from likecase.sources.formats import is_picture
@@ -27,36 +26,24 @@ class Expander:
 
     def __call__(self, entry: Entry) -> list[Entry]:
         """Raises UsageError for a mark that fits no single case."""
-        if not entry.mask and is_picture(entry.path or "") and not entry.is_composite:
+        is_one = entry.is_composite or not entry.path or is_picture(entry.path)
+        if is_one and not entry.is_composite and not entry.mask:
             return [entry]
         try:
             with explained():
-                return [lesion for case in self._cases(entry) for lesion in self._lesions(case)]
+                cases = [entry] if is_one else self._cases(entry, str(entry.path))
+                return [lesion for case in cases for lesion in self._lesions(case)]
         except UnreadableError as error:
             return [replace(entry, image=Failed(entry.name, error.with_traceback(None)))]
 
-    def _cases(self, entry: Entry) -> list[Entry]:
-        path = entry.path
-        if entry.is_composite or not path or is_picture(path):
-            return [entry]
+    def _cases(self, entry: Entry, path: str) -> list[Entry]:
         found = self._held(path)
         if not (is_url(path) or holds_files(path)):
-            # One frame is that frame, unless a lesion is marked on it in a stack.
-            stacks = [
-                one
-                for one in found
-                if isinstance(one.image, Stack)
-                and (entry.slice is None or _is_solid(one.image, entry))
-            ]
-            return _one_if_marked(stacks, entry) if stacks else [entry]
-        cases = [one for one in found if not isinstance(one.image, Failed)]
-        faults = [
-            one
-            for one in found
-            if isinstance(one.image, Failed) and not isinstance(one.image.error, NotACaseError)
-        ]
-        if not cases and not faults:
+            return _one_if_marked([one for one in found if _is_stack(one, entry)], entry) or [entry]
+        if not found:
             raise UnreadableError("it holds no image")
+        cases = [one for one in found if not isinstance(one.image, Failed)]
+        faults = [one for one in found if isinstance(one.image, Failed)]
         return [*_one_if_marked(_meant(cases, entry), entry), *faults]
 
     def _lesions(self, entry: Entry) -> list[Entry]:
@@ -67,13 +54,7 @@ class Expander:
         mask = canonical(entry.mask)
         try:
             with explained():
-                if is_picture(mask):
-                    found = boxes(entry, mask)
-                else:
-                    found = {
-                        value: replace(entry, mask=mask, mask_value=value, mask_kind=kind)
-                        for value, kind in mask_values(mask, self._memory).items()
-                    }
+                found = (boxes if is_picture(mask) else self._segments)(entry, mask)
         except UnreadableError as error:
             raise UnreadableError(f"its mask {mask} cannot be used: {error}") from None
         chosen = [lesion for value, lesion in found.items() if entry.mask_value in (None, value)]
@@ -82,12 +63,18 @@ class Expander:
             raise UnreadableError(f"its mask {mask} {has}")
         return chosen
 
+    def _segments(self, entry: Entry, mask: str) -> dict[int, Entry]:
+        kinds = mask_values(mask, self._memory)
+        return {n: replace(entry, mask=mask, mask_value=n, mask_kind=kinds[n]) for n in kinds}
+
 
 def _held(memory: Memory, path: str) -> list[Entry]:
-    if is_url(path):
-        return list(Pacs(path, memory))
-    files = [file for file, _ in walk(os.path.realpath(path))] if os.path.isdir(path) else [path]
-    return list(cases_in(files, memory, expected=files == [path]))
+    """Its cases, and the files that cannot be read."""
+    files = [file for file, _ in walk(canonical(path))] if os.path.isdir(path) else [path]
+    found = (
+        Pacs(path, memory) if is_url(path) else cases_in(files, memory, expected=files == [path])
+    )
+    return [one for one in found if not one.is_no_case]
 
 
 def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
@@ -103,9 +90,12 @@ def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
     return [one for one, uid in zip(cases, uids, strict=True) if uid == named] or cases
 
 
-def _is_solid(stack: Stack, entry: Entry) -> bool:
-    source = stack.source
-    return not isinstance(source, Series) or bool(entry.mark and source.orientation)
+def _is_stack(case: Entry, entry: Entry) -> bool:
+    """One frame is that frame, unless a lesion is marked on it in a stack."""
+    if not isinstance(case.image, Stack):
+        return False
+    source = case.image.source
+    return entry.slice is None or isinstance(source, str) or bool(entry.mark and source.orientation)
 
 
 def _one_if_marked(cases: list[Entry], entry: Entry) -> list[Entry]:

@@ -11,7 +11,6 @@ from likecase.sources.archives import archive_of, is_archive, members
 from likecase.sources.dicom.series import Glance
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.entry import Entry, Failed
-from likecase.sources.formats import Format
 from likecase.sources.memory import Memory
 from likecase.sources.reading import checked_format, explained
 from likecase.sources.scans.cases import Stack
@@ -104,7 +103,7 @@ def _glanced(path: str, memory: Memory, *, expected: bool) -> Glance | None:
     """None for a picture."""
 
     def look() -> Glance | str | None:
-        if checked_format(path, expected=expected) is not Format.DICOM:
+        if checked_format(path, expected=expected) != "dicom":
             return None
         try:
             return glance(path)

@@ -45,7 +45,7 @@ class Files:
 
     @property
     def has_images(self) -> bool:
-        return bool(self._pictures) or any(entry.path for entry in self._others)
+        return bool(self._pictures) or not all(entry.is_no_case for entry in self._others)
 
     def has_regrouped(self, entry: Entry) -> bool:
         """Whether a former case's files are now in others, as when a lone slice gains a series."""

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.archives import is_archive
@@ -23,26 +23,15 @@ from likecase.sources.pacs.cases import Pacs
 from likecase.sources.reading import check_lesion
 from likecase.sources.tables.columns import kept
 from likecase.sources.tables.manifests import Manifest
-from likecase.sources.tables.parsing import Table, open_table
+from likecase.sources.tables.parsing import Table, Tabular, open_table
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from likecase.sources.entry import Pixels
 
-    Input: TypeAlias = str | os.PathLike[str] | Entry | Pixels | DataFrame
+    Input: TypeAlias = Tabular | Entry | Pixels
 
-
-class Source(Protocol):
-    @property
-    def origin(self) -> str | None: ...
-
-    @property
-    def kind(self) -> str: ...
-
-    def __len__(self) -> int: ...
-
-    def __iter__(self) -> Iterator[Entry]: ...
+Source: TypeAlias = Files | Manifest | Pacs | Listed
+"""Each has an `origin`, a `kind` and a length, and gives its entries on every pass."""
 
 
 def is_tabular(given: object) -> bool:
@@ -129,7 +118,7 @@ def _single(entry: Entry, expand: Expander) -> Listed:
         entry = replace(entry, image=canonical(entry.path))
     for one in (entries := expand(entry)):
         check_lesion(one, one.name)
-    return Listed(None, entries)
+    return Listed(entries)
 
 
 def _entry(given: Any) -> Entry:

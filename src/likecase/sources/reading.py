@@ -6,7 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -21,9 +21,6 @@ from likecase.sources.formats import Format, format_of
 from likecase.sources.pictures import picture_size, read_picture, upright
 from likecase.sources.tones import to_image
 
-if TYPE_CHECKING:
-    from pydicom import Dataset
-
 
 def read(entry: Entry, *, as_case: bool = False) -> Item:
     """Raises UnreadableError with the cause, or UsageError if the lesion is outside the picture."""
@@ -31,7 +28,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
     with explained():
         if isinstance(image, Composite):
             return image.read(entry)
-        if _is_dataset(image) or (path and checked_format(path) is Format.DICOM):
+        if _is_dataset(image) or (path and checked_format(path) == "dicom"):
             return _dicom(entry, as_case=as_case)
         if entry.is_marked and not region:
             raise UsageError(
@@ -39,10 +36,10 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
             )
         if path:
             shown = read_picture(path, entry.slice)
+        elif isinstance(image, Image.Image):
+            shown = upright(image)
         else:
-            shown = (
-                upright(image) if isinstance(image, Image.Image) else to_image(np.asarray(image))
-            )
+            shown = to_image(np.asarray(image))
     if region:
         region.check_inside(entry.name, *shown.size)
     return Picture(shown, region)
@@ -53,7 +50,7 @@ def _dicom(entry: Entry, *, as_case: bool) -> Item:
     from likecase.sources.dicom.glance import checked_shape
     from likecase.sources.scans.reading import read_slice
 
-    dataset = files.open_dicom(entry.path) if entry.path else cast("Dataset", entry.image)
+    dataset: Any = files.open_dicom(entry.path) if entry.path else entry.image
     if as_case:
         files.refuse_if_no_case(dataset)
     files.refuse_if_no_image(dataset)
@@ -98,7 +95,7 @@ def stored_size(entry: Entry) -> tuple[int, int]:
     """The width and height in which a flat image is marked, before any cropping."""
     image: Any = entry.image
     if entry.path and not entry.is_composite:
-        if checked_format(entry.path) is not Format.DICOM:
+        if checked_format(entry.path) != "dicom":
             return picture_size(entry.path)
         from likecase.sources.dicom.files import open_dicom
 
@@ -107,20 +104,20 @@ def stored_size(entry: Entry) -> tuple[int, int]:
 
 
 def checked_format(path: str, *, expected: bool = True) -> Format:
-    """PICTURE or DICOM. Any other file is a fault if an image was `expected`, else just no case."""
+    """A picture or DICOM. Any other file is a fault if an image was `expected`, else no case."""
     if archive_of(path):
-        return Format.DICOM
+        return "dicom"
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         os.scandir(path).close()  # A folder that cannot be listed says why.
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("it is a folder or a device, where an image file is expected")
     kind = format_of(path)
-    if kind is Format.OTHER and expected:
+    if kind == "other" and expected:
         raise UnreadableError("it is not a PNG, JPEG, TIFF, BMP or DICOM image, nor a volume")
-    if kind is Format.OTHER:
+    if kind == "other":
         raise NotACaseError("non-image file")
-    if kind is Format.SLIDE:
+    if kind == "slide":
         raise UnreadableError(
             "it is a whole-slide image, which is not supported; export a picture from it"
         )

@@ -23,10 +23,7 @@ SCANS = ("pet", "mr", "atlas")
 @dataclass(frozen=True)
 class _Named(Composite):
     name: str
-
-    @property
-    def kind(self) -> str:
-        return "subject"
+    kind = "subject"
 
     @property
     def part(self) -> str:
@@ -68,6 +65,11 @@ class Scanned(_Named):
 class Subjects(Listed):
     kind = "subject"
 
+    def __init__(self, name: str, origin: str | None, rows: Sequence[tuple[_Named, Row]]) -> None:
+        usual = usual_spellings(name, (facts.get("label") for _, facts in rows))
+        self.extend(Entry(one, label=usual.get(row.get("label")), columns=row) for one, row in rows)
+        self.origin = origin
+
     @classmethod
     def of_tables(cls, files: Sequence[Table | str]) -> Subjects:
         names = [file if isinstance(file, str) else file.name for file in files]
@@ -78,7 +80,7 @@ class Subjects(Listed):
         if not rows:
             raise LikecaseError(f"{names[0]} holds no subject with a value.")
         origins = [canonical(file) if isinstance(file, str) else file.origin for file in files]
-        return cls(min(filter(None, origins), default=None), _entries(names[0], rows))
+        return cls(names[0], min(filter(None, origins), default=None), rows)
 
     @classmethod
     def of_scans(cls, table: Table) -> Subjects:
@@ -94,9 +96,4 @@ class Subjects(Listed):
             scans = [locate(row.pop(scan)) for scan in (*SCANS, "template") if scan in row]
             return Scanned(name, tuple(scans)), kept(row)
 
-        return cls(table.origin, _entries(table.name, [row for _, row in table.each(parsed)]))
-
-
-def _entries(table: str, rows: Sequence[tuple[Composite, Row]]) -> list[Entry]:
-    usual = usual_spellings(table, (facts.get("label") for _, facts in rows))
-    return [Entry(one, label=usual.get(facts.get("label")), columns=facts) for one, facts in rows]
+        return cls(table.name, table.origin, [row for _, row in table.each(parsed)])

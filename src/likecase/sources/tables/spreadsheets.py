@@ -18,7 +18,7 @@ CELLS = 10_000_000
 
 def sheets_of(name: str, data: bytes) -> list[str]:
     try:
-        return isolated(_sheets, data)
+        return isolated(_sheets, data, seconds=60)
     except UnreadableError:
         raise LikecaseError(
             f"{name} is damaged, locked or too large: over {limits.TABLE_BYTES >> 20} MiB unzipped "
