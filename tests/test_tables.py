@@ -164,6 +164,7 @@ def test_label_total_is_no_total_row(folder):
         ("1,266;2\nb;1,5;2", 1),
         ("1.266;2\nb;1.5;2", 1),
         ("1 266;2", 1266),
+        ("1,266;177,250", 1),
     ],
 )
 def test_other_cells_show_what_marks_thousands(folder, rows, expected):

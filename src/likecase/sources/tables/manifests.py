@@ -91,7 +91,7 @@ def marks_reader(table: Table) -> Callable[[Row], Row]:
     names += [*LESION, "z"] if "x" in table.columns else []  # Else a width is the picture's.
     names += MILLIMETRES if "z_mm" in table.columns else ()
     cells = (row.get(name, "") for _, row in table.rows() for name in names)
-    read = number_reader(cells, table.separator)
+    read = number_reader(cells, table.separator, below=100_000)
 
     def plain(name: str, cell: str) -> str:
         if cell.isdecimal():

@@ -21,6 +21,8 @@ PLAIN = {mark: str.maketrans(f"{mark}−", ".-", group + GAPS) for mark, group i
 LARGEST = 1e15
 """No measurement is larger, and sums of squares must not overflow."""
 
+Reader = Callable[[str, str], float | None]
+
 
 def is_missing(cell: str) -> bool:
     return not cell or cell.casefold() in MISSING or cell in (".", "None", "?")
@@ -30,17 +32,20 @@ def is_number(cell: str) -> bool:
     return any(spelling.fullmatch(cell) for spelling in SPELLED.values())
 
 
-def number(cell: str, mark: str = ".") -> float | None:
+def number(cell: str, mark: str = ".", below: float = LARGEST) -> float | None:
     if not SPELLED[mark].fullmatch(cell):
         return None
     value = float(cell.translate(PLAIN[mark]))
-    return value if abs(value) < LARGEST else None
+    return value if abs(value) < below else None
 
 
-def number_reader(cells: Iterable[str], separator: str) -> Callable[[str, str], float | None]:
-    """What reads a named cell, once the first `cells` have shown what 1,234 and 1.234 mean."""
+def number_reader(cells: Iterable[str], separator: str, below: float = LARGEST) -> Reader:
+    """What reads a named cell, once the first `cells` have shown what 1,234 and 1.234 mean.
+
+    They show it by being a number `below` some size with only one of the two as decimal mark.
+    """
     votes = sum(
-        bool(SPELLED["."].fullmatch(cell)) - bool(SPELLED[","].fullmatch(cell))
+        (number(cell, ",", below) is None) - (number(cell, ".", below) is None)
         for cell in islice(cells, 10_000)
     )
     usual, other = ",." if votes < 0 else ".,"
@@ -51,7 +56,7 @@ def number_reader(cells: Iterable[str], separator: str) -> Callable[[str, str], 
         if not votes and doubtful.fullmatch(cell):
             raise UsageError(
                 f"is {name} {cell} in thousands, or a decimal? "
-                "Save the table with commas between cells, and no marks for thousands."
+                "Write it without the mark, or with a fourth decimal."
             )
         value = number(cell, usual)
         if value is None and (value := number(cell, other)) is None and not is_missing(cell):
