@@ -37,6 +37,11 @@ class Subject(_Unpictured):
     values: Mapping[str, Mapping[str, float]]
     """Region → measure → a finite value. What was not measured is absent."""
 
+    @property
+    def columns(self) -> dict[tuple[str, str], float]:
+        """Each value under its region and measure."""
+        return {(r, m): v for r, measures in self.values.items() for m, v in measures.items()}
+
     def content(self) -> bytes:
         return hashlib.sha256(self.pack().tobytes()).digest()[:16]
 
