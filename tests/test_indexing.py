@@ -267,6 +267,14 @@ def test_conflicting_label_rows_are_refused_and_change_nothing(collection, tmp_p
     assert "a" not in collection.info()["labels"]
 
 
+def test_rows_that_conflict_are_refused_though_the_first_for_their_case_is_silent(
+    collection, images, tmp_path
+):
+    rows = [(images / "rows0.png", ""), ("rows0.png", "a"), ("images/rows0.png", "b")]
+    with pytest.raises(LikecaseError, match="row 4: it conflicts with row 3"):
+        collection.add(labels=table(tmp_path / "t.csv", [("path", "label"), *rows]))
+
+
 def test_arrays_and_datasets_are_cases(empty):
     given = [picture("rows"), dataset(picture("blot"))]
     empty.add(given, labels=["rows", "blot"], methods=["bovw"])

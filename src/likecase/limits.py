@@ -9,6 +9,11 @@ SLICES = 100_000
 
 FILE_BYTES = 4 * 2**30
 TABLE_BYTES = 256 * 2**20
+TABLE_COLUMNS = 100_000
+WORKBOOK_CELLS = 10_000_000
+"""From A1 to the furthest cell, over all sheets."""
+WORKBOOK_SECONDS = 60
+PATH_CHARACTERS = 4096
 EXPANDED_BYTES = 2**30
 """Of a zip member or a deflated DICOM file, which are read in memory."""
 ZIP_MEMBERS = 500_000

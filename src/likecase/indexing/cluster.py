@@ -128,5 +128,7 @@ def _bare(entry: Entry) -> Entry | None:
 def _fill(order: _Order) -> bytes:
     """On a worker."""
     if order.version != VERSION:
-        raise LikecaseError(f"A worker has likecase {VERSION}, not {order.version}. Install the same.")
+        raise LikecaseError(
+            f"A worker has likecase {VERSION}, not {order.version}. Install the same."
+        )
     return bytes(SealedBox(PublicKey(order.key)).encrypt(pickle.dumps(order.work(order.jobs))))

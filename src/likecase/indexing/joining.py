@@ -22,8 +22,11 @@ def join(store: Store, labels: LabelTable) -> int:
     with store.changing_cases():
         for record, rows in _matches(store, labels):
             stated = dict(record.stated)
+            firsts: dict[str, LabelRow] = {}
             for row in rows:
-                labels.refuse_conflict(rows[0], row)
+                for earlier in firsts.values():
+                    labels.refuse_conflict(earlier, row)
+                firsts |= dict.fromkeys(row.facts.keys() - firsts, row)
                 stated |= store.cases.identities.protected(row.facts)
                 used.add(row.number)
             matched += 1
@@ -35,9 +38,11 @@ def join(store: Store, labels: LabelTable) -> int:
     # Rows are named by number: their keys may be identifiers.
     if unmatched := [str(row.number) for row in labels.rows if row.number not in used]:
         shown = ", ".join(unmatched[:20]) + (", …" if len(unmatched) > 20 else "")
+        are_numbers = all(row.typed.isdigit() for row in labels.rows if row.number not in used)
         notify(
             f"{name}: {counted(len(unmatched), 'row')} unmatched, naming no single case by "
             f"{labels.key}: row {shown}."
+            + (" A spreadsheet may have dropped leading zeros." if are_numbers else "")
         )
     if overruled:
         notify(f"{name}: kept the edited label of {counted(overruled, 'case')}.")
@@ -89,12 +94,13 @@ def _marks(row: LabelRow, record: Record) -> bool:
 
 def _files(store: Store, labels: LabelTable) -> dict[int, str]:
     """Each row's file: the one that its path leads to, or else the only one that ends that way."""
-    files = {row.number: row.value for row in labels.rows if store.cases.with_path(row.value)}
+    held = set(store.cases.column(PATH).values[1:])
+    files = {row.number: row.value for row in labels.rows if row.value in held}
     endings = {
         row.number: tuple(parts_of(row.typed)) for row in labels.rows if row.number not in files
     }
     found: dict[tuple[str, ...], set[str]] = {ending: set() for ending in endings.values()}
-    for path in store.cases.column(PATH).values[1:] if found else ():
+    for path in held if found else ():
         parts = parts_of(path)
         for start in range(len(parts)):
             if (paths := found.get(tuple(parts[start:]))) is not None:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
-COLUMNS = 100_000
 # How a spreadsheet is made to show as text a cell that looks like a number or a formula.
 KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-=+@\d].*)""", re.S)
 
@@ -109,7 +108,7 @@ def open_table(source: Tabular, keys: Collection[str], or_else: IsKey = lambda _
         for separator in f"{SEPARATORS} " if is_text else ",":
             with suppress(csv.Error):  # Not this separator, or a fault that `rows` will name.
                 for number, raw in enumerate(islice(_lines(text, separator), HEADER_WITHIN), 1):
-                    headings = [_text(cell) for cell in raw[:COLUMNS]]
+                    headings = [_text(cell) for cell in raw[: limits.TABLE_COLUMNS]]
                     columns = list(map(column_name, headings))
                     # A whole line in one cell may look like a key by chance.
                     found = [c for c in columns if is_key(c) and (len(raw) > 1 or c in keys)]

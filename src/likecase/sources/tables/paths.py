@@ -5,10 +5,9 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
+from likecase import limits
 from likecase.errors import UsageError
 from likecase.sources.entry import canonical, has_vanished, is_url
-
-LONGEST = 4096
 
 
 def parts_of(cell: str) -> list[str]:
@@ -30,8 +29,10 @@ class Locator:
         typed = cell.strip('"').replace("\0", "")
         if is_url(typed):
             return typed
-        if not 0 < len(typed) <= LONGEST:
-            raise UsageError(f"it has a path that is empty or over {LONGEST:,} characters long.")
+        if not 0 < len(typed) <= limits.PATH_CHARACTERS:
+            raise UsageError(
+                f"it has a path that is empty or over {limits.PATH_CHARACTERS:,} characters long."
+            )
         slashed = typed.replace("\\", "/")
         folder, slash, name = slashed.rpartition("/")
         literal = os.path.join(self._real_folder(folder + slash), name)

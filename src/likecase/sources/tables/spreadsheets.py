@@ -12,17 +12,14 @@ from likecase import limits
 from likecase.errors import LikecaseError, UnreadableError
 from likecase.sources.isolation import isolated
 
-CELLS = 10_000_000
-"""From A1 to the furthest cell, over all sheets."""
-
 
 def sheets_of(name: str, data: bytes) -> list[str]:
     try:
-        return isolated(_sheets, data, seconds=60)
+        return isolated(_sheets, data, seconds=limits.WORKBOOK_SECONDS)
     except UnreadableError:
         raise LikecaseError(
             f"{name} is damaged, locked or too large: over {limits.TABLE_BYTES >> 20} MiB unzipped "
-            f"or {CELLS:,} cells, as one far-away cell can make it. Save the table as CSV."
+            f"or {limits.WORKBOOK_CELLS:,} cells, as one far-away cell can make it. Save the table as CSV."
         ) from None
 
 
@@ -44,7 +41,7 @@ def _sheets(data: bytes) -> list[str]:
                 sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
             last_row, last_column = sheet.end or (0, 0)
             cells += last_row * (last_column + 1) + sum(abs(b[0] - a[0]) for a, b in merges)
-            if cells > CELLS:
+            if cells > limits.WORKBOOK_CELLS:
                 raise UnreadableError
             rows = sheet.to_python(skip_empty_area=False)
             # A cell merged down over several rows, as a patient's often is, belongs to each.
