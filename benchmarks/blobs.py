@@ -1,7 +1,8 @@
 """Blob extraction against the same pipeline on scikit-learn's GaussianMixture, on all cores.
 
-Both mixtures start from the same parameters and stop by the same rule. The peer runs in single
-precision too, on threads and on BLAS's threads, and its better time counts.
+Both mixtures start from the same parameters. The peer stops by its default rule, which is looser
+than ours. It runs in single precision too, on threads and on BLAS's threads, and its better time
+counts.
 """
 
 import argparse
@@ -29,9 +30,7 @@ def scikit_learn(points: FloatArray) -> Clustering:
     for k in mixture.COMPONENTS:
         model = GaussianMixture(
             k,
-            tol=mixture.TOLERANCE,
             reg_covar=mixture.RIDGE,
-            max_iter=mixture.ITERATIONS,
             weights_init=np.full(k, 1 / k),
             means_init=mixture.starting_means(points, k),
             precisions_init=np.tile(np.eye(channels), (k, 1, 1)),

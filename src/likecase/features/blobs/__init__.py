@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import FloatArray
+from likecase.features.blobs.mixture import TOLERANCE
 from likecase.features.blobs.segmentation import REGIONS, Segmentation, segment
 from likecase.picture import Picture
 from likecase.settings import setting
@@ -20,7 +21,7 @@ class Blobs:
 
     @property
     def key(self) -> str:
-        return f"blobs modulated={self.modulated}"
+        return f"blobs modulated={self.modulated} tolerance={TOLERANCE}"
 
     def __call__(self, picture: Picture) -> FloatArray:
         found = segment(picture, modulated=bool(self.modulated))

@@ -13,8 +13,9 @@ from likecase.arrays import FloatArray, IntArray
 
 COMPONENTS = range(2, 6)
 RIDGE = 1e-4
-TOLERANCE = 1e-3
-ITERATIONS = 50
+TOLERANCE = 1e-4
+"""EM crosses plateaus on which a pixel gains under 1e-3 a step, and then climbs again."""
+ITERATIONS = 100
 
 NEGLIGIBLE = -40
 """The floor of a log posterior. Subnormal numbers would slow every multiplication."""
@@ -62,13 +63,11 @@ def _em(moments: FloatArray, means: FloatArray) -> tuple[FloatArray, float]:
     identity = np.tile(np.eye(channels), (components, 1, 1))
     coefficients = _coefficients(np.full(components, 1 / components), means, identity)
     posteriors, likelihood = _expect(coefficients, moments)
-    # A gain is known one step late in the usual form of EM, so one more step follows a small one.
-    gain = np.inf
     for _ in range(ITERATIONS):
         coefficients = _coefficients(*_maximise(posteriors, moments, channels))
         posteriors, improved = _expect(coefficients, moments)
-        settled, gain, likelihood = gain < TOLERANCE, improved - likelihood, improved
-        if settled:
+        gain, likelihood = improved - likelihood, improved
+        if gain < TOLERANCE:
             break
     return coefficients, likelihood
 
