@@ -56,7 +56,7 @@ def spread(points: FloatArray, count: int, random: np.random.Generator) -> Float
     """Greedy k-means++, choosing many centres a round so that the work is matrix products."""
     squares = np.einsum("ij,ij->i", points, points)
     chosen = [int(random.integers(len(points)))]
-    cost = np.square(points - points[chosen[0]]).sum(1)
+    cost = ((points - points[chosen[0]]) ** 2).sum(1)
     while len(chosen) < count and cost.any():
         wanted = min(len(chosen), -(-count // SEEDING_ROUNDS), count - len(chosen))
         # An exponential race draws without replacement in proportion to the cost.
@@ -81,6 +81,10 @@ def _means(points: Array, words: IntArray, centres: FloatArray) -> FloatArray:
     used = sizes > 0
     starts = (np.cumsum(sizes) - sizes)[used]
     grouped = points[np.argsort(words, kind="stable")]
+    # A few values at a time, since reduceat first converts all that it is given.
+    sums = [
+        np.add.reduceat(part, starts, dtype=np.float32) for part in np.array_split(grouped, 8, 1)
+    ]
     means = centres.copy()
-    means[used] = np.add.reduceat(grouped, starts, dtype=np.float32) / sizes[used, None]
+    means[used] = np.hstack(sums) / sizes[used, None]
     return means

@@ -37,26 +37,31 @@ def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
     """
     steps = em_steps(counts, topics, seed)
     fit = next(steps)
-    history: list[FloatArray] = []
-    for better in islice(steps, MOST_ITERATIONS):
-        history += [np.log(better.words)] if len(history) < REMEMBERED else []
+    early_logs = np.zeros_like(fit.words)
+    for step, better in enumerate(islice(steps, MOST_ITERATIONS), 1):
+        if step <= REMEMBERED:
+            early_logs += np.log(better.words)
         gain, fit = better.log_likelihood - fit.log_likelihood, better
         if gain <= TOLERANCE * abs(fit.log_likelihood):
             break
     # Most words sink to the floor in most topics. Left equal there, they would be linked by their
     # index, the same few to every topic. So they keep the order in which they were sinking.
-    sunk = FLOOR * np.exp(np.mean(history, 0) / 4)
+    sunk = FLOOR * np.exp(early_logs / min(step, REMEMBERED) / 4)
     return replace(fit, words=np.where(fit.words > FLOOR, fit.words, sunk))
 
 
 def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentTopics]:
     """The start, and then the model after each step of EM, without end."""
-    n = sparse.csr_array(counts.astype(np.float32))
-    where = np.flatnonzero(counts)
+    n = sparse.csr_array(counts, dtype=np.float32)
+    # P(w|d) is needed only where there is a count, so all of it is never held at once.
+    size = max(1, 2**20 // counts.shape[1])
+    blocks = {at: np.flatnonzero(counts[at : at + size]) for at in range(0, len(counts), size)}
     words, cases = _start(counts, topics, seed)
     ratio = n.copy()
     while True:
-        predicted = (cases @ words.T).take(where)
+        predicted = np.concatenate(
+            [(cases[at : at + size] @ words.T).take(where) for at, where in blocks.items()]
+        )
         yield LatentTopics(words, cases, float(n.data @ np.log(predicted, dtype=np.float64)))
         # With r = n(d,w)/P(w|d), the E and M steps fold into one product each.
         np.divide(n.data, predicted, out=ratio.data)
@@ -69,8 +74,7 @@ def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentT
 def _start(counts: FloatArray, topics: int, seed: int) -> tuple[FloatArray, FloatArray]:
     """Grow each topic from one of a spread of cases. EM ends higher than from random topics."""
     random = np.random.default_rng(seed)
-    roots = np.sqrt(_normalised(counts.astype(np.float32), axis=1))
-    seeds = spread(roots, topics, random).T
+    seeds = spread(_normalised(counts.astype(np.float32), axis=1) ** 0.5, topics, random).T
     words = seeds + random.random(seeds.shape, np.float32) * np.float32(2 / len(seeds))
     cases = np.ones((len(counts), words.shape[1]), np.float32)
     return _normalised(np.ascontiguousarray(words), axis=0), _normalised(cases, axis=1)
