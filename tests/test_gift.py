@@ -9,7 +9,7 @@ from scipy import signal
 from likecase.case import Region
 from likecase.errors import LikecaseError
 from likecase.features.gift import Gift
-from likecase.gift_layout import Layout
+from likecase.gift_layout import groups
 from likecase.picture import Picture
 from likecase.ranking.inverted_file import InvertedFile
 
@@ -23,11 +23,10 @@ def picture(pixels, region=None):
 
 def features(vector):
     """Each group's features as GIFT numbers them, with their values."""
-    layout = Layout.of(len(vector))
-    colours, colour_shares, bands, band_shares = (g.tolist() for g in layout.split(vector))
-    first = np.cumsum([340 * layout.colours, layout.colours, 10 * len(bands)]).tolist()
+    colours, colour_shares, bands, band_shares = (g.tolist() for g in groups(vector))
+    first = np.cumsum([340 * len(colour_shares), len(colour_shares), 10 * len(bands)]).tolist()
     return [
-        {layout.colours * block + colour: 1 for block, colour in enumerate(colours)},
+        {len(colour_shares) * block + colour: 1 for block, colour in enumerate(colours)},
         {first[0] + n: share / 255 for n, share in enumerate(colour_shares) if share},
         {first[1] + 10 * block + band: 1 for block, band in enumerate(bands) if band},
         {first[2] + n: share / 255 for n, share in enumerate(band_shares) if share},
@@ -90,12 +89,12 @@ def test_bands_at_eight_directions_equal_a_direct_convolution():
             response = signal.fftconvolve(RIPPLES, kernel, "same").reshape(16, 16, 16, 16)
             rms = np.sqrt(np.mean(response**2, (1, 3))).ravel()
             expected += (rms[:, None] >= np.arange(2, 11)).sum(1).tolist()
-    assert Layout(4, 8).split(Gift(directions=8)(picture(RIPPLES)))[2].tolist() == expected
+    assert groups(Gift(directions=8)(picture(RIPPLES)))[2].tolist() == expected
 
 
 def test_a_quarter_of_white_on_black_has_its_shares_and_blocks():
     vector = Gift(greys=16)(picture(255 * ((X >= 128) & (Y < 128))))
-    blocks, shares, _, _ = Layout(16, 4).split(vector)
+    blocks, shares, _, _ = groups(vector)
     assert blocks[-4:].tolist() == [162, 177, 162, 162]
     assert {n: share for n, share in enumerate(shares) if share} == {162: 191, 177: 64}
 
@@ -105,7 +104,7 @@ def test_a_quarter_of_white_on_black_has_its_shares_and_blocks():
 def test_any_picture_gives_bytes_whose_length_tells_the_settings(shape, greys, directions):
     vector = Gift(greys, directions)(picture(np.full(shape, 255)))
     assert vector.dtype == np.uint8
-    assert Layout.of(len(vector)) == Layout(greys, directions)
+    assert list(map(len, groups(vector))) == [340, 162 + greys, 768 * directions, 30 * directions]
 
 
 def test_every_setting_is_in_the_key():

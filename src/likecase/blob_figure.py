@@ -34,11 +34,11 @@ def draw_blobs(
     A region's tint in the second panel is its ellipse's outline in the third. Pixels that are
     known to show identities are withheld, as on a contact sheet.
     """
-    if not isinstance(image, Picture):
-        image = read_named(
-            Expander(Memory())(image if isinstance(image, Entry) else Entry(image))[0]
-        ).key
-    picture = image
+    if isinstance(image, Picture):
+        picture = image
+    else:
+        entries = Expander(Memory())(image if isinstance(image, Entry) else Entry(image))
+        picture = read_named(entries[0]).key
     found = segment(picture, modulated=modulated)
     size = width, height = ZOOM * found.image.width, ZOOM * found.image.height
     shown = picture.lesion(CONTEXT).convert("RGB").resize(size, Image.Resampling.LANCZOS)
@@ -53,10 +53,8 @@ def draw_blobs(
     blobs = Image.new("RGB", (OVERSAMPLING * width, OVERSAMPLING * height))
     draw = ImageDraw.Draw(blobs)
     # The larger ellipses go behind. A thin frame has a small area but a large ellipse.
-    for region, ellipse in sorted(
-        enumerate(found.ellipses), key=lambda e: -e[1].major * e[1].minor
-    ):
-        points = ((_points(ellipse) + 0.5) * ZOOM * OVERSAMPLING).ravel().tolist()
+    for region in np.argsort([-e.major * e.minor for e in found.ellipses], kind="stable"):
+        points = ((_points(found.ellipses[region]) + 0.5) * ZOOM * OVERSAMPLING).ravel().tolist()
         draw.polygon(points, tuple(round(mean) for mean in pixels[found.labels == region].mean(0)))
         draw.line(points, COLOURS[region], 2 * OVERSAMPLING, "curve")
 

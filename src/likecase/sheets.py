@@ -48,9 +48,8 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
     """Each search is its query's tile and then its hits', which wrap to the right of it."""
     placed: list[tuple[int, int, Tile]] = []
     row = 0
-    for query, *hits in (
-        filter(None, searches) if any(searches) else [[Tile("", "nothing", "", lambda: None)]]
-    ):
+    nothing = [Tile("", "nothing", "", lambda: None)]
+    for query, *hits in list(filter(None, searches)) or [nothing]:
         placed.append((row, 0, query))
         placed += [(row + n // HITS_ACROSS, 1 + n % HITS_ACROSS, hit) for n, hit in enumerate(hits)]
         row = placed[-1][0] + 1
@@ -58,10 +57,8 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
         notify(f"The sheet shows the first {MOST_TILES} of {len(placed):,} pictures.")
         del placed[MOST_TILES:]
     across, down = THUMBNAIL + GAP, THUMBNAIL + CAPTION + GAP
-    columns = 1 + max(column for _, column, _ in placed)
-    sheet = Image.new(
-        "RGB", (columns * across + 2 * GAP, (placed[-1][0] + 1) * down + GAP), BACKGROUND
-    )
+    columns, rows = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
+    sheet = Image.new("RGB", (columns * across + 2 * GAP, rows * down + GAP), BACKGROUND)
     labels = dict.fromkeys(tile.label for _, _, tile in placed if tile.label)
     colours = dict(zip(labels, cycle(LABEL_COLOURS)))
     for row, column, tile in placed:

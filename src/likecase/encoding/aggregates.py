@@ -38,11 +38,9 @@ class Aggregate:
         mean = vectors.mean(0)
         most = min(len(vectors) - 1, vectors.shape[1])
         axes = principal_axes(vectors - mean, max(2, round(self.components * most)))[1]
-        return (
-            {**model, "aggregate_mean": mean, "aggregate_axes": axes}
-            if axes.shape[1] > 1
-            else model
-        )
+        if axes.shape[1] > 1:
+            model |= {"aggregate_mean": mean, "aggregate_axes": axes}
+        return model
 
     def encoder(self, model: Model) -> Encoder:
         def encode(cases: Sequence[Array]) -> FloatArray:
@@ -71,11 +69,8 @@ class Fisher(Aggregate):
         origin = points.mean(0)
         axes = principal_axes(points - origin, FISHER_DIMENSIONS)[1]
         axes = axes if axes.size else np.eye(len(origin), 1, dtype=np.float32)
-        return {
-            "origin": origin,
-            "axes": axes,
-            **mixture((points - origin) @ axes, self.clusters, self.seed),
-        }
+        gaussians = mixture((points - origin) @ axes, self.clusters, self.seed)
+        return {"origin": origin, "axes": axes, **gaussians}
 
     def aggregated(self, model: Model, cases: Sequence[Array]) -> FloatArray:
         return fisher([(case - model["origin"]) @ model["axes"] for case in cases], model)
@@ -86,9 +81,7 @@ def vlad(cases: Sequence[Array], centres: FloatArray) -> FloatArray:
     one_hot = np.eye(len(centres), dtype=np.float32)
     vectors = np.empty((len(cases), centres.size), np.float32)
     for rows, points in _blocks(cases):
-        words = one_hot[nearest(points.reshape(-1, points.shape[2]), centres)].reshape(
-            *points.shape[:2], -1
-        )
+        words = one_hot[nearest(np.concatenate(points), centres).reshape(points.shape[:2])]
         residuals = words.mT @ points - words.sum(1)[..., None] * centres
         vectors[rows] = _rooted(residuals)
     return vectors
@@ -96,11 +89,8 @@ def vlad(cases: Sequence[Array], centres: FloatArray) -> FloatArray:
 
 def fisher(cases: Sequence[Array], gaussians: Model) -> FloatArray:
     """The gradients for all means, then for all deviations; then a signed root, and length 1."""
-    priors, means, variances = (
-        gaussians["priors"][:, None],
-        gaussians["means"],
-        gaussians["variances"],
-    )
+    means, variances = gaussians["means"], gaussians["variances"]
+    priors = gaussians["priors"][:, None]
     vectors = np.empty((len(cases), 2 * means.size), np.float32)
     for rows, points in _blocks(cases):
         weight, first, second = _moments(points, gaussians)

@@ -49,17 +49,13 @@ class Counts(Dictionary):
     def fit(self, training: Training) -> Model:
         model = training.fitted(Dictionary.under(self))
         size = len(model["words"])
-        return {
-            "counts": word_counts(training.descriptors[: 2**25 // size], word_finder(model), size)
-        }
+        cases = training.descriptors[: 2**25 // size]
+        return {"counts": word_counts(cases, word_finder(model), size)}
 
 
 def word_counts(cases: Sequence[Array], find: Callable[[Array], IntArray], size: int) -> FloatArray:
     """How many of each case's descriptors fall on each word: cases × words."""
-    words = np.split(
-        find(np.concatenate(cases)), np.cumsum([len(case) for case in cases[:-1]], dtype=int)
-    )
-    counts = np.empty((len(cases), size), np.float32)
-    for row, own in zip(counts, words, strict=True):
-        row[:] = np.bincount(own, minlength=size)
-    return counts
+    owners = np.repeat(np.arange(len(cases)), [len(case) for case in cases])
+    counts = np.zeros(len(cases) * size, np.float32)
+    np.add.at(counts, owners * size + find(np.concatenate(cases)), np.float32(1))
+    return counts.reshape(len(cases), size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from likecase.arrays import FloatArray, Model, unit
 from likecase.encoding.training import AsIs, Encoder, Training
-from likecase.gift_layout import Layout
+from likecase.gift_layout import groups
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,6 @@ class Standardised:
 class GiftValues(AsIs):
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
         """The groups that are amounts, equally weighted. A block's colour is only a name."""
-        _, colours, bands, band_shares = Layout.of(vectors.shape[1]).split(vectors)
+        _, colours, bands, band_shares = groups(vectors)
         coarse = bands.reshape(len(bands), -1, 4, 4, 4, 4).mean((3, 5)).reshape(len(bands), -1)
         return np.hstack([unit(np.sqrt(group)) for group in (colours, coarse, band_shares)])

@@ -29,11 +29,9 @@ class Selection(Dictionary):
     def fit(self, training: Training) -> Model:
         full = training.fitted(Dictionary.under(self))
         kept = np.sort(self.order(training)[: portion(self.keep, len(full["words"]))])
-        return (
-            {**full, "words": full["words"][kept], "kept": kept}
-            if self.reassigns
-            else {**full, "bins": kept}
-        )
+        if self.reassigns:
+            return {**full, "words": full["words"][kept], "kept": kept}
+        return {**full, "bins": kept}
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
         return Dictionary.vectors(self, model, counts)
@@ -116,19 +114,13 @@ class SmallDictionary(Dictionary):
 class WeightedWords(Significance):
     """VWW: all words, each weighted by its significance."""
 
-    weighting: str = setting(
-        "presence", "what significance multiplies", choices=("presence", "frequency")
-    )
+    weighting: str = setting("presence", "what is weighted", choices=("presence", "frequency"))
 
     def fit(self, training: Training) -> Model:
-        significance = training.fitted(Significance.under(self))["significance"]
-        return {
-            **training.fitted(Dictionary.under(self)),
-            "significance": significance.astype(np.float32),
-        }
+        weights = training.fitted(Significance.under(self))["significance"].astype(np.float32)
+        return {**training.fitted(Dictionary.under(self)), "significance": weights}
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
         shares = Dictionary.vectors(self, model, counts)
-        return np.asarray(
-            model["significance"] * (shares > 0 if self.weighting == "presence" else shares)
-        )
+        amounts = shares > 0 if self.weighting == "presence" else shares
+        return np.asarray(model["significance"] * amounts)

@@ -1,16 +1,16 @@
 """Encode the same cases under many settings, measuring their distances to a dictionary once."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, IntArray
+from likecase.arrays import Array, FloatArray, IntArray, squared_distances
 from likecase.encoding.dictionary import Dictionary, word_counts
 from likecase.encoding.kmeans import nearest
 from likecase.encoding.regions import RegionBags
 from likecase.encoding.training import Encoding, Training
-from likecase.encoding.vocabulary import closeness, word_finder
+from likecase.encoding.vocabulary import word_finder
 from likecase.parallel import threaded
 
 SHORTLIST = 24
@@ -25,9 +25,11 @@ class Shortlist:
         length = min(SHORTLIST, len(words))
 
         def nearest_first(start: int) -> IntArray:
-            near = closeness(self._descriptors[start : start + 512].astype(np.float32), words)
-            top = np.sort(np.argpartition(near, -length, axis=1)[:, -length:], axis=1)
-            order = np.argsort(-np.take_along_axis(near, top, 1), axis=1, kind="stable")
+            far = squared_distances(
+                self._descriptors[start : start + 512].astype(np.float32), words
+            )
+            top = np.sort(np.argpartition(far, length - 1)[:, :length])
+            order = np.argsort(np.take_along_axis(far, top, 1), kind="stable")
             return np.take_along_axis(top, order, 1).astype(np.int32)
 
         parts = threaded(nearest_first, range(0, len(self._descriptors), 512))
@@ -53,8 +55,8 @@ class Recounter:
 
     def __init__(self, training: Training, cases: Sequence[Array]) -> None:
         self._training, self._cases = training, cases
-        self._shortlists: dict[Dictionary, Shortlist] = {}
-        self._counts: dict[int, tuple[FloatArray, FloatArray]] = {}
+        self._shortlist = cache(lambda full: Shortlist(cases, training.fitted(full)["words"]))
+        self._counts: dict[bytes, FloatArray] = {}
 
     def __call__(self, encoding: Encoding) -> FloatArray:
         if isinstance(encoding, RegionBags):
@@ -63,18 +65,11 @@ class Recounter:
         if not isinstance(encoding, Dictionary) or "branches" in model:
             return encoding.encoder(model)(self._cases)
         if "kept" in model:
-            if (full := Dictionary.under(encoding)) not in self._shortlists:
-                self._shortlists[full] = Shortlist(
-                    self._cases, self._training.fitted(full)["words"]
-                )
-            return encoding.vectors(model, self._shortlists[full].counts(model["kept"]))
-        words = model["words"]
-        if id(words) not in self._counts:  # Holding the words keeps their id from being reused.
-            self._counts[id(words)] = (
-                words,
-                word_counts(self._cases, word_finder(model), len(words)),
-            )
-        return encoding.vectors(model, self._counts[id(words)][1])
+            shortlist = self._shortlist(Dictionary.under(encoding))
+            return encoding.vectors(model, shortlist.counts(model["kept"]))
+        if (words := model["words"].tobytes()) not in self._counts:
+            self._counts[words] = word_counts(self._cases, word_finder(model), len(model["words"]))
+        return encoding.vectors(model, self._counts[words])
 
     @cached_property
     def _of_bags(self) -> "Recounter":

@@ -15,9 +15,8 @@ class _Standing(LatentTopics):
     """Each word's place in each topic, which every threshold on the links starts from."""
 
     def fit(self, training: Training) -> Model:
-        return {
-            "places": word_places(training.fitted(LatentTopics.under(self))["word_given_topic"])
-        }
+        topics = training.fitted(LatentTopics.under(self))["word_given_topic"]
+        return {"places": word_places(topics)}
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,7 @@ class Significance(LatentTopics):
 
 def word_places(word_given_topic: FloatArray) -> IntArray:
     """Words × topics: 0 for a topic's most probable word, 1 for the next. Ties go by index."""
-    order = np.argsort(-word_given_topic, axis=0, kind="stable")
-    places = np.empty(order.shape, np.int32)
-    np.put_along_axis(places, order, np.arange(len(order))[:, None], axis=0)
-    return places
+    return np.argsort(-word_given_topic, axis=0, kind="stable").argsort(0).astype(np.int32)
 
 
 def topic_links(places: IntArray, share: float) -> FloatArray:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, IntArray, Model
+from likecase.arrays import Array, IntArray, Model, squared_distances
 from likecase.encoding.kmeans import kmeans, nearest
 from likecase.parallel import threaded
 
@@ -30,31 +30,22 @@ def word_finder(model: Model) -> Callable[[Array], IntArray]:
     if len(words) <= LARGE:
         return lambda descriptors: nearest(descriptors, words)
     used, owners = np.unique(nearest(words, model["branches"]), return_inverse=True)
-    branches, members = (
-        model["branches"][used],
-        [np.flatnonzero(owners == n) for n in range(len(used))],
-    )
+    branches = model["branches"][used]
+    members = [np.flatnonzero(owners == n) for n in range(len(used))]
+    probes = min(PROBES, len(branches))
 
     def find(descriptors: Array) -> IntArray:
         points = descriptors.astype(np.float32)
-        near = closeness(points, branches)
-        probes = min(PROBES, len(branches))
-        probed = near >= np.partition(near, -probes, axis=1)[:, -probes, None]
-        found, best = np.zeros(len(points), int), np.full(len(points), -np.inf)
+        distances = squared_distances(points, branches)
+        probed = distances <= np.partition(distances, probes - 1)[:, probes - 1, None]
+        found, least = np.zeros(len(points), int), np.full(len(points), np.inf)
         for leaves, rows in zip(members, map(np.flatnonzero, probed.T), strict=True):
-            near = closeness(points[rows], words[leaves])
-            better = (top := near.max(1)) > best[rows]
-            found[rows[better]], best[rows[better]] = (
-                leaves[near[better].argmax(1)],
-                top[better],
-            )
+            distances = squared_distances(points[rows], words[leaves])
+            better = (nearness := distances.min(1)) < least[rows]
+            found[rows[better]] = leaves[distances[better].argmin(1)]
+            least[rows[better]] = nearness[better]
         return found
 
     return lambda descriptors: np.concatenate(
         list(threaded(find, np.split(descriptors, range(16_384, len(descriptors), 16_384))))
     )
-
-
-def closeness(points: FloatArray, centres: FloatArray) -> FloatArray:
-    """Falls with the distance, and is comparable within a row."""
-    return np.asarray(points @ centres.T - np.einsum("ij,ij->i", centres, centres) / 2)

@@ -17,7 +17,11 @@ def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatAr
     return entries.reshape(len(rows) * len(columns), -1)
 
 
-def box_cells(side: int, centres: range, count: int, width: int) -> FloatArray:
-    """Which pixels along one side lie in each of the `count` cells around each centre."""
-    cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
-    return np.asarray(cell == np.arange(count)[:, None], np.float32)
+def in_boxes(planes: FloatArray, xs: range, ys: range, count: int, width: int) -> FloatArray:
+    """Pooled over `count` × `count` square cells of this width, in which all pixels weigh 1."""
+
+    def members(side: int, centres: range) -> FloatArray:
+        cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
+        return np.asarray(cell == np.arange(count)[:, None], np.float32)
+
+    return pooled(planes, members(len(planes), ys), members(planes.shape[2], xs))

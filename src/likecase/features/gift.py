@@ -22,7 +22,7 @@ GABORS = ((0.375, 4), (0.1875, 8), (0.09375, 17))
 
 @dataclass(frozen=True)
 class Gift:
-    """One array of bytes a picture, as `gift_layout.Layout` describes it."""
+    """One array of bytes a picture, as `gift_layout.groups` describes it."""
 
     greys: int = setting(4, "grey levels among the colours", 1, MOST_GREYS)
     directions: int = setting(4, "directions of the Gabor filters", 1, 16)

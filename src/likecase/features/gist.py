@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, unit
-from likecase.features.cells import box_cells, pooled
+from likecase.features.cells import in_boxes
 
 SCALES = 4
 ORIENTATIONS = 8
@@ -18,10 +18,7 @@ def gist_grid(image: Array, xs: range, ys: range, cells: int = 2, cell: int = 12
     responses = np.fft.ifft2(np.fft.fft2(padded) * _filters(*padded.shape))
     energy = np.abs(responses[:, MARGIN:-MARGIN, MARGIN:-MARGIN]).transpose(1, 0, 2)
     energy[energy < 1e-3] = 0  # Rounding error on a flat area, which normalising would blow up.
-    rows, columns = (
-        box_cells(side, at, cells, cell) for side, at in zip(image.shape, (ys, xs), strict=True)
-    )
-    return np.minimum(512 * unit(pooled(energy, rows, columns)), 255).astype(np.uint8)
+    return np.minimum(512 * unit(in_boxes(energy, xs, ys, cells, cell)), 255).astype(np.uint8)
 
 
 @lru_cache(8)
@@ -32,8 +29,7 @@ def _filters(height: int, width: int) -> FloatArray:
     peaks = 0.3 / 1.85 ** np.arange(SCALES)
     turns = np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS
     radial = np.exp(-3.5 * (frequency / peaks[:, None, None] - 1) ** 2) * (frequency > 0)
-    angular = np.exp(
-        -2 * np.pi * ((direction - turns[:, None, None] + np.pi) % (2 * np.pi) - np.pi) ** 2
-    )
+    astray = (direction - turns[:, None, None] + np.pi) % (2 * np.pi) - np.pi
+    angular = np.exp(-2 * np.pi * astray**2)
     bank = (radial[:, None] * angular).reshape(-1, height, width)
     return np.where(bank > 1e-10, bank, 0).astype(np.float32)

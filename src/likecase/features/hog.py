@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, unit
-from likecase.features.cells import box_cells, pooled
+from likecase.features.cells import in_boxes
 
 ORIENTATIONS = 9
 CELLS = 3
@@ -17,9 +17,5 @@ def hog_grid(image: Array, xs: range, ys: range) -> ByteArray:
     dx[:, 1:-1], dy[1:-1] = grey[:, 2:] - grey[:, :-2], grey[2:] - grey[:-2]
     bins = (np.rad2deg(np.arctan2(dy, dx, dtype=float)) % 180 // (180 / ORIENTATIONS)).astype(int)
     planes = (bins[:, None] == np.arange(ORIENTATIONS)[:, None]) * np.hypot(dx, dy)[:, None]
-    rows, columns = (
-        box_cells(side, at, CELLS, CELL) for side, at in zip(grey.shape, (ys, xs), strict=True)
-    )
-    return np.rint(255 * unit(np.minimum(unit(pooled(planes, rows, columns)), 0.2))).astype(
-        np.uint8
-    )
+    blocks = unit(in_boxes(planes, xs, ys, CELLS, CELL))
+    return np.rint(255 * unit(np.minimum(blocks, 0.2))).astype(np.uint8)

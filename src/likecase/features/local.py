@@ -45,7 +45,7 @@ class Local:
 
     def of_scan(self, scan: Scan) -> ByteArray:
         """SIFT has a form for volumes. The others describe the key slice."""
-        if self.features != "sift" or isinstance(self, Global) or len(scan.volume.voxels) < 2:
+        if self.features != "sift" or len(scan.volume.voxels) < 2:
             return self(scan.key)
         from likecase.features.sift3d import sift3d
 
@@ -73,15 +73,16 @@ class Global(Local):
     def key(self) -> str:
         return f"global {super().key}"
 
+    def of_scan(self, scan: Scan) -> ByteArray:
+        return self(scan.key)
+
     def __call__(self, picture: Picture) -> ByteArray:
         side = GIST_SIDE if self.features == "gist" else self.crop * self.zoom
-        view = Image.fromarray(self.frames(picture)[0]).resize(
-            (side, side), Image.Resampling.BICUBIC
-        )
+        view = np.asarray(Image.fromarray(self.frames(picture)[0]).resize((side, side)))
         centre = range(side // 2, side // 2 + 1)
         if self.features == "gist":  # Made for whole pictures, in 4 × 4 cells.
-            return gist_grid(np.asarray(view), centre, centre, 4, side // 4)
-        return GRIDS[self.features](np.asarray(view), centre, centre)
+            return gist_grid(view, centre, centre, 4, side // 4)
+        return GRIDS[self.features](view, centre, centre)
 
 
 @cache

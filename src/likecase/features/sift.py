@@ -24,9 +24,8 @@ def sift_grid(image: Array, xs: range, ys: range) -> ByteArray:
     height, width = image.shape
     if min(height, width) < 6:
         return np.zeros((len(ys) * len(xs), 128), np.uint8)
-    planes = _orientation_planes(
-        _smoothing(height) @ image.astype(np.float32) @ _smoothing(width).T
-    )
+    smooth = _smoothing(height) @ image.astype(np.float32) @ _smoothing(width).T
+    planes = _orientation_planes(smooth)
     clipped = unit(np.minimum(unit(pooled(planes, _binning(height, ys), _binning(width, xs))), 0.2))
     return np.minimum(512 * clipped, 255).astype(np.uint8)
 

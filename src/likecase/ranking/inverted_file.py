@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecase.arrays import Array, FloatArray
-from likecase.gift_layout import BANDS, Layout
+from likecase.gift_layout import BANDS, groups
 
 EVALUATED_PERCENT = 70
 NEGATIVE_WEIGHT = 0.5
@@ -13,11 +13,10 @@ class InvertedFile:
     """A `Ranking` for the vectors of the `Gift` features."""
 
     def __init__(self, vectors: FloatArray) -> None:
-        self._cases, length = vectors.shape
-        self._layout = Layout.of(length)
-        colours, colour_shares, bands, band_shares = self._layout.split(vectors)
+        self._cases = len(vectors)
+        colours, colour_shares, bands, band_shares = groups(vectors)
         self._groups: tuple[_Blocks | _Histogram, ...] = (
-            _Blocks(colours, range(self._layout.colours)),
+            _Blocks(colours, range(colour_shares.shape[1])),
             _Histogram(colour_shares),
             # The lowest band is the absence of texture, and no feature.
             _Blocks(bands, range(1, BANDS)),
@@ -39,7 +38,7 @@ class InvertedFile:
         liked, unliked = (np.maximum(sign * np.asarray(relevance, float), 0) for sign in (1, -1))
         mix = liked / (liked.sum() or 1) - NEGATIVE_WEIGHT * unliked / (unliked.sum() or 1)
         normalised = []
-        for group, values in zip(self._groups, self._layout.split(examples), strict=True):
+        for group, values in zip(self._groups, groups(examples), strict=True):
             gains, weights = group.gains(values, mix)
             # Weights that cancel leave rounding error, not zero.
             if abs(weights.sum()) > 1e-9 * np.abs(weights).sum():

@@ -28,13 +28,9 @@ def itra(scores: FloatArray, vectors: FloatArray) -> FloatArray:
     for _ in range(ITERATIONS):
         of_linked = unit(of_first @ links)
         of_first = unit(links @ of_linked)
-    new = np.concatenate(
-        [
-            first[best(of_first.round(12), FIRST)],
-            rest[linked[best(of_linked.round(12), len(linked))]],
-            np.delete(rest, linked),
-        ]
-    )
+    first = first[best(of_first.round(12), FIRST)]
+    neighbours = rest[linked[best(of_linked.round(12), len(linked))]]
+    new = np.concatenate([first, neighbours, np.delete(rest, linked)])
     reranked = np.empty(len(scores))
     reranked[new] = 1 - np.arange(len(new)) / len(new)
     return reranked

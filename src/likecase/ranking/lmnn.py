@@ -30,18 +30,12 @@ class Lmnn:
         start = np.linalg.svd(centred, full_matrices=False)[2][: self.dimensions].T
 
         def objective(flat: FloatArray) -> tuple[float, FloatArray]:
-            loss, slope = lmnn_loss(
-                flat.reshape(start.shape).astype(centred.dtype), centred, labels, targets
-            )
+            mapping = flat.reshape(start.shape).astype(centred.dtype)
+            loss, slope = lmnn_loss(mapping, centred, labels, targets)
             return loss, slope.ravel().astype(float)
 
-        found = minimize(
-            objective,
-            start.ravel().astype(float),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": ITERATIONS, "ftol": 1e-4},
-        )
+        flat, options = start.ravel().astype(float), {"maxiter": ITERATIONS, "ftol": 1e-4}
+        found = minimize(objective, flat, jac=True, method="L-BFGS-B", options=options)
         return np.asarray(found.x.reshape(start.shape) / scale, np.float32)
 
 
@@ -71,8 +65,7 @@ def lmnn_loss(
         weights -= inside
         weights[rows, target] += counts + (1 - PUSH) / PUSH * real
         constant += counts.sum()
-    pull = (
-        (weights.sum(0) + weights.sum(1))[:, None] * mapped - weights @ mapped - weights.T @ mapped
-    )
+    degrees = weights.sum(0) + weights.sum(1)
+    pull = degrees[:, None] * mapped - weights @ mapped - weights.T @ mapped
     loss = constant + np.einsum("ij,ij->", weights, distances, dtype=float)
     return PUSH * float(loss), 2 * PUSH * points.T @ pull
