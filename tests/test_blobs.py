@@ -166,11 +166,11 @@ def test_a_quadrilateral_has_its_known_ellipse():
 
 
 @pytest.mark.parametrize("blur", [0, 1, 3])
-def test_ellipses_equal_pyefds_on_scikit_images_contours(blur):
+def test_ellipses_equal_pyefds_on_the_contour_without_holes(blur):
     pieces = ndimage.label(smoothed(noise(40, 50) / 255, blur) > 0.48)[0]
     mask = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
-    contours = measure.find_contours(np.pad(mask, 1), 0.5)
-    contour = min(contours, key=lambda points: points[:, 0].min())[:, ::-1] - 1
+    filled = ndimage.binary_fill_holes(mask, np.ones((3, 3)))
+    [contour] = (points[:, ::-1] - 1 for points in measure.find_contours(np.pad(filled, 1), 0.5))
     harmonics = pyefd.elliptic_fourier_descriptors(contour, order=1)
     axes, sizes, _ = np.linalg.svd(harmonics.reshape(2, 2))
     angle = np.arctan(axes[1, 0] / axes[0, 0]) % np.pi

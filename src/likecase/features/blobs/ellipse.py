@@ -19,27 +19,11 @@ class Ellipse(NamedTuple):
 
 def outline(mask: BoolArray) -> FloatArray:
     """The x and y of a 4-connected region's outer contour, halfway between pixels in and out."""
-    padded = np.pad(mask, 1)
-    inside, width = padded.tobytes(), padded.shape[1]
-    steps = (1, width, -1, -width)
-    start = pixel = inside.index(1)
-    heading = 0
-    pairs = []
-    # Walk clockwise along the edge, with the outside on the left.
-    while True:
-        ahead, left = pixel + steps[heading], steps[heading - 1]
-        pairs += [pixel, pixel + left]
-        if not inside[ahead]:
-            heading = (heading + 1) % 4
-        elif inside[ahead + left]:
-            pixel, heading = ahead + left, (heading - 1) % 4
-        else:
-            pixel = ahead
-        if pixel == start and heading == 0:
-            break
-    y, x = np.divmod(pairs, width)
-    midpoints: FloatArray = np.column_stack([x[::2] + x[1::2], y[::2] + y[1::2]]) / 2 - 1
-    return midpoints
+    from skimage.measure import find_contours  # Slow to load, and most searches never come here.
+
+    contours = find_contours(np.pad(mask, 1), 0.5)  # type: ignore[no-untyped-call]
+    outer: FloatArray = min(contours, key=lambda points: points[:, 0].min())
+    return outer[:, ::-1] - 1
 
 
 def first_harmonic(polygon: FloatArray) -> Ellipse:

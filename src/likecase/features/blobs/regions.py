@@ -37,18 +37,13 @@ def majority(classes: IntArray) -> IntArray:
 
 def connected(classes: IntArray) -> IntArray:
     """Number the 4-connected regions by falling area, ties in raster order. −1 is no class."""
-    from scipy import ndimage  # Slow to load, and most searches never come here.
+    from skimage.measure import label  # Slow to load, and most searches never come here.
 
-    found = []
-    for number in range(classes.max() + 1):
-        pieces = ndimage.label(classes == number)[0].ravel()
-        areas = np.bincount(pieces)[1:]
-        large = np.flatnonzero(areas >= TRIVIAL * classes.size) + 1
-        found += [np.flatnonzero(pieces == piece) for piece in large.tolist()]
-    labels = np.full(classes.size, -1)
-    for number, pixels in enumerate(sorted(found, key=lambda pixels: (-len(pixels), pixels[0]))):
-        labels[pixels] = number
-    return labels.reshape(classes.shape)
+    pieces = label(classes, background=-1, connectivity=1)  # type: ignore[no-untyped-call]
+    areas = np.bincount(pieces.ravel())
+    areas[0] = 0
+    numbers = np.argsort(-areas, kind="stable").argsort()
+    return np.asarray(np.where(areas >= TRIVIAL * classes.size, numbers, -1)[pieces])
 
 
 def _colour_bins(colour: FloatArray) -> IntArray:
