@@ -11,22 +11,13 @@ if TYPE_CHECKING:
 
 def show_hits(hits: "Hits") -> None:
     label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
+    paths = ["" if hit.regions else short(hit.path) for hit in hits]
     rows = [
-        (
-            hit.rank,
-            f"{hit.score:.3f}",
-            hit.label,
-            hit.patient,
-            hit.id,
-            hit.slice,
-            hit.region,
-            (not hit.regions and short(hit.path)) or None,
-        )
-        for hit in hits
+        (h.rank, h.score, h.label, h.patient, h.id, h.slice, h.region, path)
+        for h, path in zip(hits, paths, strict=True)
     ]
-    title = f"{short(hits.query) or hits.topic or 'Examples'}{label}" + (
-        f", by {hits.method}" if hits else ": no hits"
-    )
+    outcome = f", by {hits.method}" if hits else ": no hits"
+    title = f"{short(hits.query) or hits.topic or 'Examples'}{label}{outcome}"
     show_table(title, ("rank", "score", "label", "patient", "id", "slice", "lesion", "path"), rows)
     if hits.routing:
         _show_routing(hits.routing)
@@ -61,14 +52,9 @@ def _show_regions(hits: "Sequence[Hit]") -> None:
 
 
 def _show_differential(differential: "Sequence[Likely]") -> None:
-    likely = [
-        (
-            one.label,
-            "too few patients" if one.probability is None else f"{one.probability:.0%}",
-            one.patients,
-            one.example.id,
-        )
-        for one in differential
-    ]
+    likely = []
+    for one in differential:
+        chance = "too few patients" if one.probability is None else f"{one.probability:.0%}"
+        likely.append((one.label, chance, one.patients, one.example.id))
     title = "\nDifferential, given this collection's mix of labels"
     show_table(title, ("label", "probability", "patients", "most similar"), likely)

@@ -50,44 +50,29 @@ def evaluate(
 ) -> None:
     """Score methods on patients that they were not fitted on."""
     check_outputs([queries], report)
-    if protocol in ("topics", "feedback"):
-        if learned or folds or queries or include_same_patient or trec:
-            raise UsageError(
-                f"The {protocol} protocol takes --method, --set, --label, --json and --report."
-            )
-        common: dict[str, Any] = {"label": label, "settings": settings(sets)}
-        figures = (
-            likecase.evaluate_topics(folder, methods or (), examples=examples, **common)
-            if protocol == "topics"
-            else likecase.evaluate_feedback(folder, methods or (), rounds=rounds, **common)
+    by_examples = protocol in ("topics", "feedback")
+    if by_examples and (learned or folds or queries or include_same_patient or trec):
+        raise UsageError(
+            f"The {protocol} protocol takes --method, --set, --label, --json and --report."
         )
-        if as_json:
-            print(json.dumps(figures.to_json()))
-        else:
-            show_figures(figures.heading, figures.methods)
-        if report:
-            figures.report(report)
-        return
+    asked: dict[str, Any] = {"methods": methods or (), "label": label, "settings": settings(sets)}
     with likecase.Collection(folder) as collection:
-        evaluation = likecase.evaluate(
-            collection,
-            methods or (),
-            settings=settings(sets),
-            learned=learned,
-            label=label,
-            protocol=protocol,
-            folds=folds,
-            queries=queries,
-            include_same_patient=include_same_patient,
-            trec=trec,
-        )
-        if as_json:
-            print(json.dumps(evaluation.to_json()))
+        if protocol == "topics":
+            found: Any = likecase.evaluate_topics(collection, examples=examples, **asked)
+        elif protocol == "feedback":
+            found = likecase.evaluate_feedback(collection, rounds=rounds, **asked)
         else:
-            show_evaluation(evaluation)
+            asked |= {"learned": learned, "include_same_patient": include_same_patient}
+            found = likecase.evaluate(
+                collection, protocol=protocol, folds=folds, queries=queries, trec=trec, **asked
+            )
+        if as_json:
+            print(json.dumps(found.to_json()))
+        else:
+            (show_figures if by_examples else show_evaluation)(found)
         if report:
-            evaluation.report(report)
-    exit_if(evaluation.unreadable)
+            found.report(report)
+    exit_if(not by_examples and found.unreadable)
 
 
 def sweep(
@@ -123,9 +108,7 @@ def sweep(
 
 def reproduce(
     folder: Folder,
-    report: Annotated[Path, Option(metavar="FILE.html", help="Where to write the page.")] = Path(
-        "pd-lst.html"
-    ),
+    report: Annotated[Path, Option(metavar="FILE.html", help="The page.")] = Path("pd-lst.html"),
     label: Label = "label",
     seeds: Annotated[int | None, Option(metavar="N", help="How many; 3 by default.")] = None,
     words: Annotated[

@@ -18,27 +18,27 @@ def short(path: str | os.PathLike[str] | None) -> str:
 
 
 def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns that are empty throughout are left out."""
+    """Floats get three decimals. Columns that are empty throughout are left out."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
-    cells = [
-        ["" if cell is None else printable(cell).replace("\n", " ") for cell in row] for row in rows
-    ]
+    cells = [list(map(_cell, row)) for row in rows]
     used = [n for n in range(len(headings)) if any(row[n] for row in cells)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for n in used:
-        long = headings[n] in ("path", "settings")
-        table.add_column(
-            printable(headings[n]), overflow="fold", no_wrap=not long and headings[n] != "label"
-        )
+        may_wrap = headings[n] in ("path", "settings", "label")
+        table.add_column(printable(headings[n]), overflow="fold", no_wrap=not may_wrap)
     for row in cells:
         table.add_row(*(row[n] for n in used))
-    # Into a pipe, no line is folded.
-    console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000
-    )
+    width = None if sys.stdout.isatty() else 10_000  # Into a pipe, no line is folded.
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
     console.print(printable(title), style="bold", soft_wrap=True)
     if cells:
         console.print(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else printable(value).replace("\n", " ")
