@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 
@@ -21,6 +20,6 @@ class Figures:
         return self.methods
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        from likecase.evaluation.report import render_figures
+        from likecase.evaluation.report import write_figures
 
-        Path(path).write_text(render_figures(self), encoding="utf-8")
+        write_figures(self, path)

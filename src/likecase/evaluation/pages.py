@@ -2,6 +2,8 @@
 
 import base64
 import io
+import os
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,8 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
+from likecase.evaluation.statistics import SIGNIFICANT
 
-def page(template: str, **values: Any) -> str:
+
+def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
     environment = Environment(
         loader=PackageLoader("likecase.evaluation"),
         autoescape=True,
@@ -22,7 +26,8 @@ def page(template: str, **values: Any) -> str:
     )
     environment.filters["share"] = "{:.3f}".format
     environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
-    return environment.get_template(template).render(**values)
+    environment.globals["significant"] = SIGNIFICANT
+    Path(path).write_text(environment.get_template(template).render(**values), encoding="utf-8")
 
 
 def panels(count: int, height: float = 3.4, **shared: Any) -> tuple[Figure, list[Axes]]:
@@ -35,11 +40,14 @@ def panels(count: int, height: float = 3.4, **shared: Any) -> tuple[Figure, list
 
 
 def svg(figure: Figure) -> Markup:
-    file = io.StringIO()
+    """With a legend of whatever has a label in the first panel."""
+    lines, labels = figure.axes[0].get_legend_handles_labels()
+    if lines:
+        plain = [label.replace("$", r"\$") for label in labels]
+        figure.legend(lines, plain, loc="outside right upper", frameon=False)
+    file, unstamped = io.StringIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
     with rc_context({"svg.hashsalt": "likecase", "svg.fonttype": "none"}):
-        figure.savefig(
-            file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        figure.savefig(file, format="svg", metadata=unstamped)
     return Markup(file.getvalue()[file.getvalue().index("<svg") :])
 
 

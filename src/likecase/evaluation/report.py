@@ -1,31 +1,32 @@
 """An evaluation as one HTML page."""
 
-from itertools import combinations
+import os
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import TABLEAU_COLORS
 
 from likecase.evaluation.figures import Figures
 from likecase.evaluation.metrics import CURVE_DEPTHS, CURVE_RECALLS, METRICS
-from likecase.evaluation.pages import inline, page, panels, svg
-from likecase.evaluation.results import SIGNIFICANT, Evaluation
+from likecase.evaluation.pages import inline, panels, svg, write_page
+from likecase.evaluation.results import Evaluation
 from likecase.evaluation.topics import ONE_EXAMPLE, TOGETHER
 
 EXAMPLES = 4
 MOST_LABELS = 200
 
 
-def render(evaluation: Evaluation) -> str:
+def write_evaluation(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     first = next(iter(evaluation.values()))
     labels = sorted(first["per_label"], key=lambda label: -first["per_label"][label]["queries"])
-    return page(
+    write_page(
+        path,
         "report.html",
-        title="likecase evaluation",
         evaluation=evaluation,
         metrics=METRICS,
         baselines=first["baselines"],
         pairs=list(combinations(evaluation, 2)),
-        significant=SIGNIFICANT,
         labels=labels[:MOST_LABELS],
         more_labels=len(labels[MOST_LABELS:]),
         curves=_curves(evaluation),
@@ -33,46 +34,24 @@ def render(evaluation: Evaluation) -> str:
     )
 
 
-def render_figures(figures: Figures) -> str:
-    singles = [name for name in figures.methods if name.endswith(ONE_EXAMPLE)]
+def write_figures(figures: Figures, path: str | os.PathLike[str]) -> None:
+    trained = {name: row for name, row in figures.methods.items() if ONE_EXAMPLE not in name}
     figure, [axes] = panels(1, 4)
-    colours = {
-        name: f"C{n}" for n, name in enumerate(m for m in figures.methods if m not in singles)
-    }
-    for name, row in figures.methods.items():
-        colour, label = colours[name.removesuffix(ONE_EXAMPLE)], name.replace("$", r"\$")
+    for colour, (name, row) in zip(cycle(TABLEAU_COLORS), trained.items()):
         if "pages" in row:
             pages = np.arange(len(row["pages"])) + 1
-            axes.plot(pages, row["pages"], "o-", color=colour, label=label)
-            axes.plot(
-                pages,
-                row["pages_without_feedback"],
-                "--",
-                color=colour,
-                label=f"{label}, no feedback",
-            )
-            axes.set(xlabel="page", xticks=pages)
-        else:
-            axes.plot(
-                CURVE_RECALLS,
-                row["precision_by_recall"],
-                "--" if name in singles else "o-",
-                color=colour,
-                label=label,
-                # It may coincide with the best method's curve, which must show through.
-                linewidth=6 if name == TOGETHER else 1.5,
-                alpha=0.35 if name == TOGETHER else 1,
-            )
-            axes.set(xlabel="recall")
-    axes.set(ylabel="precision")
-    figure.legend(loc="outside right upper", frameon=False)
-    return page(
-        figures.template,
-        title="likecase evaluation",
-        figures=figures,
-        singles=singles,
-        plot=svg(figure),
-    )
+            axes.plot(pages, row["pages"], "o-", c=colour, label=name)
+            unaided = row["pages_without_feedback"]
+            axes.plot(pages, unaided, "--", c=colour, label=f"{name}, no feedback")
+            axes.set(xlabel="page", ylabel="precision", xticks=pages)
+            continue
+        # It may coincide with the best method's curve, which must show through.
+        broad: dict[str, Any] = {"linewidth": 6, "alpha": 0.35} if name == TOGETHER else {}
+        axes.plot(CURVE_RECALLS, row["precision_by_recall"], "o-", c=colour, label=name, **broad)
+        if single := figures.methods.get(label := name + ONE_EXAMPLE):
+            axes.plot(CURVE_RECALLS, single["precision_by_recall"], "--", c=colour, label=label)
+        axes.set(xlabel="recall", ylabel="precision")
+    write_page(path, figures.template, figures=figures, trained=trained, plot=svg(figure))
 
 
 def _curves(evaluation: Evaluation) -> str:
@@ -81,17 +60,15 @@ def _curves(evaluation: Evaluation) -> str:
     shown = len(evaluation.cases) * 3 // 4 or 1
     for method, outcomes in evaluation.outcomes.items():
         precision = np.mean([outcome.by_depth for outcome in outcomes], 0)
-        by_depth.plot(CURVE_DEPTHS[:shown], precision[:shown], label=method.replace("$", r"\$"))
-        by_recall.plot(
-            CURVE_RECALLS, np.mean([outcome.by_recall for outcome in outcomes], 0), "o-", ms=3
-        )
+        by_depth.plot(CURVE_DEPTHS[:shown], precision[:shown], label=method)
+        precision = np.mean([outcome.by_recall for outcome in outcomes], 0)
+        by_recall.plot(CURVE_RECALLS, precision, "o-", ms=3)
     for axes in (by_depth, by_recall):
         chance = evaluation.baselines["chance"][METRICS.index("p@1")]
         axes.axhline(chance, color="grey", linestyle=":", label="chance")
     by_depth.set(xlabel="hits, k", ylabel="precision", title="Precision at k")
     by_depth.locator_params("x", integer=True)
     by_recall.set(xlabel="recall", title="Interpolated precision by recall")
-    figure.legend(*by_depth.get_legend_handles_labels(), loc="outside right upper", frameon=False)
     return svg(figure)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,14 +15,12 @@ from likecase.arrays import FloatArray, IntArray
 from likecase.evaluation.metrics import METRICS, calibration_error
 from likecase.evaluation.protocols import Probe
 from likecase.evaluation.scoring import Outcome
-from likecase.evaluation.statistics import holm, intervals, p_values
+from likecase.evaluation.statistics import SIGNIFICANT, holm, intervals, p_values
 from likecase.progress import counted
 from likecase.settings import Settings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -70,9 +67,9 @@ class Evaluation(Mapping[str, dict[str, Any]]):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that needs no other."""
-        from likecase.evaluation.report import render
+        from likecase.evaluation.report import write_evaluation
 
-        Path(path).write_text(render(self), encoding="utf-8")
+        write_evaluation(self, path)
 
     def beats(self, method: str, metric: str) -> list[str]:
         """The methods that this one is significantly better than."""
@@ -96,7 +93,8 @@ class Evaluation(Mapping[str, dict[str, Any]]):
 
     @cached_property
     def _figures(self) -> dict[str, dict[str, Any]]:
-        names, labels = np.unique([probe.label for probe in self.probes], return_inverse=True)
+        labels = np.array([probe.label for probe in self.probes])
+        groups = {str(label): labels == label for label in np.unique(labels)}
         versus, figures = self._comparisons(), {}
         for method in self:
             values = self._measures(method)
@@ -107,11 +105,8 @@ class Evaluation(Mapping[str, dict[str, Any]]):
                 "versus": versus[method],
                 "baselines": {name: _named(row) for name, row in self.baselines.items()},
                 "per_label": {
-                    str(name): {
-                        "queries": int((labels == n).sum()),
-                        **_named(values[labels == n].mean(0)),
-                    }
-                    for n, name in enumerate(names)
+                    label: {"queries": int(own.sum()), **_named(values[own].mean(0))}
+                    for label, own in groups.items()
                 },
                 "queries": len(values),
                 "protocol": self.protocol,

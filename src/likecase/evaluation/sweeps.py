@@ -34,10 +34,7 @@ class Sweep:
     def rows(self) -> list[dict[str, Any]]:
         """One for each combination: its settings, and p@1 to p@k."""
         means = self.trials.right.mean(1).cumsum(1) / np.arange(1, self.trials.right.shape[2] + 1)
-        return [
-            {name: method.settings[name] for name in self.varied} | _by_depth(row)
-            for method, row in zip(self.trials.methods, means, strict=True)
-        ]
+        return [self._settings(n) | _by_depth(row) for n, row in enumerate(means)]
 
     def tuned(self) -> dict[str, Any]:
         """What choosing from the grid by p@1 gives, as a mean over any seeds.
@@ -49,10 +46,7 @@ class Sweep:
         return {
             **_by_depth(by_seed.mean((0, 1))),
             "interval": intervals(by_seed.mean(0)[:, :1], self.trials.patients)[0].tolist(),
-            "settings": [
-                {name: self.trials.methods[n].settings[name] for name in self.varied}
-                for n in chosen
-            ],
+            "settings": list(map(self._settings, chosen)),
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -62,6 +56,9 @@ class Sweep:
         import pandas
 
         return pandas.DataFrame(self.rows())
+
+    def _settings(self, place: int) -> dict[str, Any]:
+        return {name: self.trials.methods[place].settings[name] for name in self.varied}
 
 
 def sweep(
@@ -82,19 +79,14 @@ def sweep(
     prepare(collection, methods, label)
     with collection.store.database.transaction():
         cases = comparable_cases(collection.store, methods, label)
-        return Sweep(
-            run_trials(collection.store, cases, methods, protocol, k), list(grid), protocol
-        )
+        trials = run_trials(collection.store, cases, methods, protocol, k)
+    return Sweep(trials, list(grid), protocol)
 
 
 def combinations(method: Method, grid: Grid) -> list[Method]:
-    values = [
-        [given] if isinstance(given, str | int | float) else list(given) for given in grid.values()
-    ]
+    values = [[one] if isinstance(one, str | int | float) else list(one) for one in grid.values()]
     if not 0 < (size := math.prod(map(len, values))) <= MOST_SETTINGS:
-        raise UsageError(
-            f"The grid has {size:,} combinations, and may have 1 to {MOST_SETTINGS:,}."
-        )
+        raise UsageError(f"A grid may have 1 to {MOST_SETTINGS:,} combinations, not {size:,}.")
     return [configured([method], dict(zip(grid, row, strict=True)))[0] for row in product(*values)]
 
 

@@ -11,30 +11,24 @@ class TrecFiles:
 
     def __init__(self, folder: str | os.PathLike[str], methods: Sequence[str]) -> None:
         self._qrels = Path(folder, "qrels.txt")
-        self._tags = {name: re.sub(r"[^\w.+-]", "_", name) for name in methods}
+        tags = {name: re.sub(r"[^\w.+-]", "_", name) for name in methods}
+        self._runs = {name: Path(folder, f"{tag}.run") for name, tag in tags.items()}
         self._judged: set[str] = set()
         self._qrels.parent.mkdir(parents=True, exist_ok=True)
-        for path in (self._qrels, *map(self._run, methods)):
+        for path in (self._qrels, *self._runs.values()):
             path.write_text("")
 
     def add(self, method: str, query: str, ranking: Sequence[str], relevant: Sequence[str]) -> None:
-        query, ranking, relevant = (
-            _word(query),
-            list(map(_word, ranking)),
-            list(map(_word, relevant)),
-        )
-        tag, last = self._tags[method], len(ranking)
-        # trec_eval sorts by score and breaks ties by name, so the score is made from the rank.
-        lines = [f"{query} Q0 {id} {n + 1} {last - n} {tag}\n" for n, id in enumerate(ranking)]
-        with self._run(method).open("a", encoding="utf-8") as file:
-            file.write("".join(lines))
+        run, query = self._runs[method], _word(query)
+        tag, last = run.stem, len(ranking)
+        with run.open("a", encoding="utf-8") as file:
+            # trec_eval sorts by score and breaks ties by name, so the score is made from the rank.
+            for n, id in enumerate(map(_word, ranking)):
+                file.write(f"{query} Q0 {id} {n + 1} {last - n} {tag}\n")
         if query not in self._judged:
             self._judged.add(query)
             with self._qrels.open("a", encoding="utf-8") as file:
-                file.write("".join([f"{query} 0 {id} 1\n" for id in sorted(relevant)]))
-
-    def _run(self, method: str) -> Path:
-        return self._qrels.with_name(f"{self._tags[method]}.run")
+                file.writelines(f"{query} 0 {id} 1\n" for id in sorted(map(_word, relevant)))
 
 
 def _word(id: str) -> str:

@@ -1,9 +1,10 @@
 """The paper's plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from likecase.evaluation.pages import panels, svg
 from likecase.evaluation.paper.plan import CONTROLS, DEPTH
@@ -16,8 +17,8 @@ def plots(results: Mapping[str, Any]) -> dict[str, str]:
     return {
         "settings": _settings(results["settings"]),
         "iterations": _iterations(results["iterations"]),
-        "pruning": _pruning(results["across_dictionaries"]),
-        "refined": _refined(results["refined"]),
+        "pruning": _by_protocol(results["across_dictionaries"], _pruning),
+        "refined": _by_protocol(results["refined"], _refined),
     }
 
 
@@ -40,40 +41,30 @@ def _settings(found: Mapping[str, Mapping[float, Sequence[float]]]) -> str:
 def _iterations(found: Mapping[int, Mapping[float, Sequence[float]]]) -> str:
     figure, [axes] = panels(1, 2.6)
     for words, curve in found.items():
-        axes.plot(
-            list(curve), [mean for _, mean, _ in curve.values()], "o-", ms=3, label=f"M = {words}"
-        )
+        means = [mean for _, mean, _ in curve.values()]
+        axes.plot(list(curve), means, "o-", ms=3, label=f"M = {words}")
     axes.set(ylabel="p@1", title="Fig. 8: iterations, T", xticks=list(curve))
-    figure.legend(loc="outside right upper", frameon=False)
     return svg(figure)
 
 
-def _pruning(found: Mapping[str, Mapping[str, Any]]) -> str:
+def _by_protocol(found: Mapping[str, Any], draw: Callable[[Axes, int, str, Any], None]) -> str:
     figure, row = panels(2, 3.8, sharey=True)
     for axes, (protocol, title) in zip(row, PROTOCOL_TITLES.items(), strict=True):
         for n, (name, curves) in enumerate(found[protocol].items()):
-            mean = np.mean(curves, 0)
-            spread = np.abs([mean - np.min(curves, 0), np.max(curves, 0) - mean])
-            style: dict[str, Any] = {
-                "linewidth": 2.4 if name == "pd-lst" else 1.1,
-                "linestyle": "--" if name in CONTROLS else "-",
-            }
-            axes.errorbar(
-                DEPTHS + (n - 3.5) / 25, mean, spread, elinewidth=0.6, label=name, **style
-            )
+            draw(axes, n, name, curves)
         axes.set(title=title, xlabel="hits, k", xticks=DEPTHS)
     row[0].set_ylabel("precision")
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     return svg(figure)
 
 
-def _refined(found: Mapping[str, Mapping[str, Any]]) -> str:
-    figure, row = panels(2, sharey=True)
-    for axes, (protocol, title) in zip(row, PROTOCOL_TITLES.items(), strict=True):
-        for n, (way, (full, pruned)) in enumerate(found[protocol].items()):
-            axes.plot(DEPTHS, full, f"C{n}--", label=f"{way}, all words")
-            axes.plot(DEPTHS, pruned, f"C{n}-", label=f"{way}, pruned")
-        axes.set(title=title, xlabel="hits, k", xticks=DEPTHS)
-    row[0].set_ylabel("precision")
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    return svg(figure)
+def _pruning(axes: Axes, n: int, name: str, curves: Any) -> None:
+    mean = np.mean(curves, 0)
+    spread = np.abs([mean - np.min(curves, 0), np.max(curves, 0) - mean])
+    line, width = "--" if name in CONTROLS else "-", 2.4 if name == "pd-lst" else 1.1
+    beside = DEPTHS + (n - 3.5) / 25
+    axes.errorbar(beside, mean, spread, fmt=line, lw=width, elinewidth=0.6, label=name)
+
+
+def _refined(axes: Axes, n: int, way: str, curves: Any) -> None:
+    axes.plot(DEPTHS, curves[0], f"C{n}--", label=f"{way}, all words")
+    axes.plot(DEPTHS, curves[1], f"C{n}-", label=f"{way}, pruned")

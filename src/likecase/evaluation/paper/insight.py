@@ -1,8 +1,9 @@
 """Look inside one small pruned dictionary: its hits, its topics, and where its words fall."""
 
-from collections import Counter
+from contextlib import suppress
 from functools import cache
 from itertools import compress
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from likecase.errors import LikecaseError
 from likecase.evaluation.pages import inline, panels, svg
 from likecase.features.local import Local
 from likecase.features.regional import Regional
-from likecase.picture import THUMBNAIL, Picture, fitted
+from likecase.picture import THUMBNAIL, fitted
 from likecase.places import entry_of
 from likecase.ranking.neighbours import best, euclidean
 from likecase.sources.reading import read
@@ -30,7 +31,7 @@ from likecase.subject import Subject
 SHOWN = PrunedDictionary(words=100)
 """The settings of the paper's Figs. 10 and 11."""
 
-QUERIES, HITS, WORDS_A_TOPIC, PATCH = 4, 6, 8, 24
+QUERIES, HITS, MAPS, WORDS_A_TOPIC, PATCH = 4, 6, 7, 8, 24
 KEPT, DROPPED = (0, 200, 120), (235, 80, 60)
 
 
@@ -38,6 +39,7 @@ class Insight:
     def __init__(self, store: Store, cases: Roster, bags: Training) -> None:
         self._store, self._cases, self._bags = store, cases, bags
         self._records = store.cases.numbered(cases.numbers)
+        self.of_regions = self._records[0].kind == "subject"
         self._words = bags.fitted(Dictionary.under(SHOWN))["words"]
         self._kept = bags.fitted(SHOWN)["kept"]
         self._assigned = [nearest(bag, self._words) for bag in bags.descriptors]
@@ -49,16 +51,13 @@ class Insight:
     def searches(self) -> list[dict[str, Any]]:
         """Hits among other patients, with their histograms, before and after pruning."""
         kinds = {"all words": Dictionary.under(SHOWN), "pruned": SHOWN}
+        bags, patients = self._bags, self._cases.patients
         histograms = {
-            name: kind.encoder(self._bags.fitted(kind))(self._bags.descriptors)
-            for name, kind in kinds.items()
+            name: k.encoder(bags.fitted(k))(bags.descriptors) for name, k in kinds.items()
         }
         found = []
         for query in self._queries:
-            others = np.flatnonzero(
-                (self._cases.patients != self._cases.patients[query])
-                & self._cases.labels.astype(bool)
-            )
+            others = np.flatnonzero((patients != patients[query]) & self._cases.labels.astype(bool))
             for name, vectors in histograms.items():
                 hits = others[best(euclidean(vectors[others])(vectors[[query]])[0], HITS)]
                 top = vectors[[query, *hits]].max()
@@ -82,12 +81,12 @@ class Insight:
         """From the highest contribution down, each with its likeliest words."""
         given_topic = self._bags.fitted(LatentTopics.under(SHOWN))["word_given_topic"]
         contribution = self._bags.fitted(Significance.under(SHOWN))["contribution"]
-        example = cache(self._example)
+        example = cache(self._commonest_region if self.of_regions else self._typical_patch)
         return [
             {
                 "contribution": contribution[topic],
                 "words": [
-                    {"number": word, "is_kept": word in self._kept, **example(word)}
+                    {"number": word, "is_kept": word in self._kept, "example": example(word)}
                     for word in best(given_topic[:, topic], WORDS_A_TOPIC).tolist()
                     if given_topic[word, topic] >= 0.01
                 ],
@@ -98,12 +97,10 @@ class Insight:
     def maps(self) -> list[dict[str, Any]]:
         """Cases with each descriptor's place marked by whether its own word was kept."""
         found = []
-        for n in dict.fromkeys([*self._queries, *range(min(7, len(self._records)))]):
+        for n in list(dict.fromkeys([*self._queries, *range(len(self._records))]))[:MAPS]:
             is_kept = np.isin(self._assigned[n], self._kept)
-            tile = self._tile(n) | {
-                "share": is_kept.mean(),
-                "regions": list(compress(self._regions(n), is_kept)),
-            }
+            regions = list(compress(self._regions(n), is_kept))
+            tile = self._tile(n) | {"share": is_kept.mean(), "regions": regions}
             if seen := self._frames(n):
                 image, points = seen
                 canvas = fitted(image, 2 * THUMBNAIL).convert("RGB")
@@ -112,59 +109,41 @@ class Insight:
                     draw.circle(tuple(point), 4, KEPT if kept else DROPPED)
                 tile["picture"] = inline(canvas)
             found.append(tile)
-        return found[:7]
+        return found
 
-    def _example(self, word: int) -> dict[str, Any]:
-        """The patch nearest the word's centre, or the region that most often is the word."""
-        places = [
-            (n, at)
-            for n, words in enumerate(self._assigned)
-            for at in np.flatnonzero(words == word)
-        ]
-        if self._records[0].kind == "subject":
-            names = Counter(self._regions(n)[at] for n, at in places[:300])
-            return {"picture": None, "region": next((name for name, _ in names.most_common(1)), "")}
-        distances = [
-            np.square(self._bags.descriptors[n][at] - self._words[word]).sum() for n, at in places
-        ]
-        n, at = places[int(np.argmin(distances))] if places else (0, 0)
-        if not places or not (seen := self._frames(n)) or at >= len(seen[1]):
-            return {"picture": None, "region": ""}
+    def _places(self, word: int) -> list[tuple[int, int]]:
+        """The case and the descriptor of each of its uses."""
+        return [(n, at) for n, own in enumerate(self._assigned) for at in np.where(own == word)[0]]
+
+    def _commonest_region(self, word: int) -> str | None:
+        names = [self._regions(n)[at] for n, at in self._places(word)[:300]]
+        return mode(names) if names else None
+
+    def _typical_patch(self, word: int) -> str | None:
+        if not (places := self._places(word)):
+            return None
+        uses = np.array([self._bags.descriptors[n][at] for n, at in places])
+        n, at = places[np.square(uses - self._words[word]).sum(1).argmin()]
+        if not (seen := self._frames(n)) or at >= len(seen[1]):
+            return None
         x, y = seen[1][at] - PATCH // 2
-        return {
-            "picture": inline(fitted(seen[0].crop((x, y, x + PATCH, y + PATCH)), 72)),
-            "region": "",
-        }
+        return inline(fitted(seen[0].crop((x, y, x + PATCH, y + PATCH)), 72))
 
     def _tile(self, n: int) -> dict[str, Any]:
-        id = self._records[n].id
-        return {
-            "id": id,
-            "label": self._cases.labels[n] or "",
-            "picture": inline(self._store.thumbnail(id)),
-        }
+        id, label = self._records[n].id, self._cases.labels[n] or ""
+        return {"id": id, "label": label, "picture": inline(self._store.thumbnail(id))}
 
     def _regions(self, n: int) -> list[str]:
-        if self._records[n].kind != "subject":
+        if not self.of_regions:
             return []
-        return sorted(
-            Subject.unpack(
-                self._store.descriptors(Regional.key, [self._records[n].number])[0]
-            ).values
-        )
+        [packed] = self._store.descriptors(Regional.key, [self._records[n].number])
+        return sorted(Subject.unpack(packed).values)
 
     def _read(self, n: int) -> tuple[Image.Image, Array] | None:
         """The image that was described, and each descriptor's x and y, if it may be shown."""
         record = self._records[n]
-        try:
-            picture = (
-                read(entry_of(self._store, record)).key
-                if record.kind == "picture" and record.path and self._store.thumbnail(record.id)
-                else None
-            )
-        except LikecaseError:
-            return None
-        if not isinstance(picture, Picture):
-            return None
-        image, xs, ys, chosen = Local().frames(picture)
-        return Image.fromarray(image), np.array([(x, y) for y in ys for x in xs])[chosen]
+        if record.kind == "picture" and record.path and self._store.thumbnail(record.id):
+            with suppress(LikecaseError):
+                image, xs, ys, chosen = Local().frames(read(entry_of(self._store, record)).key)
+                return Image.fromarray(image), np.array([(x, y) for y in ys for x in xs])[chosen]
+        return None

@@ -2,16 +2,16 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from likecase.encoding.regions import RegionBags
 from likecase.errors import UsageError
 from likecase.evaluation.material import PROTOCOLS, Openable, comparable_cases, opened, prepare
 from likecase.evaluation.paper import tables
-from likecase.evaluation.paper.plan import CONTROLS, DEPTH, QUICK, Plan
-from likecase.evaluation.results import SIGNIFICANT
+from likecase.evaluation.paper.plan import COMPARED, CONTROLS, DEPTH, FIGURE_13, FULL, QUICK
+from likecase.evaluation.sweeps import combinations
 from likecase.evaluation.trials import Trials, run_trials
 from likecase.fitting import Fitter
 from likecase.method import Method
@@ -31,22 +31,33 @@ def reproduce(
 
     `words` are the dictionary sizes. `quick` tries far fewer settings.
     """
-    plan = QUICK if quick else Plan()
+    plan = QUICK if quick else FULL
     plan = replace(plan, seeds=plan.seeds if seeds is None else seeds, words=words or plan.words)
     if not 1 <= plan.seeds <= 20:
         raise UsageError(f"The number of seeds is from 1 to 20, not {seeds}.")
     collection = opened(collection)
     store, catalogue = collection.store, collection.catalogue
-    compared = plan.comparisons(catalogue)
+
+    def over(names: Sequence[str], **grid: Sequence[float]) -> list[Method]:
+        """Each method at each seed, and at all combinations of the settings that it has."""
+        grid = {"seed": range(plan.seeds), **grid}
+        return [
+            one
+            for method in map(catalogue.preset, names)
+            for one in combinations(method, {k: v for k, v in grid.items() if k in method.settings})
+        ]
+
+    def trials(methods: list[Method], protocol: str = "leave-one-out") -> Trials:
+        return run_trials(store, cases, methods, protocol, DEPTH)
+
+    compared = over(COMPARED, words=plan.words, **plan.choices)
+    refinements = over([name for pair in FIGURE_13.values() for name in pair], words=[plan.middle])
     prepare(collection, compared, label)
     with store.database.transaction():
         cases = comparable_cases(store, compared, label)
-
-        def trials(methods: list[Method], protocol: str = "leave-one-out") -> Trials:
-            return run_trials(store, cases, methods, protocol, DEPTH)
-
         comparisons = {protocol: trials(compared, protocol) for protocol in PROTOCOLS}
-        grid, rounds = trials(plan.whole_grid(catalogue)), trials(plan.iterations(catalogue))
+        grid = trials(over(["pd-lst"], words=[plan.middle], **plan.grid))
+        rounds = trials(over(["pd-lst"], words=plan.words, iterations=plan.iterations))
         method, fitter = catalogue.preset("pd-lst"), Fitter(store, cases)
         bags = fitter.training(method)
         if isinstance(method.encoding, RegionBags):
@@ -59,36 +70,21 @@ def reproduce(
             "patients": len(set(grid.patients.tolist())),
             "seeds": plan.seeds,
             "majority": max(sizes.values()) / sizes.total(),
-            "accuracy": {name: tables.accuracy(found) for name, found in comparisons.items()},
-            "across_dictionaries": {
-                name: tables.across_dictionaries(found) for name, found in comparisons.items()
-            },
-            "refined": {
-                name: tables.refined(trials(plan.refinements(catalogue), name))
-                for name in PROTOCOLS
-            },
-            "settings": {
-                name: tables.by_setting(grid, name) for name in ("latent_topics", "links", "keep")
-            },
-            "iterations": {
-                size: tables.by_setting(rounds, "iterations", size) for size in plan.words
-            },
+            "accuracy": {p: tables.accuracy(comparisons[p]) for p in PROTOCOLS},
+            "across_dictionaries": {p: tables.by_size(comparisons[p]) for p in PROTOCOLS},
+            "refined": {p: tables.refined(trials(refinements, p)) for p in PROTOCOLS},
+            "settings": {name: tables.by_setting(grid, name) for name in plan.grid},
+            "iterations": {m: tables.by_setting(rounds, "iterations", words=m) for m in plan.words},
             "seconds": times,
         }
         if report:
-            from likecase.evaluation.pages import page
+            from likecase.evaluation.pages import write_page
             from likecase.evaluation.paper.figures import plots
             from likecase.evaluation.paper.insight import Insight
 
-            text = page(
-                "paper.html",
-                title="PD-LST on this collection",
-                results=results,
-                plan=plan,
-                controls=CONTROLS,
-                significant=SIGNIFICANT,
-                plots=plots(results),
-                insight=Insight(store, fitter.sample(method), bags),
-            )
-            Path(report).write_text(text, encoding="utf-8")
+            shown = {
+                "plots": plots(results),
+                "insight": Insight(store, fitter.sample(method), bags),
+            }
+            write_page(report, "paper.html", results=results, plan=plan, controls=CONTROLS, **shown)
     return results

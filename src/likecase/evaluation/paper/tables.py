@@ -1,7 +1,7 @@
 """The numbers behind the paper's tables and figures."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from likecase.arrays import FloatArray
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.training import Training
-from likecase.evaluation.paper.plan import COMPARED, FIGURE_12, FIGURE_13
+from likecase.evaluation.paper.plan import COMPARED, CONTROLS, FIGURE_12, FIGURE_13
 from likecase.evaluation.statistics import holm, intervals, p_values
 from likecase.evaluation.sweeps import tuned_by_seed
 from likecase.evaluation.trials import Trials
@@ -43,16 +43,13 @@ def accuracy(trials: Trials) -> dict[str, dict[str, Any]]:
     }
 
 
-def across_dictionaries(trials: Trials) -> dict[str, list[list[float]]]:
+def by_size(trials: Trials) -> dict[str, list[list[float]]]:
     """Fig. 12: by method and dictionary size, the precision at each k of the best settings."""
     found = {}
-    for name in (*FIGURE_12, "random-words", "small-kmeans"):
-        groups = _grouped(
-            trials, _places(trials, name), lambda has: has.get("words") or has["clusters"]
-        )
-        found[name] = [
-            tuned_by_seed(trials, places)[0].mean((0, 1)).tolist() for places in groups.values()
-        ]
+    for name in (*FIGURE_12, *CONTROLS):
+        size = "clusters" if name in ("fisher", "vlad") else "words"
+        groups = _grouped(trials, _places(trials, name), size).values()
+        found[name] = [tuned_by_seed(trials, places)[0].mean((0, 1)).tolist() for places in groups]
     return found
 
 
@@ -69,54 +66,43 @@ def by_setting(trials: Trials, name: str, words: int | None = None) -> dict[floa
     firsts = trials.right[:, :, 0].mean(1)
     places = [n for n, m in enumerate(trials.methods) if words in (None, m.settings["words"])]
     found = {}
-    for value, group in _grouped(trials, places, lambda has: has[name]).items():
-        seeds = [firsts[same] for same in _grouped(trials, group, lambda has: has["seed"]).values()]
+    for value, group in _grouped(trials, places, name).items():
+        seeds = [firsts[same] for same in _grouped(trials, group, "seed").values()]
         found[value] = np.mean([(row.min(), row.mean(), row.max()) for row in seeds], 0).tolist()
     return found
 
 
 def timings(bags: Training, sizes: Sequence[int]) -> dict[str, Any]:
     """Tables 3 and 4, in seconds for all cases."""
-
-    def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-        start = time.perf_counter()
-        return work(), time.perf_counter() - start
-
-    def retrieval(vectors: FloatArray) -> float:
-        score = euclidean(vectors)
-        return min(
-            timed(lambda: [best(score(query[None])[0], 11) for query in vectors])[1]
-            for _ in range(3)
-        )
-
     fresh = Training(bags.descriptors, bags.patients)
-    _, clustering = timed(lambda: fresh.fitted(Dictionary.under(TIMED)))
-    model, pruning = timed(lambda: fresh.fitted(TIMED))
-    vectors, counting = timed(lambda: TIMED.encoder(model)(fresh.descriptors))
+
+    def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+        return min(timeit.repeat(work, number=1, repeat=repeats))
+
+    def retrieval(kind: Dictionary) -> float:
+        score = euclidean(vectors := fresh_vectors(kind))
+        return seconds(lambda: [best(score(query[None])[0], 11) for query in vectors], 3)
+
+    def fresh_vectors(kind: Dictionary) -> FloatArray:
+        return kind.encoder(fresh.fitted(kind))(fresh.descriptors)
+
+    # Each stage finds those before it fitted.
     stages = {
-        "dictionary": clustering,
-        "pruning": pruning,
-        "histograms": counting,
-        "similarity": retrieval(vectors),
+        "dictionary": seconds(lambda: fresh.fitted(Dictionary.under(TIMED))),
+        "pruning": seconds(lambda: fresh.fitted(TIMED)),
+        "histograms": seconds(lambda: fresh_vectors(TIMED)),
+        "similarity": retrieval(TIMED),
     }
-    by_size = {
-        size: [
-            retrieval(kind.encoder(fresh.fitted(kind))(fresh.descriptors))
-            for kind in (Dictionary(size), PrunedDictionary(size))
-        ]
-        for size in sizes
-    }
-    return {"cases": len(vectors), "stages": stages, "retrieval": by_size}
+    searches = {m: [retrieval(Dictionary(m)), retrieval(PrunedDictionary(m))] for m in sizes}
+    return {"cases": len(fresh.descriptors), "stages": stages, "retrieval": searches}
 
 
 def _places(trials: Trials, name: str) -> list[int]:
     return [n for n, method in enumerate(trials.methods) if method.name == name]
 
 
-def _grouped(
-    trials: Trials, places: Sequence[int], key: Callable[[Mapping[str, Any]], Any]
-) -> dict[Any, list[int]]:
+def _grouped(trials: Trials, places: Iterable[int], setting: str) -> dict[Any, list[int]]:
     groups: dict[Any, list[int]] = {}
     for place in places:
-        groups.setdefault(key(trials.methods[place].settings), []).append(place)
+        groups.setdefault(trials.methods[place].settings[setting], []).append(place)
     return groups
