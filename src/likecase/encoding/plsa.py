@@ -52,7 +52,7 @@ def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
 
 def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentTopics]:
     """The start, and then the model after each step of EM, without end."""
-    n = sparse.csr_array(counts, dtype=np.float32)
+    n = sparse.csr_array(counts.astype(np.float32, copy=False))
     # P(w|d) is needed only where there is a count, so all of it is never held at once.
     size = max(1, 2**20 // counts.shape[1])
     blocks = {at: np.flatnonzero(counts[at : at + size]) for at in range(0, len(counts), size)}

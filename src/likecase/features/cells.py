@@ -1,8 +1,17 @@
-"""Sum planes of responses over the cells around every point of a grid, as two matrix products."""
+"""Blur planes, and sum them over the cells around every point of a grid, as matrix products."""
 
 import numpy as np
 
 from likecase.arrays import FloatArray
+
+
+def blur_matrix(side: int, sigma: float, radius: int) -> FloatArray:
+    """A Gaussian blur along one side, with the edges continued."""
+    offsets, rows = np.arange(-radius, radius + 1), np.arange(side)[:, None]
+    kernel = np.exp(-0.5 * (offsets / sigma) ** 2)
+    matrix = np.zeros((side, side))
+    np.add.at(matrix, (rows, np.clip(rows + offsets, 0, side - 1)), kernel / kernel.sum())
+    return matrix
 
 
 def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:

@@ -5,11 +5,12 @@ linear, so a whole grid of descriptors is four small matrix products.
 """
 
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, unit
-from likecase.features.cells import pooled
+from likecase.features.cells import blur_matrix, pooled
 
 # VLFeat's scale space on the way to scale 4: these blurs, a halving, and one blur more.
 # A single equivalent blur differs at the edges, which on a 33×33 crop is everywhere.
@@ -57,20 +58,11 @@ def _angle(dy: FloatArray, dx: FloatArray) -> FloatArray:
 def _smoothing(side: int) -> FloatArray:
     operator = np.eye(side)
     for sigma in BLURS_BEFORE_HALVING:
-        operator = _blur(side, sigma) @ operator
-    operator = _blur(side // 2, BLUR_AFTER_HALVING) @ operator[: side // 2 * 2 : 2]
+        operator = blur_matrix(side, sigma, ceil(4 * sigma)) @ operator
+    halved = operator[: side // 2 * 2 : 2]
+    operator = blur_matrix(side // 2, BLUR_AFTER_HALVING, ceil(4 * BLUR_AFTER_HALVING)) @ halved
     operator[operator < 1e-12] = 0  # Subnormal products would slow every multiplication.
     return operator.astype(np.float32)
-
-
-def _blur(side: int, sigma: float) -> FloatArray:
-    radius = int(np.ceil(4 * sigma))
-    offsets = np.arange(-radius, radius + 1)
-    kernel = np.exp(-0.5 * (offsets / sigma) ** 2)
-    rows = np.arange(side)[:, None]
-    matrix = np.zeros((side, side))
-    np.add.at(matrix, (rows, np.clip(rows + offsets, 0, side - 1)), kernel / kernel.sum())
-    return matrix
 
 
 @lru_cache(256)

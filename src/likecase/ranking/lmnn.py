@@ -34,8 +34,13 @@ class Lmnn:
             loss, slope = lmnn_loss(mapping, centred, labels, targets)
             return loss, slope.ravel().astype(float)
 
-        flat, options = start.ravel().astype(float), {"maxiter": ITERATIONS, "ftol": 1e-4}
-        found = minimize(objective, flat, jac=True, method="L-BFGS-B", options=options)
+        found = minimize(
+            objective,
+            start.ravel().astype(float),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": ITERATIONS, "ftol": 1e-4},
+        )
         return np.asarray(found.x.reshape(start.shape) / scale, np.float32)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.features.cells import blur_matrix
 
 SCALES = tuple(k / 2 for k in range(8))
 SETTLED = 0.02
@@ -119,11 +120,7 @@ def blur(planes: FloatArray, sigma: float) -> FloatArray:
 def _bands(side: int, sigma: float) -> list[tuple[slice, slice, FloatArray]]:
     """The blur as a matrix, cut into blocks along its diagonal to skip the zeros elsewhere."""
     radius = int(np.ceil(3 * sigma))
-    offsets = np.arange(-radius, radius + 1)
-    kernel = np.exp(-0.5 * (offsets / sigma) ** 2)
-    rows = np.arange(side)[:, None]
-    matrix = np.zeros((side, side), np.float32)
-    np.add.at(matrix, (rows, np.clip(rows + offsets, 0, side - 1)), kernel / kernel.sum())
+    matrix = blur_matrix(side, sigma, radius).astype(np.float32)
     spans = [
         (slice(start, start + BAND), slice(max(start - radius, 0), start + BAND + radius))
         for start in range(0, side, BAND)
