@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import zlib
+from unittest.mock import MagicMock
 
 import httpx
 import pytest
@@ -18,6 +19,7 @@ from schemathesis import checks
 from test_api import TOKEN, ids, parts_of, serving
 
 from likecase import Collection
+from likecase.cli.serving import _open
 
 PUBLIC = "https://cases.example.org"
 
@@ -44,18 +46,43 @@ def png(width=80, height=64):
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
-@pytest.mark.parametrize("path", ["/", "/static/main.js", "/api/info", "/api/openapi.json"])
-def test_nothing_is_served_without_the_token(client, path):
+@pytest.mark.parametrize("path", ["/api/info", "/api/topics", "/api/openapi.json"])
+def test_nothing_of_the_api_is_served_without_the_token(client, path):
     assert client.get(path).status_code == 200
     for wrong in ("", f"Bearer {TOKEN}x", "Bearer é".encode()):
         assert client.get(path, headers={"authorization": wrong}).status_code == 401
 
 
-def test_link_sets_a_cookie_that_scripts_and_other_sites_cannot_use(client):
+def test_link_sets_no_cookie_for_other_ports_to_receive(client):
     with httpx.Client(base_url=client.base_url, trust_env=False) as visitor:
-        assert "set-cookie" not in visitor.get("/?token=wrong").headers
-        assert "HttpOnly; SameSite=Strict" in visitor.get(f"/?token={TOKEN}").headers["set-cookie"]
-        assert visitor.get("/api/info").status_code == 200
+        assert "set-cookie" not in visitor.get(f"/?token={TOKEN}").raise_for_status().headers
+        assert visitor.get("/api/info").status_code == 401
+        assert visitor.get("/static/%2e%2e/api.py").status_code == 404
+
+
+def test_no_reply_redirects_from_a_tls_proxy_to_plain_http(client):
+    assert client.get("/api/info/", headers={"host": "cases.example.org"}).status_code == 404
+
+
+def test_no_request_is_traced_where_opentelemetry_is_set_up(client, monkeypatch):
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    provider = MagicMock()
+    client.get(f"/?token={TOKEN}")
+    assert not provider.mock_calls
+
+
+def test_browser_is_opened_without_the_token_in_its_command_line(monkeypatch, tmp_path):
+    def browser(address):
+        [page] = tmp_path.glob("*/*.html")
+        seen.append((address == page.as_uri(), page.parent.stat().st_mode & 0o77, page.read_text()))
+
+    seen, link = [], f"http://127.0.0.1:8765/?token={TOKEN}"
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", browser)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    _open(link)
+    assert seen == [(True, 0, f'<meta http-equiv="refresh" content="0; url={link}">')]
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -114,6 +141,20 @@ def test_oversized_upload_is_refused_before_it_is_sent(client):
     connection.close()
 
 
+def test_upload_cut_off_by_its_sender_or_by_stopping_leaves_no_traceback(held, capfd):
+    with serving(held) as client:
+        headers = {"authorization": f"Bearer {TOKEN}", "content-length": "999"}
+        headers["content-type"] = "multipart/form-data; boundary=x"
+        gone, slow = (http.client.HTTPConnection(client.base_url.netloc.decode()) for _ in range(2))
+        for connection in gone, slow:
+            connection.request("POST", "/api/uploads", headers=headers)
+        client.get("/api/info")
+        gone.close()
+    assert slow.getresponse().status == 503
+    assert "Traceback" not in capfd.readouterr().err
+    slow.close()
+
+
 def test_oversized_upload_that_states_no_length_is_refused(client):
     whole = client.build_request("POST", "/api/uploads", files={"file": ("a.png", bytes(2**20))})
     headers = {"content-type": whole.headers["content-type"]}
@@ -160,7 +201,7 @@ def test_taken_port_is_explained(cli, held, client):
     assert "is taken" in cli("serve", "-c", held.folder, "--port", client.base_url.port).err
 
 
-def test_command_prints_a_loopback_link_and_logs_no_token(held):
+def test_command_prints_a_loopback_link_logs_no_token_and_stops_in_order(held):
     command = [sys.executable, "-m", "likecase", "serve", "-c", held.folder, "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as child:
@@ -171,6 +212,7 @@ def test_command_prints_a_loopback_link_and_logs_no_token(held):
         finally:
             child.terminate()
         assert link.partition("token=")[2] not in "".join(child.communicate())
+        assert child.returncode == 0
 
 
 def test_help_does_not_load_the_server():

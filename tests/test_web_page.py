@@ -171,6 +171,20 @@ def test_suggested_topic_filter_and_viewer_link_take_effect(page, collection, tm
     expect(link).to_have_attribute("href", "viewer://open?study=1.2.77")
 
 
+def test_page_keeps_its_token_for_bookmarks_and_says_when_it_has_none(page, tmp_path):
+    home = page.url
+    page.goto(home)
+    page.wait_for_function("() => document.querySelector('.card img')?.naturalWidth")
+    assert page.context.cookies() == []
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    expect(page.locator(".notice.error")).to_contain_text("Open the link")
+    opener = tmp_path / "open.html"
+    opener.write_text(f'<meta http-equiv="refresh" content="0; url={home}?token={TOKEN}">')
+    page.goto(opener.as_uri(), wait_until="commit")
+    page.wait_for_selector("article.card")
+
+
 def test_broken_upload_shows_its_cause(page):
     page.set_input_files("#files", {"name": "a.png", "mimeType": "image/png", "buffer": b"text"})
     expect(page.get_by_role("alert")).to_contain_text("it is damaged")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +28,7 @@ LONGEST_SIDE = 3072
 """Larger pictures are sent to a viewer reduced. Boxes stay in their full size."""
 
 GONE = "The source cannot be read, so this is only the thumbnail."
+NO_IMAGE = "Regional measurements have no image to mark."
 WITHHELD = "This image is marked as showing who the patient is, so it is not displayed."
 
 
@@ -61,26 +63,22 @@ class Film:
 
     @classmethod
     def of(cls, store: Store, record: Record) -> Film:
-        notice = "Regional measurements have no image to mark."
         if is_burned_in(record.facts):
             return cls(Picture(Image.new("L", (64, 64))), WITHHELD)
-        if record.kind != "subject":
-            notice = GONE
-            try:
-                if record.path:
-                    return cls(read(entry_of(store, record)))
-            except LikecaseError:
-                pass
+        if record.kind != "subject" and record.path:
+            with suppress(LikecaseError):
+                return cls(read(entry_of(store, record)))
         small = store.thumbnail(record.id)
         image = Image.open(io.BytesIO(small)).convert("RGB") if small else Image.new("L", (64, 64))
-        return cls(Picture(image), notice)
+        return cls(Picture(image), NO_IMAGE if record.kind == "subject" else GONE)
 
     @property
     def volume(self) -> Volume | None:
         """None if it is compared as a picture, as a lone slice other than CT is."""
         item = self.item
-        is_solid = isinstance(item, Scan) and (item.volume.hounsfield or not item.displayed)
-        return item.volume if isinstance(item, Scan) and is_solid else None
+        if isinstance(item, Scan) and (item.volume.hounsfield or not item.displayed):
+            return item.volume
+        return None
 
     @property
     def size(self) -> tuple[int, int]:

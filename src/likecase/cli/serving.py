@@ -1,9 +1,13 @@
 """The command that serves the reading-room page and the API."""
 
 import os
+import signal
 import sys
+import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -31,9 +35,6 @@ def serve(
     browser: Annotated[bool, Option(help="From a terminal, open the page.")] = True,
 ) -> None:
     """Serve the reading-room page and the HTTP API. LIKECASE_TOKEN sets a lasting token."""
-    import threading
-    import webbrowser
-
     from likecase.web.app import create_app, listen, server
 
     settings = Settings(public_url=public_url, viewer=viewer, upload_megabytes=max_upload)
@@ -48,7 +49,26 @@ def serve(
             print(link, flush=True)
             has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
             if browser and has_screen and sys.stdout.isatty() and not public_url:
-                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+                threading.Thread(target=_open, args=[link], daemon=True).start()
+            # uvicorn raises the signal again once it has stopped, and by default that skips all
+            # cleaning up, of an upload's folder too.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             # Notices about one visitor's search are of no use on the terminal.
             with quiet(), suppress(KeyboardInterrupt):
                 server(create_app(collection, settings)).run([listener])
+
+
+def _open(link: str) -> None:
+    """Through a private file, since every user of the machine can read a browser's command line."""
+    import tempfile
+    import webbrowser
+
+    # A sandboxed browser, such as a snap, can read the home folder but not the temporary one.
+    with (
+        suppress(OSError),
+        tempfile.TemporaryDirectory(prefix="likecase-", dir=Path.home()) as made,
+    ):
+        page = Path(made, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={link}">')
+        webbrowser.open(page.as_uri())
+        time.sleep(30)

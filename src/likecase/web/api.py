@@ -1,14 +1,13 @@
 """The routes under /api: parse, call, show."""
 
 import io
+import secrets
 import tempfile
-from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, File, Form, HTTPException, Query, Request, Response, UploadFile
+from fastapi import APIRouter, File, Form, HTTPException, Query, Response, UploadFile
 from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
 
 from likecase import limits
 from likecase.sheets import contact_sheet
@@ -25,24 +24,11 @@ Files = Annotated[
 ]
 
 
-class ManyFiles(APIRoute):
-    """A series may have more files than the thousand that a form is allowed by default."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def parsed_first(request: Request) -> Response:
-            async with request.form(max_files=UPLOAD_FILES):
-                return await handle(request)
-
-        return parsed_first
-
-
 def _binary(*kinds: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {k: {} for k in kinds}}}}
 
 
-uploading, router = APIRouter(route_class=ManyFiles), APIRouter()
+router = APIRouter()
 
 
 @router.get("/info", response_model=shapes.Info)
@@ -64,7 +50,7 @@ def search(room: InRoom, asked: shapes.Search) -> Response:
     return JSONResponse(room.search(asked).to_json())
 
 
-@uploading.post("/search/file", response_model=shapes.Hits)
+@router.post("/search/file", response_model=shapes.Hits)
 def search_file(
     room: InRoom,
     file: Files,
@@ -75,11 +61,11 @@ def search_file(
     return JSONResponse(room.search_film(room.decoded(file), parsed).to_json())
 
 
-@uploading.post("/uploads", response_model=shapes.Upload, status_code=201)
+@router.post("/uploads", response_model=shapes.Upload, status_code=201)
 def upload(room: InRoom, file: Files) -> Any:
     """Hold a decoded query in memory, until it has gone unused for 15 minutes."""
-    film = room.decoded(file)
-    return {"upload": room.hold(film), "film": film.about}
+    film = room.uploads.put(key := secrets.token_urlsafe(12), room.decoded(file))
+    return {"upload": key, "film": film.about}
 
 
 @router.delete("/uploads/{upload}", status_code=204)

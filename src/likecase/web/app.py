@@ -24,7 +24,7 @@ from likecase.parallel import CORES
 from likecase.web import api, shapes
 from likecase.web.guard import Guard
 from likecase.web.room import Room
-from likecase.web.settings import Settings
+from likecase.web.settings import UPLOAD_FILES, Settings
 
 STATIC = Path(__file__).with_name("static")
 SWEEP_SECONDS = 30
@@ -47,18 +47,21 @@ def create_app(collection: Collection, settings: Settings) -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,  # Both of these load their scripts from another site.
         redoc_url=None,
+        redirect_slashes=False,  # Behind a TLS proxy it would redirect to http://.
+        form_limits={"max_files": UPLOAD_FILES},
+        # Wherever OpenTelemetry is set up, it would export addresses, and so the link's token.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.room = Room(collection, settings)
     app.add_middleware(Guard, settings=settings)
-    for router in (api.router, api.uploading):
-        app.include_router(
-            router,
-            prefix="/api",
-            dependencies=[Depends(HTTPBearer(auto_error=False))],  # Described here, checked there.
-            responses={n: {"model": shapes.Problem, "description": t} for n, t in PROBLEMS.items()},
-        )
+    app.include_router(
+        api.router,
+        prefix="/api",
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # Described here, checked there.
+        responses={n: {"model": shapes.Problem, "description": t} for n, t in PROBLEMS.items()},
+    )
     for kind in (LikecaseError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _explained)
     # Some systems call a script plain text, which a browser then refuses to run.

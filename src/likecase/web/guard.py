@@ -1,13 +1,13 @@
 """What every request must pass before any of its body is read, and what every reply carries."""
 
-import hashlib
 import re
 import secrets
+from asyncio import CancelledError
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likecase.web.settings import JSON_BYTES, Settings
@@ -16,7 +16,7 @@ LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 UPLOADING = ("/api/uploads", "/api/search/file")
 HEADERS = {
     "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
@@ -31,8 +31,6 @@ HEADERS = {
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        # Cookies ignore ports, so two servers on one machine need two names.
-        self._cookie = f"likecase-{hashlib.sha256(settings.token.encode()).hexdigest()[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -49,25 +47,20 @@ class Guard:
 
         async def stamping(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(HEADERS)
-                if scope["path"] == "/" and self._is_token(request.query_params.get("token")):
-                    headers.append("set-cookie", self._admission(request))
+                MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
         try:
             self._check_sender(request)
+            self._check_token(request)
             length = request.headers.get("content-length", "")
             self._check_size(request, int(length) if length.isdecimal() else 0)
-        except HTTPException as refusal:
-            reply = (
-                JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
-                if scope["path"].startswith("/api")
-                else PlainTextResponse(refusal.detail, refusal.status_code, refusal.headers)
-            )
-            await reply(scope, receive, stamping)
-        else:
             await self._app(scope, counting, stamping)
+        except HTTPException as refusal:
+            reply = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            await reply(scope, receive, stamping)
+        except CancelledError:  # By uvicorn, which would print a traceback for each request.
+            await JSONResponse({"detail": "The server is stopping."}, 503)(scope, receive, stamping)
 
     def _check_sender(self, request: HTTPConnection) -> None:
         headers, public = request.headers, self._settings.public_host
@@ -79,12 +72,14 @@ class Guard:
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if headers.get("origin") not in own or (is_foreign and request.scope["path"] != "/"):
             raise HTTPException(403, "Requests from other sites are refused.")
-        offered = (
-            re.sub(r"(?i)^bearer +", "", headers.get("authorization", "")),
-            request.cookies.get(self._cookie),
-            request.query_params.get("token"),
-        )
-        if not any(map(self._is_token, offered)):
+
+    def _check_token(self, request: HTTPConnection) -> None:
+        """Never from a cookie, which a browser would also send to every other port of the host."""
+        if request.scope["path"] == "/" or request.scope["path"].startswith("/static/"):
+            return  # The package's own files, which must load before they can send the token.
+        offered = re.sub(r"(?i)^bearer +", "", request.headers.get("authorization", ""))
+        offered = offered or request.query_params.get("token", "")
+        if not secrets.compare_digest(offered.encode(), self._settings.token.encode()):
             raise HTTPException(
                 401,
                 "The token is missing or out of date. Open the link that `likecase serve` printed.",
@@ -96,11 +91,3 @@ class Guard:
         most = self._settings.upload_megabytes * 2**20 if is_upload else JSON_BYTES
         if size > most:
             raise HTTPException(413, f"That is larger than the limit of {most >> 20:,} MB.")
-
-    def _is_token(self, text: str | None) -> bool:
-        given = (text or "").encode(errors="replace")
-        return secrets.compare_digest(given, self._settings.token.encode())
-
-    def _admission(self, request: HTTPConnection) -> str:
-        secure = "; Secure" if request.headers.get("host") == self._settings.public_host else ""
-        return f"{self._cookie}={self._settings.token}; Path=/; HttpOnly; SameSite=Strict{secure}"

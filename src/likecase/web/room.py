@@ -1,6 +1,5 @@
 """One server's collection and what it holds in memory. Clients' strings become objects here."""
 
-import secrets
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,10 +49,6 @@ class Room:
     def decoded(self, files: Sequence[UploadFile]) -> Film:
         with self._decoding:
             return Film(read_upload([(file.filename or "", file.file) for file in files]))
-
-    def hold(self, film: Film) -> str:
-        self.uploads.put(key := secrets.token_urlsafe(12), film)
-        return key
 
     def film(self, shown: shapes.Shown) -> Film:
         if (shown.case is None) == (shown.upload is None):

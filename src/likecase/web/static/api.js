@@ -1,5 +1,10 @@
 // Requests to the server. A failure is an Error whose message can be shown as it is.
 
+// The link's token is kept for this origin alone, and must not stay where it can be seen or copied.
+const linked = new URLSearchParams(location.search).get("token");
+if (linked) localStorage.token = linked;
+history.replaceState(null, "", `/${location.hash}`);
+
 export const address = (path, values = {}) =>
   `/api/${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`;
 
@@ -11,7 +16,7 @@ export async function request(url, { method = "GET", body, signal } = {}) {
       method,
       signal,
       body: isJson ? JSON.stringify(body) : body,
-      headers: isJson ? { "content-type": "application/json" } : {},
+      headers: { authorization: `Bearer ${localStorage.token}`, ...(isJson && { "content-type": "application/json" }) },
     });
   } catch (error) {
     throw signal?.aborted ? error : new Error("The server does not answer. Is likecase still running?");

@@ -1,6 +1,6 @@
 // A case as a picture with its label and columns.
 
-import { address, put } from "./api.js";
+import { address, put, request } from "./api.js";
 import { ask, counted, make, toast } from "./dom.js";
 import { collection, refresh } from "./state.js";
 
@@ -24,8 +24,11 @@ export const dot = (label) => make("span.dot", { "--colour": colour(label) });
 export const heading = (column) => column.replaceAll("_", " ");
 
 export function thumbnail({ id, slice }) {
-  const image = make("img", { src: address("thumbnail", { case: id, slice }), alt: "", draggable: false });
-  image.onerror = () => image.replaceWith(make("span.blank.small", {}, "No picture"));
+  const image = make("img", { alt: "", draggable: false, onload: () => URL.revokeObjectURL(image.src) });
+  // An image's own request could not carry the token.
+  request(address("thumbnail", { case: id, slice }))
+    .then(async (reply) => (image.src = URL.createObjectURL(await reply.blob())))
+    .catch(() => image.replaceWith(make("span.blank.small", {}, "No picture")));
   return image;
 }
 

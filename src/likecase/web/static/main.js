@@ -30,6 +30,4 @@ addEventListener("popstate", follow);
 // Cases may have been indexed in the meantime.
 addEventListener("focus", () => refresh(false).catch(() => {}));
 
-// The token has become a cookie, and must not stay where it can be seen or copied.
-history.replaceState(null, "", `/${location.hash}`);
 refresh().catch((error) => $("header").after(notice("error", error.message, button("Try again", () => location.reload()))));
