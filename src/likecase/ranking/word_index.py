@@ -18,10 +18,12 @@ def word_index(vectors: FloatArray) -> Scorer:
     def score(queries: FloatArray) -> FloatArray:
         products = np.zeros((len(queries), len(squares)), np.float32)
         own_words, own_shares = np.hsplit(queries, 2)
-        starts, ends = posted.searchsorted(own_words), posted.searchsorted(own_words, "right")
-        for query, slot in np.argwhere(own_shares).tolist():
-            holders = slice(starts[query, slot], ends[query, slot])
-            products[query, cases[holders]] += own_shares[query, slot] * weights[holders]
+        for row, theirs, amounts in zip(products, own_words, own_shares, strict=True):
+            starts, ends = (
+                np.searchsorted(posted, theirs[amounts > 0], side) for side in ("left", "right")
+            )
+            for start, end, amount in zip(starts, ends, amounts[amounts > 0], strict=True):
+                row[cases[start:end]] += amount * weights[start:end]
         return closeness(np.square(own_shares).sum(1), products, squares)
 
     return score
