@@ -1,8 +1,17 @@
-"""Sum planes of responses over the cells around every point of a grid, as two matrix products."""
+"""Blur planes, and sum them over the cells around every point of a grid, as matrix products."""
 
 import numpy as np
 
 from likecase.arrays import FloatArray
+
+
+def blur_matrix(side: int, sigma: float, radius: int) -> FloatArray:
+    """A Gaussian blur along one side, with the edges continued."""
+    offsets, rows = np.arange(-radius, radius + 1), np.arange(side)[:, None]
+    kernel = np.exp(-0.5 * (offsets / sigma) ** 2)
+    matrix = np.zeros((side, side))
+    np.add.at(matrix, (rows, np.clip(rows + offsets, 0, side - 1)), kernel / kernel.sum())
+    return matrix
 
 
 def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:
@@ -17,7 +26,11 @@ def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatAr
     return entries.reshape(len(rows) * len(columns), -1)
 
 
-def box_cells(side: int, centres: range, count: int, width: int) -> FloatArray:
-    """Which pixels along one side lie in each of the `count` cells around each centre."""
-    cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
-    return np.asarray(cell == np.arange(count)[:, None], np.float32)
+def in_boxes(planes: FloatArray, xs: range, ys: range, count: int, width: int) -> FloatArray:
+    """Pooled over `count` × `count` square cells of this width, in which all pixels weigh 1."""
+
+    def members(side: int, centres: range) -> FloatArray:
+        cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
+        return np.asarray(cell == np.arange(count)[:, None], np.float32)
+
+    return pooled(planes, members(len(planes), ys), members(planes.shape[2], xs))
