@@ -8,7 +8,7 @@ COORDINATES = 48
 GRAPH_NEIGHBOURS = 20
 QUERY_NEIGHBOURS = 20
 DAMPING = 0.99
-SOFTNESS = 0.05
+RIDGE = 1.0
 REDUNDANT = 0.8
 ONE_WAY = 0.02
 
@@ -19,7 +19,10 @@ def distinct(vectors: FloatArray) -> FloatArray:
 
 
 def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
-    """Rows of (I − DAMPING·S)⁻¹ in the leading eigenbasis of S, the normalised neighbour graph."""
+    """Rows of (I − DAMPING·S)⁻¹ in the leading eigenbasis of S, the normalised neighbour graph.
+
+    They have length 1, or an anchor in a tight cluster would outvote a query's nearer ones.
+    """
     from scipy import sparse
     from scipy.sparse.linalg import eigsh
 
@@ -43,16 +46,20 @@ def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
         scale @ links @ scale, min(COORDINATES + 1, count // 2), which="LA", tol=1e-4, v0=start
     )
     vectors -= np.outer(unit(root), unit(root) @ vectors)  # The stationary direction says nothing.
-    return np.asarray(vectors / (1 - DAMPING * values), np.float32)
+    return np.asarray(unit(vectors / (1 - DAMPING * values)), np.float32)
 
 
 def placed(vectors: FloatArray, anchors: FloatArray, coordinates: FloatArray) -> FloatArray:
     """Any case's unit coordinates, from those of its nearest anchors.
 
-    Stored cases are placed the same way as queries, so a copy lands on its original.
+    These weigh as in the mixture of them that best rebuilds the case, so anchors that repeat each
+    other share one vote. Stored cases are placed the same way as queries, so a copy lands on its
+    original.
     """
     neighbours, cosines = _nearest(vectors @ anchors.T, min(QUERY_NEIGHBOURS, len(anchors)))
-    weights = np.exp((cosines - cosines.max(1, keepdims=True)) / SOFTNESS)
+    near = anchors[neighbours]
+    gram = near @ near.mT + RIDGE * np.eye(near.shape[1], dtype=np.float32)
+    weights = np.linalg.solve(gram, cosines[..., None])[..., 0].clip(0)
     return unit(np.einsum("nk,nkd->nd", weights, coordinates[neighbours]))
 
 
