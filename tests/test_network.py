@@ -9,6 +9,7 @@ from samples import names, picture
 from stand_ins import EVERY, deep, scores, tiny, tiny_dinov2
 
 from likecase import Collection, LikecaseError, Picture
+from likecase.encoding.whitening import whitening
 from likecase.features.network.any_model import AnyModel
 from likecase.features.network.checkpoint import find
 from likecase.features.network.dinov2 import Dinov2
@@ -102,6 +103,22 @@ def test_both_runtimes_describe_a_picture_alike(saved):
     seen = Picture(Image.fromarray(picture()))
     light, heavy = (PooledTokens(folder, name)(seen).astype(float) for name in ("auto", "torch"))
     assert error(light, heavy) < 0.02
+
+
+def test_the_greys_of_the_rings_show_a_discs_size_and_brightness(tiny):
+    places = np.arange(64) - 31.5
+    disc = np.uint8(204 * (np.hypot(places[:, None], places) < 16))
+    greys = PooledTokens(**tiny)(Picture(Image.fromarray(disc)))[-2]
+    np.testing.assert_allclose(greys[1:24:3], [0.8] * 4 + [0] * 4, atol=0.02)
+    assert not greys[24:].any()
+
+
+def test_a_narrow_block_weighs_less_than_a_full_one():
+    blocks = np.random.default_rng(0).normal(size=(200, 2, 32))
+    blocks[:, 1, 2:] = 0
+    parts = np.split(whitening(blocks, (0.25, 0.25), 64), 2)
+    full, narrow = (np.square(blocks[:, n] @ parts[n]).sum(1).mean() for n in range(2))
+    assert (full, narrow) == pytest.approx((1, 0.25))
 
 
 def test_a_cases_descriptors_do_not_depend_on_its_batch(deep, images, tiny, tmp_path):

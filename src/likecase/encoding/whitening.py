@@ -5,6 +5,8 @@ import numpy as np
 from likecase.arrays import FloatArray, unit
 
 AXES_A_BLOCK = 192
+FULL_BLOCK = 256
+"""A block in which fewer channels vary weighs less, by the root of its share of these."""
 
 
 def principal_axes(
@@ -25,13 +27,14 @@ def whitening(centred: FloatArray, powers: tuple[float, ...], size: int) -> Floa
     """One matrix that evens out each block of cases × blocks × channels, and then joins them.
 
     A block's variances are divided by their `power`: 0 leaves them, and ½ would make all equal,
-    noise included. Each block then weighs the same.
+    noise included. Each full block then weighs the same.
     """
-    whiteners = []
+    whiteners, widths = [], centred.any(0).sum(1).clip(max=FULL_BLOCK).tolist()
     for block, power in enumerate(powers):
         variances, axes = principal_axes(centred[:, block], AXES_A_BLOCK)
         scale = variances**-power
-        whiteners.append(axes * scale / np.sqrt(variances @ scale**2))
+        weight = (widths[block] / max(*widths, 1)) ** 0.5
+        whiteners.append(axes * scale * weight**0.5 / np.sqrt(variances @ scale**2))
     joined = np.hstack([centred[:, block] @ part for block, part in enumerate(whiteners)])
     if not joined.size:
         return np.zeros((centred[0].size, 0), np.float32)

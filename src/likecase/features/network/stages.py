@@ -21,6 +21,9 @@ from likecase.settings import setting
 Answer = tuple[list[FloatArray], FloatArray]
 """A map of rows × columns × channels at each depth, and one vector for the whole view."""
 
+RINGS = 8
+QUANTILES = (0.1, 0.5, 0.9)
+
 _loading = threading.Lock()
 
 
@@ -75,19 +78,19 @@ class ClassToken(Network):
 
 @dataclass(frozen=True)
 class PooledTokens(Network):
-    """Five summaries of one pass, from the lesion's texture to the whole view: 5 × channels."""
+    """Six summaries of one view, from the lesion's texture to the whole: 6 × channels."""
 
     grid: int = setting(12, "patches along a side of DINOv2's input", 4, 37)
 
     @property
     def key(self) -> str:
-        return f"pooled tokens 1, grid {self.grid}, {find(self.weights).digest}"
+        return f"pooled tokens 2, grid {self.grid}, {find(self.weights).digest}"
 
     def __call__(self, picture: Picture) -> FloatArray:
         return self.pooled(*in_context(picture))
 
     def of_scan(self, scan: Scan) -> FloatArray:
-        """A lesion as the mean of its planes, like a picture; a series as slices × 5 × channels."""
+        """A lesion as the mean of its planes, like a picture; a series as slices × 6 × channels."""
         if scan.volume.lesion:
             planes = [self.pooled(*plane) for plane in lesion_planes(scan.volume)]
             return np.asarray(np.mean(planes, 0, np.float32), np.float16)
@@ -103,6 +106,7 @@ class PooledTokens(Network):
             _spread(early, focus),
             _spread(middle, focus),
             _mean(middle, focus),
+            _greys(view),
             whole,
         ]
         pooled = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
@@ -141,6 +145,21 @@ def _square(picture: Picture, side: float) -> Image.Image:
             size, Image.Transform.EXTENT, (x, y, x + side, y + side), Image.Resampling.BILINEAR
         )
     return picture.image.crop((round(x), round(y), round(x + side), round(y + side)))
+
+
+def _greys(view: Image.Image) -> FloatArray:
+    """The dark, middle and bright greys of each ring about the centre.
+
+    A network is trained to ignore brightness and size, which tell lesions apart.
+    """
+    side = 4 * RINGS
+    small = view.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3).convert("L")
+    places = np.arange(side) - (side - 1) / 2
+    rings = (np.hypot(places[:, None], places) // 2).astype(int).ravel()
+    greys = np.asarray(small).ravel()
+    sizes = np.bincount(rings)[:RINGS, None]
+    ranks = sizes.cumsum(0) - sizes + (sizes * QUANTILES).astype(int)
+    return np.asarray(greys[np.lexsort((greys, rings))][ranks].ravel() / 255)
 
 
 def _mean(tokens: FloatArray, sigma: FloatArray) -> FloatArray:
