@@ -20,7 +20,7 @@ from likecase.features.given import Given
 from likecase.methods import PRESETS
 
 DEEP = PRESETS["picture"]["deep"]
-BLOCKS = ("centre mean", "early spread", "middle spread", "middle mean", "class token")
+BLOCKS = ("centre mean", "early spread", "middle spread", "middle mean", "greys", "class token")
 UNSEEN_FOLDS = (3, 4)
 
 

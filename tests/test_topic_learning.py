@@ -132,3 +132,9 @@ def test_the_routed_group_comes_first_with_its_unlabelled_cases_in_plain_order()
 def test_a_level_that_all_cases_share_is_passed():
     router = Router(LOOKS, [np.full(160, "CT", object), ORGAN], CASES)
     assert labels(router(LOOKS[50], CASES == 50)) == ["CT", "lung"]
+
+
+def test_a_doubtful_negative_lowers_its_kind_less():
+    no = CASES[10:15]
+    firm, soft = (Topic(VIEWS, CASES[:10], no, doubtful=which)(VIEWS) for which in (NONE, no))
+    assert (firm[no] < soft[no]).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -30,20 +31,19 @@ class LearntTopic:
         views, members = _views(spaces), examples.members
         trust = {name: space.method.trust for space in spaces for name in space.views}
 
-        def general(strangers: IntArray) -> Topic:
-            return Topic(views, members, strangers, patients=patients, prior=trust)
-
+        general = partial(Topic, views, members, patients=patients, prior=trust)
         first, alone = spaces[0], general(examples.strangers)
         is_svm = len(spaces) == 1 and first.method.topics_by_svm
-        # Another topic speaks against this one, unless it is a part of it, as lung CT is of CT.
-        rivals = [np.setdiff1d(rival, members) for rival in examples.rivals]
-        rivals = [
-            rival
-            for rival in rivals
-            if len(rival) and (is_svm or not alone.holds(rows(views, rival[:64])))
-        ]
-        strangers = np.concatenate([examples.strangers, *rivals])
-        self._topic = general(strangers) if rivals else alone
+        # Another topic speaks against this one, softly if it may be a part, as lung CT is of CT.
+        strangers, doubtful = examples.strangers, NONE
+        for rival in (np.setdiff1d(rival, members) for rival in examples.rivals):
+            if len(rival) and not is_svm and alone.holds(rows(views, rival[:64])):
+                doubtful = np.concatenate([doubtful, rival[: len(members)]])
+            else:
+                strangers = np.concatenate([strangers, rival])
+        against, self._topic = np.concatenate([strangers, doubtful]), alone
+        if len(against) > len(examples.strangers):
+            self._topic = general(against, doubtful=np.setdiff1d(doubtful, strangers))
         self.weights: Mapping[str, float] = self._topic.weights
         self.chosen = [n for n, space in enumerate(spaces) if self.weights.keys() & space.views]
         """The places of the spaces whose views it uses."""

@@ -38,7 +38,7 @@ def show_duplicates(found: "Duplicates", split: str | None) -> None:
             (
                 number,
                 group.kind,
-                group.likeness,
+                group.likeness and str(group.likeness),
                 case.id,
                 case.label,
                 case.patient,

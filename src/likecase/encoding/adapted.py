@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model, unit, unit_blocks
+from likecase.arrays import Array, FloatArray, Model, unit
 from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
 from likecase.encoding.pooling import pooled
 from likecase.encoding.training import Encoder, Training
@@ -19,6 +19,9 @@ FULL_GRAPH = 100
 
 FULL_TRUST, UNFITTED = 300, 0.8
 """What is fitted on fewer patients misses much of a query, so up to this share stays unfitted."""
+
+WHOLE = 5
+"""How many blocks the last one, which sums up the whole view, counts for in the unfitted share."""
 
 FEWEST = 3
 """With fewer distinct cases, nothing can be learnt of what varies."""
@@ -40,12 +43,14 @@ class Adapted:
         projection = whitening(cases - mean, powers, APPEARANCE)
         if projection.shape[1] < FEWEST - 1:
             return {}
-        anchors = distinct(unit((cases - mean).reshape(len(cases), -1) @ projection))
-        variety = max(len(anchors), len(np.unique(training.patients)))
+        looks = unit((cases - mean).reshape(len(cases), -1) @ projection)
+        anchors, variances = distinct(looks), looks.var(0)
+        trust = min(1, max(len(anchors), len(np.unique(training.patients))) / FULL_TRUST)
         model = {
             "mean": mean.ravel(),
             "projection": projection,
-            "unfitted": np.array(UNFITTED * max(0, 1 - variety / FULL_TRUST)),
+            "spread": variances.clip(variances.mean() / 10) ** (trust / 2),
+            "unfitted": np.array(UNFITTED * (1 - trust)),
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }
@@ -53,31 +58,32 @@ class Adapted:
             pages = batched(crowd.descriptors, 1024)
             others = np.concatenate([_looks(model, _blocks(page)) for page in pages])
             if len(np.unique(crowd.patients)) > FULL_TRUST:
-                model |= {
-                    "anchors": pooled(anchors, others, crowd.patients),
-                    "is_pooled": np.ones(1),
-                }
+                model["anchors"] = pooled(anchors, others, crowd.patients)
+                model["is_pooled"] = np.array(True)
         return model
 
     def encoder(self, model: Model) -> Encoder:
         def encode(descriptors: Sequence[Array]) -> FloatArray:
             blocks, unfitted = _blocks(descriptors), float(model.get("unfitted", 1))
-            raw = [unfitted**0.5 * unit_blocks(blocks)] if unfitted else []
+            raw = [unfitted**0.5 * _unfitted(blocks)] if unfitted else []
             if "projection" not in model:
                 return np.asarray(raw[0])
             looks = _looks(model, blocks)
             place = placed(looks, model["anchors"], model["coordinates"])
             share = self.diffusion * min(1, len(model["anchors"]) / FULL_GRAPH)
-            fitted = unit(np.hstack([(1 - share) ** 0.5 * looks, share**0.5 * place]))
+            # The place already says what the leading axes do, so the details count as much as they.
+            details = unit(looks / model["spread"])
+            fitted = unit(np.hstack([(1 - share) ** 0.5 * details, share**0.5 * place]))
             return np.hstack([(1 - unfitted) ** 0.5 * fitted, *raw])
 
         return encode
 
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
         """Labels are learnt from appearance alone: diffusion blurs the borders that they draw."""
-        return (
-            unit(vectors[:, : model["projection"].shape[1]]) if "projection" in model else vectors
-        )
+        if "projection" not in model:
+            return vectors
+        # Learning is best with the axes only a little more even than they were.
+        return unit(vectors[:, : len(model["spread"])] * model["spread"] ** 0.75)
 
     def views(self, model: Model, vectors: FloatArray) -> dict[str, FloatArray]:
         looks = self.points(model, vectors)
@@ -91,6 +97,12 @@ class Adapted:
 
 def _looks(model: Model, blocks: FloatArray) -> FloatArray:
     return unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])
+
+
+def _unfitted(blocks: FloatArray) -> FloatArray:
+    blocks = unit(blocks)
+    blocks[:, -1] *= WHOLE**0.5
+    return unit(blocks.reshape(len(blocks), -1))
 
 
 def _blocks(descriptors: Sequence[Array]) -> FloatArray:

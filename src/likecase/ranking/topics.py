@@ -11,8 +11,14 @@ from likecase.ranking.feedback import NOISE, Likeness, Views, Weights, rows
 MOST_EXAMPLES = 256
 """Of either kind. Scoring a collection takes time in proportion."""
 
-STAND_IN_NOISE = 10.0
-"""A case drawn at random is weak evidence against a topic: it may be a member."""
+DOUBT = 3.0
+"""The noise of a case that is weak evidence against a topic, since it may be a member."""
+
+ENOUGH = 10
+"""Fewer examples would be outvoted by the cases drawn at random, which then count for less."""
+
+CROWDING = 50
+"""What a case drawn at random adds to its noise, times the share of them that look like members."""
 
 CONTRAST = 2
 """The power of a view's skill, 2·AUC − 1, that gives its weight."""
@@ -20,7 +26,7 @@ CONTRAST = 2
 NEGLIGIBLE = 0.2
 """A view with less than this share of the best one's weight is dropped."""
 
-BROAD = 0.1
+BROAD = 0.2
 MEMBER = 0.75
 """The share of a left-out example's mean score from which a case counts as a member."""
 
@@ -49,10 +55,14 @@ class Topic:
         positives: IntArray,
         negatives: IntArray,
         *,
+        doubtful: IntArray | None = None,
         patients: IntArray | None = None,
         prior: Weights | None = None,
     ) -> None:
-        """`prior` is the trust in each view (1 if not named) before examples can compare them."""
+        """`prior` is the trust in each view (1 if not named) before examples can compare them.
+
+        Those of the negatives that are `doubtful` count for less.
+        """
         count = len(next(iter(views.values())))
         liked, unliked, others = training_cases(count, positives, negatives)
         owners = liked if patients is None else patients[liked]
@@ -63,14 +73,17 @@ class Topic:
         gram = Likeness(views, points, self.weights)(points)
         place = np.arange(len(gram))
         stand_in = place >= len(liked) + len(unliked)
-        kept = place
+        kept, noise = place, np.where(stand_in, DOUBT * max(1, ENOUGH / len(liked)), NOISE)
+        if doubtful is not None:
+            noise[len(liked) + np.flatnonzero(np.isin(unliked, doubtful))] = DOUBT
         if len(set(owners)) > 1 and len(others):
             own, rest = _left_out(gram[:, : len(liked)], owners)
             typical = rest.mean(1)[len(unliked) :] >= np.median(own)
+            noise[stand_in] += CROWDING * typical.mean()
             # So many look like members only when the topic is a large part of the collection.
             if typical.mean() > BROAD:
                 kept = np.delete(place, place[stand_in][typical])
-        noise = np.where(stand_in[kept], STAND_IN_NOISE, NOISE)
+        noise = noise[kept]
         inverse = np.linalg.inv(gram[np.ix_(kept, kept)] + np.diag(noise))
         self._coefficients = inverse[:, : len(liked)].sum(1)
         self._likeness = Likeness(views, rows(points, kept), self.weights)

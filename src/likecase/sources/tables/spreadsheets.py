@@ -19,7 +19,8 @@ def sheets_of(name: str, data: bytes) -> list[str]:
     except UnreadableError:
         raise LikecaseError(
             f"{name} is damaged, locked or too large: over {limits.TABLE_BYTES >> 20} MiB unzipped "
-            f"or {limits.WORKBOOK_CELLS:,} cells, as one far-away cell can make it. Save the table as CSV."
+            f"or {limits.WORKBOOK_CELLS:,} cells, as one far-away cell can make it. "
+            "Save the table as CSV."
         ) from None
 
 
