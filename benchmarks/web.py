@@ -28,7 +28,8 @@ TIME_FIRST_PAINT = """() => {
       removeEventListener("hits", seen);
       const images = [...document.querySelectorAll("#hits img")];
       const inView = images.filter((image) => image.getBoundingClientRect().top < innerHeight);
-      await Promise.all(inView.map((image) => new Promise((is) => image.addEventListener("load", is))));
+      const loaded = (image) => new Promise((is) => image.addEventListener("load", is));
+      await Promise.all(inView.map(loaded));
       requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
     });
   }, { capture: true, once: true }));

@@ -1,5 +1,6 @@
 """Array types, and the little geometry that the stages share."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,15 @@ def unit(vectors: FloatArray) -> FloatArray:
 def unit_blocks(blocks: FloatArray) -> FloatArray:
     """Cases × blocks × channels → one unit vector a case, in which each block weighs the same."""
     return unit(unit(blocks).reshape(len(blocks), -1))
+
+
+@cache
+def directions(size: int, count: int) -> FloatArray:
+    """Random columns at right angles. What is stored relies on this generator, which is frozen."""
+    axes, lengths = np.linalg.qr(
+        np.random.RandomState(0).standard_normal((max(size, count), count))
+    )
+    return np.asarray(axes[:size] * np.sign(lengths.diagonal()), np.float32)
 
 
 def squared_distances(points: FloatArray, others: FloatArray) -> FloatArray:

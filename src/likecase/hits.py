@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
 from likecase.case import Case
+from likecase.picture import outlined
 from likecase.sheets import Tile, contact_sheet, save_sheet
 
 if TYPE_CHECKING:
@@ -26,16 +27,20 @@ class Hit(Case):
     """Higher is more similar."""
     regions: Mapping[str, Any] | None = field(default=None, hash=False)
     """For subjects, the regions in which it and the query `agree` and `differ`, with z-scores."""
+    outline: Sequence[float] | None = None
+    """If `region` was found by the search: that box as shares of the case's thumbnail."""
     cells: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
     """Its mark and its own slice, as a manifest gives them."""
 
     def to_json(self) -> dict[str, Any]:
-        regions = {"regions": self.regions} if self.regions else {}
-        return {"rank": self.rank, "score": self.score, **super().to_json(), **regions}
+        more = {"regions": self.regions, "outline": self.outline and list(self.outline)}
+        given = {key: value for key, value in more.items() if value}
+        return {"rank": self.rank, "score": self.score, **super().to_json(), **given}
 
     def to_row(self) -> dict[str, Any]:
         """Flat, under a manifest's column names."""
         row = self.to_json()
+        row.pop("outline", None)
         numbers = row.pop("box", None) or row.pop("point", ())
         row |= zip(("x", "y", "width", "height"), numbers, strict=False)
         if self.cells is not None:
@@ -156,10 +161,13 @@ class Hits(Sequence[Hit]):
                 f"{hit.rank}  ·  {hit.score:.3f}",
                 hit.label,
                 hit.id,
-                partial(self.thumbnail, hit.id, hit.slice),
+                partial(self._picture_of, hit),
             )
             for hit in self
         ]
+
+    def _picture_of(self, hit: Hit) -> bytes | None:
+        return outlined(self.thumbnail(hit.id, hit.slice), hit.outline)
 
     def _repr_png_(self) -> bytes | None:
         return contact_sheet([self.tiles()])._repr_png_()

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, Model
 from likecase.encoding.training import AsIs, Encoding, points_of
 from likecase.errors import LikecaseError, UsageError
+from likecase.parallel import threaded
+from likecase.picture import Picture
 from likecase.progress import notify
 from likecase.ranking.learned import Metric
 from likecase.ranking.neighbours import Ranking, cosine, euclidean
@@ -23,6 +25,24 @@ Features = Callable[[Any], Array]
 Methods whose features have the same `key` attribute share their stored descriptors. Features
 get a volume's key slice, unless they have `of_scan`.
 """
+
+CROP = 64
+"""A picture with a shorter side is taken to be a lesion itself, and no region is sought in it."""
+
+
+class Patches(NamedTuple):
+    """Of each picture or slice of a case."""
+
+    values: Array
+    """Its patch tokens, at one byte a value."""
+    about: FloatArray
+    """The step between those values, and the six of its frame."""
+
+    @classmethod
+    def of(cls, maps: FloatArray, frames: Sequence[Sequence[float]]) -> Patches:
+        steps = np.maximum(abs(maps).max((1, 2, 3), keepdims=True) / 127, 1e-30)
+        about = np.column_stack([steps.ravel(), frames]).astype(np.float32)
+        return cls(np.rint(maps / steps).astype(np.int8), about)
 
 
 @dataclass(frozen=True)
@@ -77,17 +97,32 @@ class Method:
         )
 
     def describe(self, item: object) -> Array:
+        features = self._checked()
+        if isinstance(item, Scan):
+            solid = None if item.displayed else getattr(features, "of_scan", None)
+            features, item = (solid, item) if solid else (features, item.key)
+        return finite(features(item), f"The features of {self.name}")
+
+    def describe_for_keeping(self, item: object) -> tuple[Array, Patches | None]:
+        """Also what finds regions in it, if it is unmarked and the features have `with_patches`."""
+        slices = [picture for _, picture in item.slices] if isinstance(item, Scan) else []
+        key = item.key if isinstance(item, Scan) and not item.volume.lesion else item
+        both = getattr(self._checked(), "with_patches", None)
+        if not (both and isinstance(key, Picture)) or key.region or min(key.image.size) < CROP:
+            return self.describe(item), None
+        pictures = slices or [key]
+        rows, maps = zip(*(threaded if slices else map)(both, pictures), strict=True)
+        descriptors = finite(rows if slices else rows[0], f"The features of {self.name}")
+        return descriptors, Patches.of(np.array(maps), [picture.placed for picture in pictures])
+
+    def _checked(self) -> Features:
         if self.features_key != self._present_key:
             raise LikecaseError(
                 f"The collection's {self.name} vectors come from other weights or preprocessing "
                 f"({self.built_with}) than those at hand ({self._present_key}). Name the first "
                 f"with --set weights=…, or compute all anew: likecase index --method {self.name}"
             )
-        features = self.features
-        if isinstance(item, Scan):
-            solid = None if item.displayed else getattr(features, "of_scan", None)
-            features, item = (solid, item) if solid else (features, item.key)
-        return finite(features(item), f"The features of {self.name}")
+        return self.features
 
     def rows(self, descriptors: Array) -> Sequence[Array]:
         """The parts that each get a vector: with features that have `rows`, a series' slices."""

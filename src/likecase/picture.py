@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from likecase.arrays import ByteArray
+from likecase.arrays import ByteArray, FloatArray
 from likecase.case import Region
 
 THUMBNAIL = 192
 FINGERPRINT = 32
+OUTLINE = (255, 200, 40)
 
 POINT_SIDE = 33
 """The crop that stands for a lesion marked by its centre alone, as in the PD-LST paper."""
@@ -45,10 +46,24 @@ class Picture:
     region: Region | None = None
     header: dict[str, str] = field(default_factory=dict, repr=False)
     """All that leaves a DICOM header. Its identifiers are hashed before they are stored."""
+    frame: tuple[float, ...] | None = None
+    """If it was cropped or turned: a 2×3 matrix from shares of it to pixels as users mark them."""
 
     @property
     def key(self) -> Picture:
         return self
+
+    @property
+    def box(self) -> FloatArray:
+        """The lesion's left, top, width and height, as shares of the picture."""
+        assert self.region is not None
+        sides = np.array(self.region.numbers[2:] or (POINT_SIDE // 2,) * 2)
+        corner = np.array(self.region.numbers[:2]) - sides / 2 * self.region.is_point
+        return np.asarray(np.concatenate([corner, sides]) / np.tile(self.image.size, 2))
+
+    @property
+    def placed(self) -> tuple[float, ...]:
+        return self.frame or (self.image.width, 0, 0, 0, self.image.height, 0)
 
     def around(self, side: int) -> Image.Image:
         """The square of this side centred on the lesion, with the picture's edges continued."""
@@ -94,7 +109,7 @@ class Picture:
             if self.region.is_point:
                 outline += np.array([-1, -1, 1, 1]) * scale * (POINT_SIDE // 2)
             shown = shown.convert("RGB")
-            ImageDraw.Draw(shown).rectangle(outline.tolist(), outline=(255, 200, 40))
+            ImageDraw.Draw(shown).rectangle(outline.tolist(), outline=OUTLINE)
         file = io.BytesIO()
         # A tiny picture is shown enlarged, and its compression artefacts with it.
         shown.save(file, "JPEG", quality=85 if max(shown.size) > 96 else 98, comment=b"")
@@ -109,6 +124,17 @@ class Picture:
     def _clipped(self, left: int, top: int, side: int) -> tuple[int, int, int, int]:
         width, height = self.image.size
         return max(left, 0), max(top, 0), min(left + side, width), min(top + side, height)
+
+
+def outlined(thumbnail: bytes | None, box: Sequence[float] | None) -> bytes | None:
+    """With a box that is given in shares of it."""
+    if not (thumbnail and box):
+        return thumbnail
+    shown = fitted(Image.open(io.BytesIO(thumbnail)), THUMBNAIL).convert("RGB")
+    left, top, width, height = np.multiply(box, np.tile(shown.size, 2)).tolist()
+    ImageDraw.Draw(shown).rectangle((left, top, left + width, top + height), outline=OUTLINE)
+    shown.save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+    return file.getvalue()
 
 
 def is_burned_in(header: Mapping[str, str]) -> bool:

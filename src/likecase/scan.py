@@ -1,7 +1,7 @@
 """A case that is a volume, a lesion in one, or one cross-section."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,7 +68,17 @@ class Scan:
         return np.asarray(mosaic).ravel()
 
     def thumbnail(self) -> bytes | None:
-        return (self.displayed or self.key).thumbnail()
+        """As a viewer shows a lone slice, unless that is not the way up that it is compared in."""
+        across, _, _, _, down, _ = self.key.placed
+        return (
+            self.displayed if self.displayed and min(across, down) > 0 else self.key
+        ).thumbnail()
+
+    def unmarked(self) -> Picture:
+        """The key slice as it would be if no lesion were marked in it."""
+        if self.key is self.displayed:
+            return replace(self.key, region=None)
+        return plain(replace(self.volume, lesion=None), key_slice(self.volume))
 
     def slice_thumbnails(self) -> list[tuple[int, bytes | None]]:
         return [

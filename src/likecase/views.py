@@ -1,6 +1,7 @@
 """A volume as pictures: the slices that people are shown, and the views that features see."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -44,14 +45,15 @@ def plain(volume: Volume, place: int) -> Picture:
     """The slice at this place in the voxels, with square pixels. No other slice affects it."""
     image = Image.fromarray(toned(volume.voxels[place], volume))
     height, width = (volume.voxels.shape[1:] * _stretch(volume)).round().astype(int).tolist()
-    return Picture(image.resize((width, height), Image.Resampling.BICUBIC), None, volume.header)
+    image = image.resize((width, height), Image.Resampling.BICUBIC)
+    return Picture(image, None, volume.header, volume.frames.get(volume.slices[place]))
 
 
 def shown(volume: Volume, place: int | None = None) -> Picture:
     """A slice with the lesion's part in it marked; unless one is named, the key slice."""
     place = key_slice(volume) if place is None else place
     picture = plain(volume, place)
-    return Picture(picture.image, _region(volume, place, picture.image.size), volume.header)
+    return replace(picture, region=_region(volume, place, picture.image.size))
 
 
 def key_slice(volume: Volume) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from likecase.arrays import Array, BoolArray
@@ -35,3 +36,5 @@ class Volume:
     """As in a Picture."""
     axis: int = 0
     """The source's axis that `slices` counts along: 0 its slices (z), 1 its rows, 2 its columns."""
+    frames: Mapping[int, tuple[float, ...]] = field(default_factory=dict, repr=False)
+    """By slice number, as a Picture's `frame`."""

@@ -5,11 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, unit
-from likecase.features.network.stages import Network
+from likecase.features.network.stages import DEPTHS, Network
 from likecase.picture import POINT_SIDE, Picture
-
-DEPTHS = (0.5, 0.75, 1)
-"""Those of the default method, whose compiled network is then shared."""
 
 BLACK, FILLED = 24, 0.7
 """A patch with a smaller share of brighter pixels would match any background or lettering."""

@@ -74,6 +74,7 @@ def _save(
         if (record.content, record.header) != (before.content, before.header):
             store.save_picture(number, reading.fingerprint, reading.thumbnail, reading.slices)
         store.save_descriptors(number, reading.descriptors)
+        store.save_patches(number, reading.patches)
     if isinstance(task.entry.image, Composite) and (recipe := task.entry.image.recipe()):
         store.save_recipe(number, recipe)
     memory.keep(task.entry.files, number)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from likecase.arrays import Array, ByteArray
 from likecase.errors import UnreadableError, UsageError
 from likecase.indexing.planning import Task
-from likecase.method import Method
+from likecase.method import Method, Patches
 from likecase.parallel import Pending, in_order, local_pool
 from likecase.scan import Scan
 from likecase.sources.entry import Entry
@@ -29,6 +29,7 @@ class Reading:
     fingerprint: ByteArray
     thumbnail: bytes | None
     descriptors: dict[str, Array]
+    patches: dict[str, Patches]
     slices: list[tuple[int, bytes | None]]
 
 
@@ -74,12 +75,14 @@ def _reading(entry: Entry, methods: Mapping[str, Method]) -> Reading | Unreadabl
         return error.with_traceback(None)
     except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
         return UnreadableError(str(error).partition(".\n")[0])
+    found = {key: method.describe_for_keeping(item) for key, method in methods.items()}
     return Reading(
         item.content(),
         item.header,
         item.fingerprint(),
         item.thumbnail(),
-        {key: method.describe(item) for key, method in methods.items()},
+        {key: descriptors for key, (descriptors, _) in found.items()},
+        {key: patches for key, (_, patches) in found.items() if patches},
         item.slice_thumbnails() if isinstance(item, Scan) else [],
     )
 

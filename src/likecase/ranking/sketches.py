@@ -10,12 +10,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, unit
+from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, directions, unit
 
 LARGE = 50_000
 """From this many cases, or eight times as many rows, a search goes by sketches."""
@@ -111,15 +110,7 @@ class Sketches:
 
 
 def _signs(rows: FloatArray) -> ByteArray:
-    return np.packbits(rows @ _directions(rows.shape[1]) > 0, axis=1)
-
-
-@cache
-def _directions(size: int) -> FloatArray:
-    """At right angles, which narrows the spread. Stored signs rely on this frozen generator."""
-    drawn = np.random.RandomState(0).standard_normal((max(size, BITS), BITS))
-    axes, lengths = np.linalg.qr(drawn)
-    return np.asarray(axes[:size] * np.sign(lengths.diagonal()), np.float32)
+    return np.packbits(rows @ directions(rows.shape[1], BITS) > 0, axis=1)
 
 
 def _reach(cosine: float) -> int:

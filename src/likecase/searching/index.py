@@ -21,7 +21,7 @@ from likecase.scan import Scan
 from likecase.searching.queries import Query
 from likecase.space import Space
 from likecase.store.parts import Numbers
-from likecase.store.store import Store
+from likecase.store.store import PATCHES, Store
 
 UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
 PAGE_VALUES = 2**20
@@ -64,6 +64,16 @@ class Index:
         numbers, patients = self.store.cases.ordered(self.numbers)
         self._vectors.space = self._vectors.space or self._exact(numbers)
         return Pool(numbers, self._vectors.space, patients)
+
+    @cached_property
+    def is_unmarked(self) -> BoolArray:
+        """The cases in which a region can be sought."""
+        return self.has & self.mask(self.store.parts.holders(PATCHES + self.method.features_key))
+
+    def cases_in(self, rows: int) -> int:
+        """How many of the nearest cases hold about so many of the nearest rows."""
+        assert self._vectors.sketches
+        return max(rows // 8, rows * len(self.numbers) // len(self._vectors.sketches.owners))
 
     def pool(self, numbers: Numbers) -> Pool:
         numbers, patients = self.store.cases.ordered(numbers)

@@ -15,6 +15,7 @@ from likecase.ranking.neighbours import best, best_among
 from likecase.ranking.topics import two_steps
 from likecase.searching.index import Index, Pool
 from likecase.searching.queries import Query
+from likecase.searching.regions import Finder
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.snapshot import Snapshot
 from likecase.searching.topical import Topical
@@ -36,6 +37,7 @@ class Asked:
     snapshot: Snapshot
     index: Index
     query: Query
+    descriptors: Array | None
     seen: Space | None
     """The query, as the method sees it."""
     own: Sequence[int]
@@ -44,14 +46,21 @@ class Asked:
     """By number, the cases that may be hits."""
     judged: Judged
     rules: Rules
+    finder: Finder | None = None
+    """Where the query's region is sought within whole pictures."""
 
     def nearest(self, count: int, among: BoolArray | None = None) -> IntArray:
+        """At least those."""
         assert self.seen
-        return self.index.nearest(self.seen, self.shown if among is None else among, count)
+        among = self.shown if among is None else among
+        found = self.index.nearest(self.seen, among, count)
+        return np.union1d(found, self.finder.proposed(among, count)) if self.finder else found
 
     def plain(self, pool: Pool) -> FloatArray:
         assert self.seen
-        return np.asarray(pool.space.scores(self.seen)[0])
+        return (
+            self.finder.scores(pool) if self.finder else np.asarray(pool.space.scores(self.seen)[0])
+        )
 
 
 @dataclass(frozen=True)

@@ -9,26 +9,22 @@ from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.case import Case
 from likecase.examples import NONE
 from likecase.hits import Hit, Hits, Likely
+from likecase.picture import Picture
 from likecase.places import manifest_cells
 from likecase.progress import notify
 from likecase.ranking.copies import copies_among
-from likecase.ranking.neighbours import best_among
-from likecase.ranking.novelty import outlines
+from likecase.ranking.neighbours import best, best_among
 from likecase.scan import Scan
+from likecase.searching.familiarity import NEAREST, is_unfamiliar, likeness
 from likecase.searching.index import Index, Pool
 from likecase.searching.queries import NO_QUERY, Query
+from likecase.searching.regions import Finder
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.scoring import Asked, Judged, Scoring, scoring
 from likecase.searching.snapshot import Snapshot
 
-NEAREST = 200
-"""How many of the nearest cases are looked at for a copy of the query, or for anything like it."""
-
 SHORTLIST = 24
 """The fewest that are scored exactly in a sketched collection, and so looked at for a copy."""
-
-ESTIMATED = 2
-"""How much further from the cases a lesion may lie if its outline had to be estimated."""
 
 
 def search(
@@ -37,25 +33,27 @@ def search(
     descriptors, seen = (None, None) if query is NO_QUERY else index.described(query)
     own = query.itself + ([] if snapshot.has_one_patient else query.relatives)
     shown = _shown(snapshot, index, query, own, judged, rules)
-    asked = Asked(snapshot, index, query, seen, own, shown, judged, rules)
+    asked = _for_regions(
+        Asked(snapshot, index, query, descriptors, seen, own, shown, judged, rules)
+    )
     # Only routing has to know beforehand.
-    unfamiliar = _is_unfamiliar(asked, descriptors, NONE) if rules.topic == AUTO else None
+    unfamiliar = is_unfamiliar(asked, NONE) if rules.topic == AUTO else None
     how, depth = scoring(asked, unfamiliar=unfamiliar), max(SHORTLIST, 2 * rules.k)
     while True:
         pool = index.whole or index.pool(np.concatenate(how.proposed(depth)))
         allowed = shown[pool.numbers]
         nearest = best_among(asked.plain(pool), allowed, NEAREST) if seen else NONE
-        copies, likeness = _copies(asked, pool, nearest)
+        copies, alike = _copies(asked, pool, nearest)
         scores, first = how.scores(pool).astype(np.float64), NONE
         if not rules.suggest and rules.topic in (None, AUTO):  # The others are not for likeness.
             first, highest = copies, scores.max(where=allowed, initial=-np.inf)
-            scores[copies] = np.maximum(likeness, highest)
+            scores[copies] = np.maximum(alike, highest)
         chosen = _first(asked, pool, scores, allowed, first)
         if index.whole or len(chosen) == rules.k or np.count_nonzero(allowed) < depth:
             break
         depth *= 8
     if rules.topic != AUTO:
-        unfamiliar = _is_unfamiliar(asked, descriptors, pool.numbers[nearest])
+        unfamiliar = is_unfamiliar(asked, pool.numbers[nearest])
     unfamiliar = unfamiliar and not len(copies)
     return Hits(
         name,
@@ -89,14 +87,33 @@ def _shown(
     return shown
 
 
+def _for_regions(asked: Asked) -> Asked:
+    """Seek a marked query's region in unmarked cases, unless the cases are more like that region
+    than like its whole picture, as crops of lesions are.
+    """
+    index, item = asked.index, asked.query.item
+    if not (isinstance(item, Picture | Scan) and item.key.region and asked.seen):
+        return asked
+    if not (asked.shown & index.is_unmarked).any():
+        return asked
+    whole = item.unmarked() if isinstance(item, Scan) else replace(item, region=None)
+    query = replace(asked.query, item=whole)
+    descriptors, seen = index.described(query)
+    wider = replace(asked, query=query, descriptors=descriptors, seen=seen)
+    if likeness(wider, wider.nearest(SHORTLIST)) < likeness(asked, asked.nearest(SHORTLIST)):
+        return asked
+    marked = replace(whole, region=item.key.region)
+    return replace(wider, finder=Finder(index, marked, seen, asked.seen, asked.shown))
+
+
 def _copies(asked: Asked, pool: Pool, nearest: IntArray) -> tuple[IntArray, FloatArray]:
     """The query's copies, the closest first, which come first whatever the method makes of them."""
     store, query = asked.index.store, asked.query
     if not len(nearest) or query.vector is not None:
         return NONE, np.zeros(0)
     own = query.item.fingerprint() if query.item else store.fingerprints(query.itself)[0]
-    found, likeness = copies_among(store.fingerprints(pool.numbers[nearest]), own)
-    return nearest[found], likeness
+    found, alike = copies_among(store.fingerprints(pool.numbers[nearest]), own)
+    return nearest[found], alike
 
 
 def _first(
@@ -124,11 +141,12 @@ def _hits(asked: Asked, pool: Pool, places: IntArray, scores: FloatArray) -> lis
     for place, record in zip(places, store.cases.numbered(pool.numbers[places]), strict=True):
         score = round(float(scores[place]), 6)
         hit = record.public(Hit, rank=len(hits) + 1, score=score, cells=manifest_cells(record))
-        if (
-            hit.slice is None
-            and record.kind == "volume"
-            and (slices := store.slice_numbers(record.number))
-        ):
+        slices = store.slice_numbers(record.number) if record.kind == "volume" else []
+        if found := asked.finder and asked.finder.found(pool, place):
+            slice = slices[found.row] if slices else hit.slice
+            cells = {"slice": "" if slice is None else str(slice)}
+            hit = replace(hit, region=found.region, outline=found.outline, slice=slice, cells=cells)
+        elif slices and hit.slice is None:
             seen = asked.seen if space.sizes[place] == len(slices) else None
             hit = replace(
                 hit, slice=slices[space.best_row(seen, place) if seen else len(slices) // 2]
@@ -156,38 +174,6 @@ def _differential(asked: Asked, how: Scoring) -> list[Likely] | None:
         theirs[asked.own] = False
         among = theirs & asked.shown if (theirs & asked.shown).any() else theirs
         pool = index.pool(asked.nearest(1, among))
-        [example] = _hits(asked, pool, np.zeros(1, int), asked.plain(pool))
+        [example] = _hits(asked, pool, best(plain := asked.plain(pool), 1), plain)
         found.append(Likely(name, probability, patients, example))
     return found
-
-
-def _is_unfamiliar(asked: Asked, descriptors: Array | None, near: IntArray) -> bool | None:
-    """`near` are cases near the query, if any are known. One that is like it settles the matter."""
-    index, item = asked.index, asked.query.item
-    method, store = index.method, index.store
-    solid = item.volume if isinstance(item, Scan) and not item.displayed else None
-    lesion = solid.lesion if solid else None
-    # One plane of a lesion is unlike the mean of three, whatever it shows.
-    if (
-        descriptors is None
-        or not method.flags_strangers
-        or (solid and lesion and len(solid.voxels) == 1)
-    ):
-        return None
-    ours = outlines(method.rows(descriptors))
-    usual = (1 - index.model["familiar"]) * (ESTIMATED if lesion and lesion.mask is None else 1)
-
-    def is_far_from(numbers: IntArray) -> bool:
-        cases = store.descriptors(
-            method.features_key, next(store.pages(method.features_key, numbers))
-        )
-        likeness = (outlines([row for case in cases for row in method.rows(case)]) @ ours.T).max(0)
-        # Among copies the usual distance is 0, which rounding must not put out of reach.
-        return bool(1 - np.median(likeness) > usual + 1e-5)
-
-    strangers = [number for number in near[:4].tolist() if number not in asked.own]
-    if strangers and not is_far_from(np.array(strangers)):
-        return False
-    among = index.has.copy()
-    among[asked.own] = False
-    return is_far_from(asked.nearest(NEAREST, among)) if among.any() else None

@@ -55,7 +55,8 @@ class Parts:
 
     def holders(self, name: str, among: range = range(1, 2**62)) -> IntArray:
         """The cases that have a part of this name, in order of number."""
-        sql = "SELECT group_concat(number) FROM parts WHERE name = ? AND number BETWEEN ? AND ?"
+        sql = """SELECT group_concat(number) FROM parts
+                 WHERE name = ? AND number BETWEEN ? AND ? AND field = ''"""
         return np.sort(self._database.integers(sql, [name, among[0], among[-1]])[0])
 
     def extent(self, name: str) -> tuple[int, int]:

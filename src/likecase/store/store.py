@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, IntArray, Model
+from likecase.method import Patches
 from likecase.ranking.sketches import Sketches, is_large
 from likecase.settings import Settings
 from likecase.store.blocks import Blocks
@@ -23,7 +24,7 @@ from likecase.store.record import Record
 from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
-DESCRIPTORS, VECTOR, MODEL = "descriptors ", "vector ", "model "
+DESCRIPTORS, PATCHES, VECTOR, MODEL = "descriptors ", "patches ", "vector ", "model "
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,13 @@ class Store:
         found = (self.parts.one("thumbnail", record.number, f) for f in (str(slice), "") if record)
         return next(filter(None, found), None)
 
+    def thumbnail_of_row(self, number: int, row: int) -> bytes | None:
+        slices = self.slice_numbers(number)
+        found: bytes | None = self.parts.one(
+            "thumbnail", number, str(slices[row]) if slices else ""
+        )
+        return found
+
     def save_descriptors(self, number: int, descriptors: Mapping[str, Array]) -> None:
         self.parts.put((DESCRIPTORS + key, number, "", rows) for key, rows in descriptors.items())
         sql = f"SELECT name FROM methods WHERE features {AMONG}"
@@ -113,6 +121,24 @@ class Store:
 
     def descriptors(self, features: str, numbers: Numbers) -> list[Array]:
         return self.parts.each(DESCRIPTORS + features, numbers)
+
+    def save_patches(self, number: int, patches: Mapping[str, Patches]) -> None:
+        for features, (values, about) in patches.items():
+            fields = [("", about), *((str(row), own) for row, own in enumerate(values))]
+            self.parts.put((PATCHES + features, number, *field) for field in fields)
+
+    def patches(self, features: str, numbers: Numbers, rows: Numbers) -> FloatArray:
+        """The tokens of one row of each of these cases."""
+        name = PATCHES + features
+        pairs = list(zip(np.asarray(numbers).tolist(), np.asarray(rows).tolist(), strict=True))
+        steps = [
+            own[row, 0] for own, (_, row) in zip(self.parts.each(name, numbers), pairs, strict=True)
+        ]
+        values = np.array([self.parts.one(name, number, str(row)) for number, row in pairs])
+        return np.asarray(values * np.array(steps)[:, None, None, None])
+
+    def frame(self, features: str, number: int, row: int) -> FloatArray:
+        return np.asarray(self.parts.one(PATCHES + features, number)[row, 1:].reshape(2, 3))
 
     def pages(self, features: str, numbers: IntArray) -> Iterator[IntArray]:
         """The cases in runs whose descriptors fit in memory."""
@@ -134,7 +160,8 @@ class Store:
     def drop_descriptors(self, old: str, new: str) -> None:
         """Drop features that no method uses, of the cases that have those that replace them."""
         if all(held.features != old for held in self.methods().values()):
-            self.parts.drop(DESCRIPTORS + old, self.described(new))
+            for kind in (DESCRIPTORS, PATCHES):
+                self.parts.drop(kind + old, self.described(new))
 
     def methods(self) -> dict[str, Held]:
         """In the order in which they were added."""

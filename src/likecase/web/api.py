@@ -10,6 +10,7 @@ from fastapi import APIRouter, File, Form, HTTPException, Query, Response, Uploa
 from fastapi.responses import JSONResponse
 
 from likecase import limits
+from likecase.picture import outlined
 from likecase.sheets import contact_sheet
 from likecase.topics import Topic
 from likecase.web import shapes
@@ -119,11 +120,14 @@ def case_map(room: InRoom, asked: shapes.Chart) -> Response:
 
 
 @router.get("/thumbnail", **_binary("image/jpeg"))
-def thumbnail(room: InRoom, case: shapes.Text, slice: shapes.Whole | None = None) -> Response:
-    """A case's small picture; of a series, that of one slice if it is kept."""
+def thumbnail(
+    room: InRoom, case: shapes.Text, slice: shapes.Whole | None = None, outline: shapes.Outline = ""
+) -> Response:
+    """A case's small picture, or a slice's if that is kept, with a hit's `outline` drawn in."""
     if not (data := room.collection.store.thumbnail(room.record(case).id, slice)):
         raise HTTPException(404, "That case has no thumbnail.")
-    return Response(data, media_type="image/jpeg")
+    box = [float(share) for share in outline.split(",") if share]
+    return Response(outlined(data, box), media_type="image/jpeg")
 
 
 @router.get("/film", response_model=shapes.Film)

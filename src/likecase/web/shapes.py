@@ -8,6 +8,7 @@ MOST_HITS, MOST_JUDGED, MOST_LABELLED = 1000, 2000, 200_000
 
 Text = Annotated[str, Field(max_length=500)]
 Whole = Annotated[int, Field(ge=0, le=10**9)]
+Outline = Annotated[str, Field(pattern=r"^([01](\.[0-9]{1,9})?(,[01](\.[0-9]{1,9})?){3})?$")]
 Where = Annotated[dict[Text, list[Text]], Field(max_length=20)]
 Judged = Annotated[list[Text], Field(max_length=MOST_JUDGED)]
 
@@ -107,6 +108,8 @@ class Case(Given):
 class Hit(Case):
     rank: int
     score: float
+    outline: list[float] | None = None
+    """A box that the search has found, as shares of the thumbnail."""
 
 
 class Likely(Given):

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image
 
-from likecase.arrays import Array, FloatArray
+from likecase.arrays import Array, FloatArray, directions
 from likecase.errors import UsageError
 from likecase.features.network.checkpoint import Checkpoint, find
 from likecase.features.network.volumes import lesion_planes
@@ -21,6 +21,8 @@ from likecase.settings import setting
 Answer = tuple[list[FloatArray], FloatArray]
 """A map of rows × columns × channels at each depth, and one vector for the whole view."""
 
+DEPTHS = (0.5, 0.75, 1)
+PATCH_VALUES = 128
 RINGS = 8
 QUANTILES = (0.1, 0.5, 0.9)
 
@@ -100,7 +102,24 @@ class PooledTokens(Network):
         return list(descriptors) if descriptors.ndim == 3 else [descriptors]
 
     def pooled(self, view: Image.Image, focus: FloatArray) -> FloatArray:
-        (early, middle, _), whole = self.look(view, self.grid, (0.5, 0.75, 1))
+        return self._pooled(view, focus, self.look(view, self.grid, DEPTHS))
+
+    def with_patches(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
+        """Of an unmarked picture, by one pass: its descriptors, and what `patches` gives."""
+        answer = self.look(picture.image, self.grid, DEPTHS)
+        return self._pooled(*in_context(picture), answer), _short(_tokens(answer))
+
+    def patches(self, view: Image.Image) -> FloatArray:
+        """Rows × columns × PATCH_VALUES, by which a region is found in it."""
+        return _short(_tokens(self.look(view, self.grid, DEPTHS)))
+
+    def closely(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
+        """The whole tokens of a lesion's view, and that view's sides as shares of the picture."""
+        view = in_context(picture)[0]
+        return _tokens(self.look(view, self.grid, DEPTHS)), np.divide(view.size, picture.image.size)
+
+    def _pooled(self, view: Image.Image, focus: FloatArray, answer: Answer) -> FloatArray:
+        (early, middle, _), whole = answer
         blocks = [
             _mean(early, focus / 4),
             _spread(early, focus),
@@ -145,6 +164,17 @@ def _square(picture: Picture, side: float) -> Image.Image:
             size, Image.Transform.EXTENT, (x, y, x + side, y + side), Image.Resampling.BILINEAR
         )
     return picture.image.crop((round(x), round(y), round(x + side), round(y + side)))
+
+
+def _tokens(answer: Answer) -> FloatArray:
+    """A convolutional network's maps differ in size, and then the later one serves alone."""
+    early, middle, _ = answer[0]
+    return np.concatenate([early, middle], 2) if len(early) == len(middle) else middle
+
+
+def _short(tokens: FloatArray) -> FloatArray:
+    flat = tokens.reshape(-1, tokens.shape[2])
+    return (flat @ directions(flat.shape[1], PATCH_VALUES)).reshape(*tokens.shape[:2], -1)
 
 
 def _greys(view: Image.Image) -> FloatArray:

@@ -65,7 +65,7 @@ def dicom_picture(dataset: Dataset, frame: int | None, region: Region | None) ->
     image = displayed(with_transfer_syntax(dataset), shown)
     if region:
         region.check_inside("the image", *image.size)
-    return Picture(*_within_scan_regions(dataset, image, region), kept_header(dataset))
+    return _within_scan_regions(dataset, Picture(image, region, kept_header(dataset)))
 
 
 def is_cross_section(dataset: Dataset) -> bool:
@@ -116,11 +116,10 @@ def scan_regions(dataset: Dataset) -> ByteArray | None:
     return inside if inside.any() else None
 
 
-def _within_scan_regions(
-    dataset: Dataset, image: Image.Image, lesion: Region | None
-) -> tuple[Image.Image, Region | None]:
+def _within_scan_regions(dataset: Dataset, picture: Picture) -> Picture:
     if (inside := scan_regions(dataset)) is None:
-        return image, lesion
+        return picture
+    image, lesion = picture.image, picture.region
     image = Image.composite(image, Image.new(image.mode, image.size), Image.fromarray(inside))
     if lesion:
         left, top, right, bottom = lesion.bounds
@@ -129,4 +128,6 @@ def _within_scan_regions(
     assert bounds is not None
     if lesion:
         lesion = Region(lesion.x - bounds[0], lesion.y - bounds[1], lesion.width, lesion.height)
-    return image.crop(bounds), lesion
+    image = image.crop(bounds)
+    frame = (image.width, 0, bounds[0], 0, image.height, bounds[1])
+    return Picture(image, lesion, picture.header, frame)

@@ -26,7 +26,8 @@ def narrowest(values: Array) -> Array:
 
 def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
     """`volume` has its voxels and lesion on `grid`."""
-    volume = _evened(_untilted(volume, grid), grid)
+    shifts = _shifts(volume, grid)
+    volume = _evened(_untilted(volume, shifts), grid)
     order, reverse = grid.view(slice_axis)
     flips = tuple(slice(None, None, -1 if backwards else 1) for backwards in reverse)
 
@@ -42,8 +43,18 @@ def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
             None if lesion.mask is None else turned(lesion.mask),
         )
     slices = tuple(range(shape[slice_axis])) if slice_axis else volume.slices
+    frame = np.zeros((2, 3))
+    for along, axis in enumerate(order[:0:-1]):
+        stored = int(axis == min(order[1:]))  # Users give x, the later axis, first.
+        is_reversed = reverse[2 - along]
+        frame[stored, [along, 2]] = shape[axis] * np.array([1 - 2 * is_reversed, is_reversed])
+    moved = {} if slice_axis else dict(zip(grid.numbers, shifts[:, ::-1], strict=True))
     return replace(
         volume,
+        frames={
+            n: tuple((frame - np.outer(moved.get(n, (0, 0)), (0, 0, 1))).ravel().tolist())
+            for n in slices
+        },
         voxels=turned(volume.voxels),
         spacing=triple(np.array(volume.spacing)[order]),
         slices=slices[flips[0]],
@@ -57,14 +68,18 @@ def triple(values: Array) -> tuple[float, float, float]:
     return first, second, third
 
 
-def _untilted(volume: Volume, grid: Grid) -> Volume:
-    """Undo a tilted gantry's shear by whole pixels, which blurs nothing."""
+def _shifts(volume: Volume, grid: Grid) -> Array:
+    """Rows and columns by which to move each slice, to undo a tilted gantry without blurring."""
     shifts = np.rint(grid.offsets[:, 1:])
-    count, rows, columns = volume.voxels.shape
     # Past that, a position is wrong.
-    if not 0 < np.ptp(shifts, axis=0).max() <= MOST_FILLED * max(rows, columns):
+    is_sound = np.ptp(shifts, axis=0).max() <= MOST_FILLED * max(volume.voxels.shape[1:])
+    return np.asarray((shifts - shifts.min(axis=0)) * is_sound, int)
+
+
+def _untilted(volume: Volume, shifts: Array) -> Volume:
+    if not shifts.any():
         return volume
-    shifts = (shifts - shifts.min(axis=0)).astype(int)
+    count, rows, columns = volume.voxels.shape
     height, width = np.add(shifts.max(axis=0), (rows, columns)).tolist()
     check_size(width, height, count)
 

@@ -23,10 +23,10 @@ export function colour(label) {
 export const dot = (label) => make("span.dot", { "--colour": colour(label) });
 export const heading = (column) => column.replaceAll("_", " ");
 
-export function thumbnail({ id, slice }) {
+export function thumbnail({ id, slice, outline }) {
   const image = make("img", { alt: "", draggable: false, onload: () => URL.revokeObjectURL(image.src) });
   // An image's own request could not carry the token.
-  request(address("thumbnail", { case: id, slice }))
+  request(address("thumbnail", { case: id, slice, outline: outline?.join() }))
     .then(async (reply) => (image.src = URL.createObjectURL(await reply.blob())))
     .catch(() => image.replaceWith(make("span.blank.small", {}, "No picture")));
   return image;

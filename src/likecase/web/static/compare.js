@@ -78,7 +78,8 @@ const load = latest(
     const film = await Film.of({ case: id }, signal);
     const window = shown() && film.hounsfield && ours.film.hounsfield ? ours.window : null;
     await theirs.show(film, { slice, window }, signal);
-    theirs.outline(null, null);
+    const found = hits[place()]?.outline?.map((share, n) => share * (n % 2 ? film.height : film.width));
+    theirs.outline(found, found && slice);
     theirs.closeIn();
     if (!shown()) return;
     fill($("#parts-notice"), "Finding the parts that match…");
