@@ -76,7 +76,7 @@ def encoded(encoding, topics=TOPICS):
     cases = [np.repeat(WORDS, row, 0) for row in COUNTS]
     known = {Dictionary(): {"words": WORDS}}
     known[LatentTopics()] = {"words": WORDS, "word_given_topic": topics}
-    return encoding.encoder(encoding.fit(Training(cases, np.arange(3), known)))(cases)
+    return encoding.encoder(encoding.fit(Training(cases, np.arange(3), _models=known)))(cases)
 
 
 @pytest.mark.parametrize(
