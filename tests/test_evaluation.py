@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
@@ -5,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import pytrec_eval
-from samples import dataset, picture, save, table
+from samples import dataset, picture, save, study, table
 from scipy import stats
 
 from likecase import Entry, LikecaseError, Method, evaluate
@@ -185,3 +186,42 @@ def test_queries_of_a_kind_that_the_method_does_not_take_are_refused(empty, mani
     empty.label("adult", "a", "b")
     with pytest.raises(LikecaseError, match="is a picture, which regions cannot"):
         evaluate(empty, queries=manifest)
+
+
+def test_a_clear_lead_is_significant_and_shown_among_many_methods(empty, tmp_path):
+    def stripes(seen):
+        return np.array([np.mean(seen.image, axis).std() for axis in (0, 1)])
+
+    empty.add(study(tmp_path / "study", each=16), methods=[best := Method("stripes", stripes)])
+    others = [Method(f"flat{n}", lambda _: np.ones(1)) for n in range(15)]
+    found = evaluate(empty, [best, *others])
+    assert len(found.beats("stripes", "map")) == len(others)
+    assert "In map, stripes beats flat0, flat1" in repr(found)
+
+    found.report(page := tmp_path / "report.html")
+    plot = re.search(r'<svg.*?height="([\d.]+)pt".*?</svg>', page.read_text(), re.S)
+    assert float(re.search(r'y="([\d.]+)"[^>]*>chance<', plot[0])[1]) < float(plot[1])
+
+
+def test_features_of_several_sizes_are_refused(empty, manifest):
+    empty.add(manifest, methods=[CORNER])
+    ragged = Method("ragged", lambda seen: np.ones(1 + seen.image.getpixel((0, 0))))
+    with pytest.raises(LikecaseError, match="differ in shape"):
+        evaluate(empty, [ragged])
+
+
+@pytest.mark.parametrize(
+    ("method", "fault"),
+    [(Method("bovw", CORNER.features), "another name"), (CORNER.features, r"likecase\.Method")],
+)
+def test_a_presets_name_and_a_bare_function_are_refused(collection, method, fault):
+    before = collection.info()
+    with pytest.raises(LikecaseError, match=fault):
+        evaluate(collection, [method])
+    collection.add()
+    assert collection.info() == before
+
+
+def test_a_held_method_whose_code_is_absent_is_named(collection, cli):
+    collection.add(methods=[CORNER])
+    assert "Left out corner" in cli("evaluate", "-c", collection.folder).err

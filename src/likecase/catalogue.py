@@ -8,6 +8,7 @@ from likecase.features.given import PREFIX
 from likecase.features.regional import Regional
 from likecase.method import Method, configured
 from likecase.methods import PRESETS, of_given_vectors
+from likecase.progress import notify
 from likecase.settings import Settings
 from likecase.store.store import Held, Store
 
@@ -17,11 +18,13 @@ Wanted = Sequence[str | Method]
 class Catalogue:
     def __init__(self, store: Store, own: Iterable[Method]) -> None:
         self._store = store
-        self._own = {method.name: method for method in own}
+        self._own = _by_name(own)
 
     def chosen(self, wanted: Wanted = (), settings: Settings | None = None) -> list[Method]:
         """These methods, by default those held, with their remembered settings and then these."""
         methods = self._each(wanted, ()) or self.held() or self._each(list(self._held()), ())
+        for name in () if wanted else sorted(self._held().keys() - {m.name for m in methods}):
+            notify(f"Left out {name}, a method of your own: pass it to Collection(methods=…).")
         return configured(methods, settings or {})
 
     def to_index(
@@ -87,7 +90,7 @@ class Catalogue:
     def _each(self, wanted: Wanted, kinds: Collection[str]) -> list[Method]:
         if isinstance(wanted, str | Method):
             wanted = [wanted]
-        self._own |= {method.name: method for method in wanted if isinstance(method, Method)}
+        self._own |= _by_name(method for method in wanted if not isinstance(method, str))
         methods = (m if isinstance(m, Method) else self.named(m, kinds) for m in wanted)
         return list({method.name: method for method in methods}.values())
 
@@ -104,6 +107,19 @@ class Catalogue:
 
     def _held(self) -> dict[str, Held]:
         return self._store.methods() if self._store.database.exists else {}
+
+
+def _by_name(own: Iterable[object]) -> dict[str, Method]:
+    """Other features under a preset's name would be stored in place of the preset's."""
+    found = {}
+    for method in own:
+        if not isinstance(method, Method):
+            raise UsageError("A method is a name, or likecase.Method(name, features).")
+        namesakes = [presets[method.name] for presets in PRESETS.values() if method.name in presets]
+        if namesakes and type(method.features) not in {type(one.features) for one in namesakes}:
+            raise UsageError(f"There is a method {method.name} already. Give yours another name.")
+        found[method.name] = method
+    return found
 
 
 def _preset_names() -> list[str]:

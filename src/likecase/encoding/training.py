@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray, Model
+from likecase.errors import UsageError
 
 Encoder = Callable[[Sequence[Array]], FloatArray]
 """Some cases' descriptors → one row a case, which does not depend on the other cases."""
@@ -65,4 +66,9 @@ class AsIs:
         return {}
 
     def encoder(self, model: Model) -> Encoder:
-        return lambda cases: np.array([case.ravel() for case in cases], np.float32)
+        def encode(cases: Sequence[Array]) -> FloatArray:
+            if len({case.size for case in cases}) > 1:
+                raise UsageError("A method's features differ in shape, so they need an encoding.")
+            return np.array([case.ravel() for case in cases], np.float32)
+
+        return encode

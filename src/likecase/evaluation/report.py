@@ -1,7 +1,7 @@
 """An evaluation as one HTML page."""
 
 import os
-from itertools import combinations, cycle
+from itertools import combinations, cycle, product
 from typing import Any
 
 import numpy as np
@@ -55,14 +55,17 @@ def write_figures(figures: Figures, path: str | os.PathLike[str]) -> None:
 
 
 def _curves(evaluation: Evaluation) -> str:
-    figure, (by_depth, by_recall) = panels(2, sharey=True)
+    figure, (by_depth, by_recall) = panels(2, max(3.4, 0.25 * len(evaluation) + 0.5), sharey=True)
     # Past the number of ranked cases, precision falls only because there are no more.
     shown = len(evaluation.cases) * 3 // 4 or 1
-    for method, outcomes in evaluation.outcomes.items():
+    styles = cycle(product(("-", "--", "-."), TABLEAU_COLORS))
+    for (line, colour), (method, outcomes) in zip(
+        styles, evaluation.outcomes.items(), strict=False
+    ):
         precision = np.mean([outcome.by_depth for outcome in outcomes], 0)
-        by_depth.plot(CURVE_DEPTHS[:shown], precision[:shown], label=method)
+        by_depth.plot(CURVE_DEPTHS[:shown], precision[:shown], line, c=colour, label=method)
         precision = np.mean([outcome.by_recall for outcome in outcomes], 0)
-        by_recall.plot(CURVE_RECALLS, precision, "o-", ms=3)
+        by_recall.plot(CURVE_RECALLS, precision, "o" + line, c=colour, ms=3)
     for axes in (by_depth, by_recall):
         chance = evaluation.baselines["chance"][METRICS.index("p@1")]
         axes.axhline(chance, color="grey", linestyle=":", label="chance")

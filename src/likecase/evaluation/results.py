@@ -82,7 +82,12 @@ class Evaluation(Mapping[str, dict[str, Any]]):
         return f"{counted(len(self.probes), 'case')} of {patients} as queries; {self.protocol}"
 
     def __repr__(self) -> str:
-        return f"{self.heading}\n{self.to_frame().round(3)}"
+        wins = [
+            f"In map, {name} beats {', '.join(others)} (p<{SIGNIFICANT})."
+            for name in self
+            if (others := self.beats(name, "map"))
+        ]
+        return "\n".join([self.heading, self.to_frame().round(3).to_string(), *wins])
 
     @cached_property
     def _patients(self) -> IntArray:
@@ -126,8 +131,10 @@ class Evaluation(Mapping[str, dict[str, Any]]):
     def _comparisons(self) -> dict[str, dict[str, dict[str, Any]]]:
         versus: dict[str, dict[str, dict[str, Any]]] = {method: {} for method in self}
         gaps = {(a, b): self._measures(a) - self._measures(b) for a, b in combinations(self, 2)}
-        tests = [p_values(gap, self._patients) for gap in gaps.values()]
-        adjusted = holm(np.reshape(tests, (len(gaps), len(METRICS))))
+        if not gaps:
+            return versus
+        tests = p_values(np.hstack(list(gaps.values())), self._patients, len(gaps))
+        adjusted = holm(tests.reshape(len(gaps), len(METRICS)))
         for ((a, b), gap), p in zip(gaps.items(), adjusted, strict=True):
             means, bounds = gap.mean(0), intervals(gap, self._patients)
             for one, other, sign in ((a, b, 1), (b, a, -1)):

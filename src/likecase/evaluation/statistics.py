@@ -19,13 +19,18 @@ def intervals(values: FloatArray, patients: IntArray) -> FloatArray:
     return np.quantile(means, [0.025, 0.975], axis=0).T
 
 
-def p_values(differences: FloatArray, patients: IntArray) -> FloatArray:
-    """A two-sided paired test of each measure, swapping the two methods patient by patient."""
+def p_values(differences: FloatArray, patients: IntArray, comparisons: int = 1) -> FloatArray:
+    """A two-sided paired test of each measure, swapping the two methods patient by patient.
+
+    No p is below one in the number of swaps, so there are enough for it to be under 0.01 after a
+    correction for so many `comparisons`.
+    """
     sums, _ = _by_patient(differences, patients)
     random = np.random.default_rng(0)
-    swapped = [(2 * random.integers(2, size=len(sums)) - 1) @ sums for _ in range(RESAMPLES)]
-    as_large = (np.abs(swapped) >= np.abs(sums.sum(0)) - 1e-9).sum(0)
-    return np.asarray((as_large + 1) / (RESAMPLES + 1))
+    hundreds, observed = max(RESAMPLES // 100, comparisons), np.abs(sums.sum(0)) - 1e-9
+    signs = (2 * random.integers(2, size=(100, len(sums))) - 1 for _ in range(hundreds))
+    as_large = sum((np.abs(some @ sums) >= observed).sum(0) for some in signs)
+    return np.asarray((as_large + 1) / (100 * hundreds + 1))
 
 
 def holm(p: FloatArray) -> FloatArray:
