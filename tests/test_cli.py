@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 from samples import table
@@ -103,3 +104,24 @@ def test_demo_finds_the_other_head_ct_first(cli, tmp_path):
     run = cli("demo", "--sheet", tmp_path / "demo.png")
     assert "CT, head" in run.out.splitlines()[3]
     assert Image.open(tmp_path / "demo.png").width > 1000
+
+
+@pytest.mark.parametrize(
+    ("headings", "label"), [(["Diagnosis", "note"], "cyst"), (["Diagnosis", "label"], "benign")]
+)
+def test_diagnosis_is_the_label_in_a_table_without_one(collection, cli, tmp_path, headings, label):
+    labels = table(tmp_path / "d.csv", [("patient", *headings), ("rows-0", "cyst", "benign")])
+    assert cli("index", "--labels", labels, "-c", collection.folder).status == 0
+    assert collection.info()["labels"][label] == 2
+
+
+def test_cases_are_not_exported_under_a_workbooks_name(collection, cli, tmp_path):
+    run = cli("export", "-c", collection.folder, "--cases", tmp_path / "cases.xlsx")
+    assert (run.status, "End it in .csv" in run.err) == (2, True)
+    assert not (tmp_path / "cases.xlsx").exists()
+
+
+def test_vectors_without_their_manifest_are_told_to_name_it(collection, cli, tmp_path):
+    np.save(tmp_path / "v.npy", np.eye(len(collection)))
+    run = cli("index", "-c", collection.folder, "--vectors", f"own={tmp_path / 'v.npy'}")
+    assert (run.status, "Name the manifest" in run.err) == (2, True)

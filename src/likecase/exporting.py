@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likecase.errors import LikecaseError
+from likecase.errors import LikecaseError, UsageError
 from likecase.features.regional import Regional
 from likecase.hits import Hit, inert
 from likecase.method import Method
 from likecase.parallel import batched
 from likecase.places import manifest_cells
+from likecase.sources.formats import SPREADSHEET_ENDINGS
 from likecase.sources.tables.columns import LESION, MILLIMETRES
 from likecase.space import Space
 from likecase.store.store import Store
@@ -27,6 +28,8 @@ MARKS = (*LESION, "z", *MILLIMETRES, "slice", "mask", "mask_value")
 
 def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
     """As a manifest."""
+    if os.fspath(path).lower().endswith(SPREADSHEET_ENDINGS):
+        raise UsageError(f"The cases are written as CSV, so {path} would not open. End it in .csv.")
     columns = dict.fromkeys(["id", "path", "label", "patient", *store.cases.column_names(), *MARKS])
     with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)

@@ -121,6 +121,8 @@ def _checked_vectors(
     vectors: Mapping[str, FloatArray],
 ) -> dict[str, FloatArray]:
     """The user's own vectors, by the key of their features."""
+    if vectors and not sources:
+        raise UsageError("Name the manifest whose rows the vectors follow, even if it is indexed.")
     if vectors and any(isinstance(source, Files) and source.origin for source in sources):
         raise UsageError("A folder gives vectors no order. List its images in a manifest.")
     given = {}

@@ -28,7 +28,8 @@ class LabelTable:
     def __init__(self, source: Tabular) -> None:
         self.table = table = open_table(source, KEYS)
         check_columns(table)
-        if "label" not in table.columns:
+        column = "label" if "label" in table.columns else "diagnosis"
+        if column not in table.columns:
             raise table.fault(
                 table.header_row,
                 f"there is no column 'label' among {', '.join(filter(None, table.columns))}. "
@@ -42,6 +43,8 @@ class LabelTable:
         self.rows: list[LabelRow] = []
         for number, facts in table.each(kept):
             facts.pop("mask", None)
+            if column in facts:
+                facts["label"] = facts.pop(column)
             typed, lesion = facts.pop(self.key, ""), table.at(number, marks, facts)
             value = table.at(number, locate, typed) if self.key == "path" and typed else typed
             value = value if self.key == "path" else value.casefold()
