@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -76,3 +78,12 @@ def test_command_prints_json_and_draws_the_copies(cli, empty, split, tmp_path):
     )
     assert Image.open(tmp_path / "sheet.png").height > 200
     assert cli(*command, "fold").status == 2
+
+
+def test_copies_show_as_their_sheet_in_a_notebook(empty, split, tmp_path):
+    empty.add(tmp_path / "a.png", methods=[CORNER])
+    assert empty.duplicates()._repr_png_() is None
+    empty.add(split)
+    (duplicates := empty.duplicates()).sheet(tmp_path / "sheet.png")
+    shown = Image.open(io.BytesIO(duplicates._repr_png_()))
+    assert shown.tobytes() == Image.open(tmp_path / "sheet.png").tobytes()

@@ -16,7 +16,7 @@ from likecase.grouping import linked, members_of
 from likecase.progress import progress
 from likecase.ranking.duplicates import near_copies
 from likecase.searching.filters import column_values
-from likecase.sheets import Tile, save_sheet
+from likecase.sheets import Tile, contact_sheet, save_sheet
 from likecase.sources.tables.columns import comparable
 from likecase.store.store import Store
 
@@ -26,6 +26,7 @@ class Group:
     kind: str
     """exact for the same pixels, near for copies that differ slightly, or patient."""
     cases: Sequence[Case]
+    """In the order in which they were indexed."""
     splits: Sequence[str] = ()
     """The values that its cases have in the split's column."""
     likeness: float | None = None
@@ -61,7 +62,13 @@ class Duplicates:
 
     def sheet(self, path: str | os.PathLike[str]) -> None:
         """Draw each group of copies in a row."""
-        rows = [
+        save_sheet(self._tiles(), path)
+
+    def _repr_png_(self) -> bytes | None:
+        return contact_sheet(self._tiles())._repr_png_() if self.groups else None
+
+    def _tiles(self) -> list[list[Tile]]:
+        return [
             [
                 Tile(
                     f"{group.kind} {group.likeness:.3f}",
@@ -73,7 +80,6 @@ class Duplicates:
             ]
             for group in self.groups
         ]
-        save_sheet(rows, path)
 
 
 def find_duplicates(store: Store, split: str | None) -> Duplicates:

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 notify = logging.getLogger("likecase").warning
 
@@ -15,7 +16,8 @@ def counted(count: int, noun: str) -> str:
 @contextmanager
 def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a bar on stderr, and give the function that advances it."""
-    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+    # In a notebook without widgets, rich shows a warning in place of each bar.
+    if not (find_spec("ipywidgets") if "ipykernel" in sys.modules else sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console
