@@ -13,6 +13,7 @@ from likecase.settings import Settings
 from likecase.store.store import Held, Store
 
 Wanted = Sequence[str | Method]
+ALL = "all"
 
 
 class Catalogue:
@@ -90,6 +91,10 @@ class Catalogue:
     def _each(self, wanted: Wanted, kinds: Collection[str]) -> list[Method]:
         if isinstance(wanted, str | Method):
             wanted = [wanted]
+        if ALL in wanted:
+            are_subjects = set(kinds or self._store.cases.kinds()) == {"subject"}
+            presets = PRESETS["subject" if are_subjects else "picture"]
+            wanted = [m for one in wanted for m in (presets if one == ALL else [one])]
         self._own |= _by_name(method for method in wanted if not isinstance(method, str))
         methods = (m if isinstance(m, Method) else self.named(m, kinds) for m in wanted)
         return list({method.name: method for method in methods}.values())

@@ -13,6 +13,8 @@ from likecase.ranking.topics import Topic
 from likecase.space import Space
 
 NONE = np.zeros(0, int)
+SPARE = 0.01
+"""The ends of the scale that are kept for the examples."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class LearntTopic:
         self.weights: Mapping[str, float] = self._topic.weights
         self.chosen = [n for n, space in enumerate(spaces) if self.weights.keys() & space.views]
         """The places of the spaces whose views it uses."""
-        self.threshold = 0.0 if is_svm else self._topic.threshold / 3
+        self.threshold = 0.0 if is_svm else self._topic.threshold * (1 - 2 * SPARE)
         """The score from which a case counts as a member."""
         self._svm = Svm(first.vectors, members, strangers) if is_svm else None
         self._own: FloatArray | None = None
@@ -64,7 +66,8 @@ class LearntTopic:
         # The examples themselves are known, and need no guess.
         known = np.zeros(len(spaces[0].sizes))
         known[strangers], known[members] = -1, 1
-        return (self._topic(_views(spaces)) + 2 * known) / 3
+        scores = self._topic(_views(spaces))
+        return np.where(known, (1 - SPARE) * known + SPARE * scores, (1 - 2 * SPARE) * scores)
 
 
 def _views(spaces: Sequence[Space]) -> Views:

@@ -6,7 +6,7 @@ import csv
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
@@ -113,9 +113,11 @@ class Hits(Sequence[Hit]):
     @overload
     def __getitem__(self, place: int) -> Hit: ...
     @overload
-    def __getitem__(self, place: slice) -> Sequence[Hit]: ...
-    def __getitem__(self, place: int | slice) -> Hit | Sequence[Hit]:
-        return self.hits[place]
+    def __getitem__(self, place: slice) -> Hits: ...
+    def __getitem__(self, place: int | slice) -> Hit | Hits:
+        return (
+            replace(self, hits=self.hits[place]) if isinstance(place, slice) else self.hits[place]
+        )
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -152,11 +154,15 @@ class Hits(Sequence[Hit]):
     def tiles(self) -> list[Tile]:
         """The query's, then the hits'."""
         case = self.case or Case(id="")
-        title = "Query: unfamiliar" if self.unfamiliar else "Query"
+        title = "An example" if self.query is None else "Query"
+        title += ": unfamiliar" * bool(self.unfamiliar)
         query = Tile(
-            title, case.label, case.id, lambda: self.picture or self.thumbnail(case.id, None)
+            title,
+            self.topic if self.query is None else case.label,
+            case.id,
+            lambda: self.picture or self.thumbnail(case.id, None),
         )
-        return ([] if self.query is None else [query]) + [
+        return [query] + [
             Tile(
                 f"{hit.rank}  ·  {hit.score:.3f}",
                 hit.label,

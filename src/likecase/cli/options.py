@@ -13,7 +13,8 @@ Folder = Annotated[
     Path, Option("--collection", "-c", metavar="DIR", help="The collection's folder.")
 ]
 Methods = Annotated[
-    list[str] | None, Option("--method", metavar="NAME", help="A method. Repeat for several.")
+    list[str] | None,
+    Option("--method", metavar="NAME", help="A method, or all. Repeat for several."),
 ]
 Sets = Annotated[
     list[str] | None,

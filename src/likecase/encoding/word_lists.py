@@ -28,7 +28,9 @@ class WordLists:
         def lists(cases: Sequence[Array]) -> FloatArray:
             found = np.zeros((len(cases), 2, room), np.float32)
             for row, shares in zip(found, encode(cases), strict=True):
-                words = np.flatnonzero(shares)[:room]
+                words = np.flatnonzero(shares)
+                # A case can have more than any that was fitted on, and then loses its rarest.
+                words = words[np.argsort(-shares[words], kind="stable")[:room]]
                 row[:, : len(words)] = words, shares[words]
             return found.reshape(len(cases), -1)
 

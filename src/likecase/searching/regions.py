@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import io
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from likecase.arrays import BoolArray, FloatArray, IntArray, unit
 from likecase.case import Region
@@ -58,7 +59,7 @@ class Finder:
 
         maps = index.store.patches(index.method.features_key, numbers, rows)
         self._whitened = whitener(maps)
-        ours = self._whitened(self._features.patches(marked.image))
+        ours = self._whitened(_both_ways(self._features.patches, marked.image))
         self._template = template(ours, self._box, SURROUND)
         scores, boxes = self._first_look(maps)
         order = best(scores + WHOLE * likeness[chosen], len(scores))
@@ -76,7 +77,8 @@ class Finder:
         """A case that has its own mark is compared by that."""
         regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores(self._whole)[0]
         is_unmarked = self._index.is_unmarked[pool.numbers]
-        return np.where(is_unmarked, regions / (2 + WHOLE), pool.space.scores(self._lesion)[0])
+        own = pool.space.scores(self._lesion)[0]
+        return np.asarray(np.where(is_unmarked, regions / (2 + WHOLE), own))
 
     def proposed(self, among: BoolArray, count: int) -> IntArray:
         index = self._index
@@ -130,6 +132,12 @@ class Finder:
             scores[:], scores[seen] = found.mean(), found
             boxes[seen, :2] += (inner[:, :2] + size / 2 - 0.5) * sides[1:]
         return scores, boxes
+
+
+def _both_ways(tokens: Callable[[Image.Image], FloatArray], image: Image.Image) -> FloatArray:
+    """The mean with its mirror image's, or a lesion would be sought only on its own side."""
+    plain, mirrored = threaded(tokens, [image, ImageOps.mirror(image)])
+    return np.asarray((plain + mirrored[:, ::-1]) / 2)
 
 
 def _few(order: IntArray, patients: IntArray) -> IntArray:

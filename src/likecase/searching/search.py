@@ -64,9 +64,17 @@ def search(
         unfamiliar=unfamiliar,
         differential=[] if unfamiliar and rules.learned else _differential(asked, how),
         case=query.record.public(Case) if query.record else None,
-        picture=query.item.thumbnail() if query.item else None,
+        picture=query.item.thumbnail() if query.item else _example(asked),
         thumbnail=index.store.thumbnail,
     )
+
+
+def _example(asked: Asked) -> bytes | None:
+    """What a sheet shows in place of a query."""
+    if asked.seen:
+        return None
+    [first, *_] = asked.judged.liked or asked.snapshot.topic(str(asked.rules.topic)).members[:1]
+    return asked.index.store.thumbnail_of_row(int(first), 0)
 
 
 def _shown(

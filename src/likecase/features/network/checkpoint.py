@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -98,7 +99,9 @@ def _opened(folder: Path, modified: int) -> Checkpoint:
 @cache
 def _fetched(weights: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub as hub
+    with warnings.catch_warnings(action="ignore"):  # In a notebook, its bars ask for widgets.
+        import huggingface_hub as hub
+        import huggingface_hub.file_download
 
     name, _, given = weights.partition("@")
     revision = given or None

@@ -1,0 +1,135 @@
+"""A query's region, sought in cases without marks. A patch is planted, so its place is known."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import dataset, item, picture, save, stored_bytes
+from scan_samples import AXIAL, CORONAL, SAGITTAL, anatomy, slices, written
+from stand_ins import EVERY, tiny  # noqa: F401
+
+from likecase import Collection, Entry
+from likecase.picture import OUTLINE
+from likecase.ranking import sketches
+from likecase.ranking.regions import best_boxes, template
+from likecase.sources.expanding import Expander
+from likecase.sources.memory import Memory
+from likecase.sources.reading import read
+
+SIDE, SPOT = 168, 42
+BARS = np.indices((SPOT, SPOT))[0] // 7 % 2
+PLACES = {3: (14, 98), 7: (112, 28)}
+QUERY_BOX = (56, 56, SPOT, SPOT)
+
+
+def scene(seed, at=None):
+    pixels = 64 + picture("blot", seed, (SIDE, SIDE)) // 2
+    if at:
+        pixels[at[1] : at[1] + SPOT, at[0] : at[0] + SPOT] = 255 * BARS
+    return pixels
+
+
+@pytest.fixture
+def scenes(empty, tmp_path, tiny):  # noqa: F811
+    paths = [save(tmp_path / "scenes" / f"{n}.png", scene(n, PLACES.get(n))) for n in range(12)]
+    empty.add(paths, settings=tiny)
+    return empty
+
+
+def test_a_window_is_found_where_its_tokens_are():
+    maps = np.zeros((2, 8, 8, 2), np.float32)
+    maps[..., 0] = 1
+    maps[0, 1:3, 4:8] = maps[1, 6:8, 0:4] = 0, 1
+    wanted = template(maps[0], np.array([4, 1, 4, 2]) / 8)
+    scores, boxes = best_boxes(maps, wanted, np.array([4, 2]) / 8)
+    assert (wanted.tolist(), scores.tolist()) == ([0, 1], pytest.approx([1, 1], abs=0.1))
+    assert 8 * boxes == pytest.approx(np.array([[4, 1, 4, 2], [0, 6, 4, 2]]), abs=0.2)
+
+
+@pytest.mark.parametrize("large", [10**6, 4])
+def test_the_pictures_with_the_region_come_first_with_its_box(scenes, monkeypatch, large):
+    monkeypatch.setattr(sketches, "LARGE", large)
+    hits = Collection(scenes.folder).search(scene(50, QUERY_BOX), box=QUERY_BOX, **EVERY)
+    found = {int(hit.path.stem): hit.to_json()["box"] for hit in hits[:2]}
+    assert found == {n: pytest.approx([*at, SPOT, SPOT], abs=7) for n, at in PLACES.items()}
+    assert (len(hits), all(hit.region for hit in hits)) == (12, True)
+
+
+def test_the_box_is_drawn_and_can_be_indexed_as_a_lesion(scenes, tmp_path, tiny):  # noqa: F811
+    hits = scenes.search(scene(50, QUERY_BOX), box=QUERY_BOX, k=1)
+    drawn = np.asarray(Image.open(io.BytesIO(hits.tiles()[1].picture())), int)
+    rows, columns = np.nonzero(abs(drawn - OUTLINE).sum(2) < 90)
+    bounds = np.array([columns.min(), rows.min(), columns.max(), rows.max()]) * SIDE / len(drawn)
+    assert bounds == pytest.approx(hits[0].region.bounds, abs=2)
+    hits.to_csv(tmp_path / "hits.csv")
+    (lesions := Collection(tmp_path / "lesions")).add(tmp_path / "hits.csv", settings=tiny)
+    assert [case.region for case in lesions] == [hits[0].region]
+
+
+def test_a_whole_query_gets_no_boxes_and_patches_take_under_20_kb(scenes):
+    assert not any(hit.region for hit in scenes.search(scene(50)))
+    sql = "SELECT sum(length(data)) FROM contents WHERE name GLOB 'patches *' GROUP BY number"
+    assert all(18_000 < size < 20_000 for (size,) in scenes.store.database.rows(sql))
+
+
+def test_a_marked_case_among_them_keeps_its_own_box(scenes):
+    scenes.add(Entry(scene(60, (70, 70)), box=(70, 70, SPOT, SPOT), label="marked"))
+    hits = scenes.search(scene(50, QUERY_BOX), box=QUERY_BOX, k=3)
+    [marked] = [hit for hit in hits if hit.label]
+    assert (marked.region.numbers, marked.outline) == ((70, 70, SPOT, SPOT), None)
+
+
+def test_crops_of_lesions_are_compared_whole(empty, tiny):  # noqa: F811
+    crops = [scene(n, QUERY_BOX)[35:119, 35:119] for n in range(8)]
+    empty.add(crops, settings=tiny)
+    assert not any(hit.region for hit in empty.search(scene(50, QUERY_BOX), box=QUERY_BOX))
+
+
+def test_removal_erases_the_patches(scenes):
+    [(trace,)] = scenes.store.database.rows(
+        "SELECT substr(data, 99, 64) FROM contents WHERE number = 1 AND field = '0'"
+    )
+    scenes.remove(next(iter(scenes)))
+    assert trace not in stored_bytes(scenes)
+
+
+def test_a_series_is_found_by_the_slice_that_has_the_region(empty, tmp_path, tiny):  # noqa: F811
+    def series(seed, number=None, at=None):
+        voxels = anatomy(seed, (4, SIDE, SIDE)) // 8
+        if at:
+            voxels[number, at[1] : at[1] + SPOT, at[0] : at[0] + SPOT] = 2000 * BARS - 1000
+        tags = {"SeriesInstanceUID": f"1.{seed}", "PixelSpacing": [1, 1]}
+        return written(tmp_path / str(seed), slices(voxels, **tags))[0].parent
+
+    empty.add(series(1), wanted := series(2, 2, (98, 14)), series(3), settings=tiny)
+    hit = empty.search(series(4, 1, QUERY_BOX), box=QUERY_BOX, slice=1)[0]
+    assert (hit.path, hit.slice, hit.to_row()["slice"]) == (wanted, 2, 2)
+    assert hit.region.numbers == pytest.approx((98, 14, SPOT, SPOT), abs=7)
+
+
+def corners(seen):
+    left, top, width, height = seen.box
+    shares = np.array([[left, top, 1], [left + width, top + height, 1]])
+    return np.sort(np.reshape(seen.placed, (2, 3)) @ shares.T).T.ravel()
+
+
+@pytest.mark.parametrize(
+    ("orientation", "along"),
+    [
+        *((plane, None) for plane in (AXIAL, CORONAL, SAGITTAL)),
+        *((turned, None) for turned in ((-1, 0, 0, 0, -1, 0), (0, 1, 0, -1, 0, 0))),
+        (AXIAL, (0.5, -0.5, 1)),
+    ],
+)
+def test_a_slices_frame_leads_back_to_the_pixels_that_were_marked(tmp_path, orientation, along):
+    written(tmp_path, slices(anatomy(0), orientation, along=along))
+    [entry] = Expander(Memory())(Entry(tmp_path, box=(30, 6, 12, 8), slice=4))
+    assert corners(read(entry).key) == pytest.approx((30, 6, 42, 14), abs=0.7)
+
+
+def test_so_does_that_of_a_cropped_ultrasound():
+    names = [f"RegionLocation{end}" for end in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
+    region = item(RegionSpatialFormat=1, **dict(zip(names, (10, 20, 59, 49), strict=True)))
+    scan = dataset(picture(), Modality="US", SequenceOfUltrasoundRegions=[region])
+    assert corners(read(Entry(scan, box=(15, 25, 8, 9)))) == pytest.approx((15, 25, 23, 34))
