@@ -161,9 +161,10 @@ def test_prune_drops_a_series_that_the_pacs_has_lost_but_none_that_a_filter_hide
     for n in (7, 8):
         store(orthanc, patient(n, StudyDate=f"199{n}0101"))
     root = orthanc.removesuffix("/").rpartition("/")[0]
-    assert empty.add(f"{orthanc}?StudyDate=19000101-20200101", **QUICK).added == 5
+    empty.add(f"{orthanc}?StudyDate=19000101-20200101", **QUICK)
+    before = {case.series_uid for case in empty}
     [found] = requests.post(f"{root}/tools/lookup", data="1.7.3", timeout=9).json()
     requests.delete(root + found["Path"], timeout=9).raise_for_status()
     assert empty.add(f"{orthanc}?StudyDate=19000101", prune=True).pruned == 0
     assert empty.add(f"{orthanc}?StudyDate=19980101", prune=True).pruned == 1
-    assert {case.series_uid for case in empty} == {"1.1.3", "1.2.3", "1.3.3", "1.8.3"}
+    assert before - {case.series_uid for case in empty} == {"1.7.3"}

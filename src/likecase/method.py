@@ -44,6 +44,12 @@ class Patches(NamedTuple):
         about = np.column_stack([steps.ravel(), frames]).astype(np.float32)
         return cls(np.rint(maps / steps).astype(np.int8), about)
 
+    def maps(self, chosen: slice) -> FloatArray:
+        return np.asarray(self.values[chosen] * self.about[chosen, 0, None, None, None])
+
+    def frame(self, row: int) -> FloatArray:
+        return self.about[row, 1:].reshape(2, 3)
+
 
 @dataclass(frozen=True)
 class Method:

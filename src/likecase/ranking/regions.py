@@ -9,7 +9,7 @@ import numpy as np
 
 from likecase.arrays import FloatArray, unit
 
-WHITENING, SAMPLE = 0.25, 8192
+WHITENING = 0.5
 STEPS = 3
 """The places a patch at which a window is tried."""
 
@@ -17,7 +17,6 @@ STEPS = 3
 def whitener(maps: FloatArray) -> Callable[[FloatArray], FloatArray]:
     """To unit tokens in which what all of these pictures share counts for less."""
     tokens = maps.reshape(-1, maps.shape[-1])
-    tokens = tokens[np.random.default_rng(0).permutation(len(tokens))[:SAMPLE]]
     mean = tokens.mean(0)
     variances, axes = np.linalg.eigh((tokens - mean).T @ (tokens - mean))
     axes *= (variances.clip(0) + 1e-3 * variances.mean() + 1e-20) ** -WHITENING

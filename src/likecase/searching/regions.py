@@ -18,6 +18,7 @@ from PIL import Image, ImageOps
 from likecase.arrays import BoolArray, FloatArray, IntArray, unit
 from likecase.case import Region
 from likecase.features.network.stages import PooledTokens
+from likecase.method import Patches
 from likecase.parallel import threaded
 from likecase.picture import Picture
 from likecase.ranking.neighbours import best, best_among
@@ -26,10 +27,11 @@ from likecase.searching.index import Index, Pool
 from likecase.space import Space
 
 PICTURES, CLOSE_LOOKS, LOOKS_A_PATIENT = 2048, 16, 2
-WHOLE = 0.3
+WHOLE = 0.15
 """The weight of the whole pictures' likeness, where each look at the region weighs 1."""
 
 SURROUND = 0.5
+PAGE = 64
 
 
 class Found(NamedTuple):
@@ -57,11 +59,11 @@ class Finder:
             chosen - np.searchsorted(owners, owners[chosen]),
         )
 
-        maps = index.store.patches(index.method.features_key, numbers, rows)
-        self._whitened = whitener(maps)
+        patches = index.store.patches(index.method.features_key, numbers, rows)
+        self._whitened = whitener(patches.maps(slice(0, None, -(-len(rows) // PAGE))))
         ours = self._whitened(_both_ways(self._features.patches, marked.image))
         self._template = template(ours, self._box, SURROUND)
-        scores, boxes = self._first_look(maps)
+        scores, boxes = self._first_look(patches)
         order = best(scores + WHOLE * likeness[chosen], len(scores))
         close = _few(order, pool.patients[owners[chosen]])
         second, boxes[close] = self._second_look(marked, numbers[close], rows[close], boxes[close])
@@ -89,23 +91,21 @@ class Finder:
         index, number = self._index, int(pool.numbers[place])
         if not index.is_unmarked[number]:
             return None
-        key = index.method.features_key
-        if number in self._boxes:
-            row, box = self._boxes[number]
-        else:
-            row = pool.space.best_row(self._whole, place)
-            [box] = self._first_look(index.store.patches(key, [number], [row]))[1]
+        row, box = self._boxes.get(number) or (pool.space.best_row(self._whole, place), None)
+        patches = index.store.patches(index.method.features_key, [number], [row])
+        box = self._first_look(patches)[1][0] if box is None else box
         start, stop = box[:2].clip(0, 1), (box[:2] + box[2:]).clip(0, 1)
-        corners = index.store.frame(key, number, row) @ np.array([[*start, 1], [*stop, 1]]).T
+        corners = patches.frame(0) @ np.array([[*start, 1], [*stop, 1]]).T
         low, high = np.rint(np.sort(corners).T.clip(0)).astype(int)
         region = Region(*low.tolist(), *np.maximum(high - low, 1).tolist())
         return Found(int(row), region, tuple(np.round([*start, *(stop - start)], 4).tolist()))
 
-    def _first_look(self, maps: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _first_look(self, patches: Patches) -> tuple[FloatArray, FloatArray]:
         def look(at: int) -> tuple[FloatArray, FloatArray]:
-            return best_boxes(self._whitened(maps[at : at + 64]), self._template, self._box[2:])
+            maps = self._whitened(patches.maps(slice(at, at + PAGE)))
+            return best_boxes(maps, self._template, self._box[2:])
 
-        scores, boxes = zip(*threaded(look, range(0, len(maps), 64)), strict=True)
+        scores, boxes = zip(*threaded(look, range(0, len(patches.values), PAGE)), strict=True)
         return np.concatenate(scores), np.concatenate(boxes)
 
     def _second_look(

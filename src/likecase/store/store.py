@@ -127,18 +127,16 @@ class Store:
             fields = [("", about), *((str(row), own) for row, own in enumerate(values))]
             self.parts.put((PATCHES + features, number, *field) for field in fields)
 
-    def patches(self, features: str, numbers: Numbers, rows: Numbers) -> FloatArray:
-        """The tokens of one row of each of these cases."""
+    def patches(self, features: str, numbers: Numbers, rows: Numbers) -> Patches:
+        """One row of each of these cases."""
         name = PATCHES + features
-        pairs = list(zip(np.asarray(numbers).tolist(), np.asarray(rows).tolist(), strict=True))
-        steps = [
-            own[row, 0] for own, (_, row) in zip(self.parts.each(name, numbers), pairs, strict=True)
+        found = [
+            (self.parts.one(name, int(number), str(row)), about[row])
+            for number, row, about in zip(
+                numbers, rows, self.parts.each(name, numbers), strict=True
+            )
         ]
-        values = np.array([self.parts.one(name, number, str(row)) for number, row in pairs])
-        return np.asarray(values * np.array(steps)[:, None, None, None])
-
-    def frame(self, features: str, number: int, row: int) -> FloatArray:
-        return np.asarray(self.parts.one(PATCHES + features, number)[row, 1:].reshape(2, 3))
+        return Patches(*map(np.array, zip(*found, strict=True)))
 
     def pages(self, features: str, numbers: IntArray) -> Iterator[IntArray]:
         """The cases in runs whose descriptors fit in memory."""
