@@ -20,6 +20,7 @@ from likecase.fitting import Fitter
 from likecase.method import Method
 from likecase.parallel import batched
 from likecase.ranking.learned import Learned
+from likecase.ranking.neighbours import best_among
 from likecase.space import Space
 from likecase.store.cases import Roster
 from likecase.store.store import Store
@@ -95,8 +96,7 @@ class Gallery:
                 else:
                     scores = method.reranked(scores, space.vectors, ~barred)
                     guess = Guess(True, None) if learned else None
-                places = np.flatnonzero(~barred)
-                yield probe, places[np.argsort(-scores[places], kind="stable")], guess
+                yield probe, best_among(scores, ~barred, len(cases)), guess
 
     def is_relevant(self, probe: Probe, order: IntArray) -> BoolArray:
         return np.asarray(self._labels[order] == self._codes[probe.label])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,11 +20,13 @@ from likecase.ranking.sketches import Sketches
 from likecase.scan import Scan
 from likecase.searching.queries import Query
 from likecase.space import Space
+from likecase.store.cases import codes
 from likecase.store.parts import Numbers
 from likecase.store.store import PATCHES, Store
 
 UNFINISHED = "Run `likecase index` again, with the files in place, to finish."
-PAGE_VALUES = 2**20
+PAGE_VALUES, KEPT_PAGES = 2**21, 32
+"""So many pages stay in memory as they were decoded, with what was computed from them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +88,20 @@ class Index:
 
     def teachers(self, *groups: Numbers, most: int = SAMPLE) -> Pool:
         """What stands for all cases in learning: a random sample, and the `most` of each group."""
-        firsts = [
-            self.store.cases.ordered(np.compress(self.has[np.asarray(group, int)], group), most)[0]
-            for group in groups
-        ]
-        numbers, patients = self.store.cases.ordered(np.concatenate([self._sample, *firsts]))
-        pages = [self._exact(numbers[at : at + 256]).flat for at in range(0, len(numbers), 256)]
-        return Pool(numbers, Space.joined(pages), patients)
+        cases, (sample, pages) = self.store.cases, self._sample
+        owns = (np.compress(self.has[np.asarray(group, int)], group) for group in groups)
+        firsts = np.concatenate([cases.with_patients(own, most)[0] for own in owns])
+        others = cases.with_patients(np.setdiff1d(firsts, sample[0]))
+        numbers, patients = np.hstack([sample, others])
+        return Pool(
+            numbers, Space.joined([*pages, *self._flat(others[0])]), codes(patients.tolist())
+        )
 
     def space(self, pool: Pool) -> Space:
         """A pool of another method, that has the same cases and is sketched if this one is."""
         if self.whole or pool.space.model is self.model:
             return (self.whole or pool).space
-        return (self._rough if pool.is_rough else self._exact)(pool.numbers)
+        return (self._vectors.rough if pool.is_rough else self._exact)(pool.numbers)
 
     def nearest(self, query: Space, among: BoolArray, count: int) -> IntArray:
         if (sketches := self._vectors.sketches) and query.is_flat:
@@ -109,16 +112,15 @@ class Index:
     def scan(self, score: Callable[[Pool], FloatArray]) -> FloatArray:
         """Every case's score, a page at a time. It is rough if the vectors are sketched."""
         found = np.full(len(self.has), -np.inf)
-        if not (sketches := self._vectors.sketches):
-            assert self.whole
-            found[self.whole.numbers] = score(self.whole)
-            return found
 
-        def fill(numbers: IntArray) -> None:
-            found[numbers] = score(Pool(numbers, self._rough(numbers), numbers, is_rough=True))
+        def fill(page: Callable[[], Pool]) -> None:
+            pool = page()
+            found[pool.numbers] = score(pool)
 
-        pages = -(-sketches.values.size // PAGE_VALUES)
-        list(threaded(fill, np.array_split(self.numbers, min(pages, len(self.numbers)))))
+        if whole := self.whole:
+            fill(lambda: whole)
+        else:
+            list(threaded(fill, self._vectors.pages))
         return found
 
     def described(self, query: Query) -> tuple[Array, Space]:
@@ -138,15 +140,16 @@ class Index:
         return descriptors, Space.of(self.method, self.model, [descriptors])
 
     @cached_property
-    def _sample(self) -> IntArray:
-        return self.store.cases.ordered(self.numbers, SAMPLE)[0]
+    def _sample(self) -> tuple[IntArray, list[Space]]:
+        """The start of every roster that has it."""
+        sample = self.store.cases.with_patients(self.numbers, SAMPLE)
+        return sample, self._flat(sample[0])
+
+    def _flat(self, numbers: IntArray) -> list[Space]:
+        return [self._exact(numbers[at : at + 256]).flat for at in range(0, len(numbers), 256)]
 
     def _exact(self, numbers: Numbers) -> Space:
         return Space(self.method, self.model, *self.store.vectors(self.method.name, numbers))
-
-    def _rough(self, numbers: IntArray) -> Space:
-        assert self._vectors.sketches
-        return Space(self.method, self.model, *self._vectors.sketches.rough(numbers))
 
     def _describe(self, item: Item) -> Array:
         """A scan takes seconds, and is searched for again at each round of feedback."""
@@ -168,3 +171,17 @@ class _Vectors:
     @cached_property
     def sketches(self) -> Sketches | None:
         return self._store.sketches(self._method.name) if self._method.is_sketched else None
+
+    @cached_property
+    def pages(self) -> list[Callable[[], Pool]]:
+        assert self.sketches
+        count = min(-(-self.sketches.values.size // PAGE_VALUES), len(self.numbers))
+        pages = [partial(self._page, numbers) for numbers in np.array_split(self.numbers, count)]
+        return [*map(cache, pages[:KEPT_PAGES]), *pages[KEPT_PAGES:]]
+
+    def rough(self, numbers: IntArray) -> Space:
+        assert self.sketches
+        return Space(self._method, self.model, *self.sketches.rough(numbers))
+
+    def _page(self, numbers: IntArray) -> Pool:
+        return Pool(numbers, self.rough(numbers), numbers, is_rough=True)

@@ -188,14 +188,15 @@ def _refined(asked: Asked, before: Scoring | None) -> Scoring:
         score = known.space.feedback(asked.seen, prior and prior(known), liked, unliked)
         return lambda pool: score(pool.space, prior and prior(pool))
 
+    scores = after(before.scores if before else None)
     # What is learnt from labels takes too long on all cases, so it proposes its own.
-    everywhere = cache(lambda: asked.index.scan(after(asked.plain if before else None)))
+    is_dear = before and (before.likely or before.routing or asked.index.method.reranking)
+    everywhere = cache(lambda: asked.index.scan(after(asked.plain) if is_dear else scores))
 
     def proposed(count: int) -> list[IntArray]:
-        theirs = before.proposed(count) if before and (before.likely or before.routing) else []
-        return [best_among(everywhere(), asked.shown, WIDER * count), *theirs]
+        theirs = before.proposed(count) if before and is_dear else []
+        return [best_among(everywhere(), asked.shown, 3 * count), *theirs]
 
-    scores = after(before.scores if before else None)
     return (
         replace(before, scores=scores, proposed=proposed) if before else Scoring(scores, proposed)
     )
@@ -231,5 +232,7 @@ def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -
 
 def _judgements(asked: Asked) -> tuple[Pool, IntArray, IntArray]:
     """Cases to learn from, and the places among them of the liked and the unliked."""
-    known = asked.index.whole or asked.index.teachers(*asked.judged)
+    # The nearest set the scale of the plain scores, as they would among all cases.
+    near = [asked.nearest(8)] if asked.seen and not asked.index.whole else []
+    known = asked.index.whole or asked.index.teachers(*asked.judged, *near)
     return known, known.places(asked.judged.liked), known.places(asked.judged.unliked)

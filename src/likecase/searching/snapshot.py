@@ -42,7 +42,7 @@ class Snapshot:
         self.learned = lru_cache(2)(self._learn_labels)
         self.topical = lru_cache(8)(self._learn_topic)
         self.router = lru_cache(2)(self._learn_routes)
-        self._matching = lru_cache(16)(lambda where: matching(store, json.loads(where)))
+        self._matching = lru_cache(64)(lambda where: matching(store, json.loads(where)))
 
     @cached_property
     def topics(self) -> dict[str, StoredTopic]:

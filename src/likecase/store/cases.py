@@ -109,10 +109,15 @@ class Cases:
 
     def ordered(self, numbers: Numbers, most: int = -1) -> tuple[IntArray, IntArray]:
         """The numbers and patients of a roster of these cases, or of its first `most`."""
+        numbers, patients = self.with_patients(numbers, most)
+        return numbers, codes(patients.tolist())
+
+    def with_patients(self, numbers: Numbers, most: int = -1) -> IntArray:
+        """The same in two rows, with patients as hashes, which are equal between calls."""
         sql = f"""SELECT number, coalesce(patient, number) FROM cases WHERE number {AMONG}
                   ORDER BY content, id LIMIT ?"""
         rows = self._database.rows(sql, [listed(numbers), most])
-        return np.array([row[0] for row in rows], np.int64), codes(row[1] for row in rows)
+        return np.array(rows, np.int64).reshape(-1, 2).T
 
     def roster(self) -> Roster:
         numbers, patients = self.ordered(self.numbers())
