@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from likecase import Picture
 from likecase.features.local import Local
+from likecase.store.cases import Roster
 
 PYDICOM = Path(str(files("pydicom"))) / "data" / "test_files"
 KINDS = ("rows", "columns", "blot")
@@ -81,6 +82,12 @@ def study(folder, each=8):
 
 def names(hits):
     return [hit.path.stem for hit in hits]
+
+
+def roster(collection):
+    cases = collection.store.cases
+    numbers, patients = cases.ordered(cases.numbers())
+    return Roster(numbers, patients, cases.column("label").at(numbers))
 
 
 def stored_bytes(collection):

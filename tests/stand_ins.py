@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from samples import table
+from samples import roster, table
 
 from likecase import Collection
 
@@ -79,4 +79,4 @@ def scores(hits):
 
 def vectors(collection, method):
     """In the order of the collection's roster."""
-    return collection.store.vectors(method, collection.store.cases.roster().numbers)[0]
+    return collection.store.vectors(method, roster(collection).numbers)[0]

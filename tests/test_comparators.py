@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from samples import central, picture, save_dicom, study, table
+from samples import central, picture, roster, save_dicom, study, table
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
@@ -62,7 +62,7 @@ def test_methods_in_one_collection_share_one_dictionary(empty, manifest, monkeyp
     names = ["bovw", "pd-lst", "plsa-f", "vww", "occ", "itra", "small-kmeans"]
     empty.add(manifest, methods=names, settings=SMALL)
     assert made == [30, 15]
-    assert empty.store.features_of(int(empty.store.cases.roster().numbers[0])) == {Local().key}
+    assert empty.store.features_of(int(roster(empty).numbers[0])) == {Local().key}
 
 
 # Four words on a line, and three cases' counts of them.
@@ -209,7 +209,7 @@ def test_ct_slices_with_nodule_centres_give_the_papers_crops(empty, tmp_path):
     save_dicom(tmp_path / "slice.dcm", grey.astype(np.uint16) + 1024, **shown)
     rows = [("path", "x", "y"), ("slice.dcm", 40, 70), ("slice.dcm", 90, 30)]
     empty.add(table(tmp_path / "nodules.csv", rows), methods=["pd-lst"])
-    numbers = empty.store.cases.roster().numbers
+    numbers = roster(empty).numbers
     stored = empty.store.descriptors(Local().key, numbers)
     centres = [empty[record.id].region.centre for record in empty.store.cases.numbered(numbers)]
     assert sorted(centres) == [(40, 70), (90, 30)]

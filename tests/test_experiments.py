@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from samples import roster
 from scipy.spatial.distance import cdist
 from stand_ins import of_subjects
 
@@ -50,11 +51,11 @@ def test_each_fold_is_scored_by_the_setting_that_is_best_elsewhere():
 
 
 def test_a_folds_own_labels_never_reach_the_choice_of_its_settings(brains, monkeypatch):
-    roster = brains.store.cases.roster()
-    folds = folds_of(brains.store, roster)
+    cases = roster(brains)
+    folds = folds_of(brains.store, cases)
     monkeypatch.setattr("likecase.evaluation.trials.folds_of", lambda *_: folds)
     before = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere
-    brains.label("other", [r.id for r in brains.store.cases.numbered(roster.numbers[folds == 0])])
+    brains.label("other", [r.id for r in brains.store.cases.numbered(cases.numbers[folds == 0])])
     after = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere
     assert after[:, 0].tolist() == before[:, 0].tolist()
     assert after.tolist() != before.tolist()

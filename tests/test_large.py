@@ -97,7 +97,7 @@ def test_a_sketched_search_gives_the_exact_hits(large, monkeypatch, options):
         way: [cases[n] for n in options.get(way, ())] for way in ("like", "unlike")
     }
     found = ranked(large, queries, **options)
-    with large._searcher.current() as snapshot:
+    with large.searcher.current() as snapshot:
         assert snapshot.index("pixels").whole is None
     monkeypatch.setattr(sketches, "LARGE", 10**6)
     exact = ranked(reopened(large), queries, **options)

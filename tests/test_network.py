@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from samples import names, picture
+from samples import names, picture, roster
 from stand_ins import EVERY, deep, scores, tiny, tiny_dinov2
 
 from likecase import Collection, LikecaseError, Picture
@@ -125,8 +125,8 @@ def test_a_cases_descriptors_do_not_depend_on_its_batch(deep, images, tiny, tmp_
     key = PooledTokens(**tiny).key
     with Collection(tmp_path / "alone") as alone:
         alone.add(images / "rows3.png", settings=tiny)
-        [single] = alone.store.descriptors(key, alone.store.cases.roster().numbers)
-    together = deep.store.descriptors(key, deep.store.cases.roster().numbers)
+        [single] = alone.store.descriptors(key, roster(alone).numbers)
+    together = deep.store.descriptors(key, roster(deep).numbers)
     assert sum(np.array_equal(single, other) for other in together) == 1
 
 

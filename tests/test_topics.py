@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import pytrec_eval
 from PIL import Image
-from samples import KINDS, picture, study
+from samples import KINDS, picture, roster, study
 from sklearn.svm import SVC
 from stand_ins import EVERY, deep, scores, tiny, vectors
 
@@ -78,7 +78,7 @@ def test_two_step_search_puts_members_first_and_orders_the_rest_by_the_query(ric
 
 
 def test_a_blobs_topic_ranks_by_an_rbf_svms_decision_value(rich):
-    ids = [r.id for r in rich.store.cases.numbered(rich.store.cases.roster().numbers)]
+    ids = [r.id for r in rich.store.cases.numbered(roster(rich).numbers)]
     member = np.isin(ids, [case.id for case in labelled(rich, "blot")[:6:2]])
     found, points = (
         scores(rich.search(topic="blots", method="blobs", **EVERY)),

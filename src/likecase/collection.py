@@ -52,8 +52,8 @@ class Collection:
         self.folder = Path(folder).expanduser()
         self.store = Store(self.folder.absolute())
         self.catalogue = Catalogue(self.store, methods)
-        self._searcher = Searcher(self.store, self.catalogue)
-        self.topics = Topics(self.store, self._searcher)
+        self.searcher = Searcher(self.store, self.catalogue)
+        self.topics = Topics(self.store, self.searcher)
 
     @property
     def exists(self) -> bool:
@@ -135,7 +135,7 @@ class Collection:
 
         The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do.
         """
-        answer = self._searcher.answering(Rules(**options))
+        answer = self.searcher.answering(Rules(**options))
         given = {"box": box, "point": point, "slice": slice, "mask": mask, "mask_value": mask_value}
         marks: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         if query is None:
@@ -155,7 +155,7 @@ class Collection:
         Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
         """
         answer, found = (
-            self._searcher.answering(Rules(**options)),
+            self.searcher.answering(Rules(**options)),
             self._queries(_flat([queries]), {}),
         )
         with progress("Searching", len(found)) as advance:
@@ -189,7 +189,7 @@ class Collection:
         except LikecaseError:
             store.database.scrub()  # They may be gone by a removal that broke off before this step.
             raise
-        self._searcher.forget()
+        self.searcher.forget()
         erase(store, list(records.values()), self.catalogue.held(), for_good=True)
         return len(records)
 
@@ -238,7 +238,7 @@ class Collection:
         method: str | None = None,
     ) -> None:
         """Write the cases as a manifest, and a method's vectors, row for row, as a .npy file."""
-        with self._searcher.current() as snapshot:
+        with self.searcher.current() as snapshot:
             if vectors:
                 exporting.write_vectors(self.store, snapshot.methods(method)[0], vectors)
             if cases:

@@ -73,6 +73,9 @@ class Space:
             return self.scorer(queries.rows)
         return np.array([self._late(queries.rows_of(n)) for n in range(len(queries.sizes))])
 
+    def scores_of(self, query: Space) -> FloatArray:
+        return np.asarray(self.scores(query)[0])
+
     def best_row(self, query: Space, case: int) -> int:
         return self._late.best_row(query.rows, case)
 

@@ -107,7 +107,7 @@ class Index:
         if (sketches := self._vectors.sketches) and query.is_flat:
             by_angle = self.method.ranking is cosine
             return sketches.nearest(query.rows[0], among, count, by_angle=by_angle)
-        return best_among(self.scan(lambda pool: pool.space.scores(query)[0]), among, count)
+        return best_among(self.scan(lambda pool: pool.space.scores_of(query)), among, count)
 
     def scan(self, score: Callable[[Pool], FloatArray]) -> FloatArray:
         """Every case's score, a page at a time. It is rough if the vectors are sketched."""

@@ -77,10 +77,9 @@ class Finder:
 
     def scores(self, pool: Pool) -> FloatArray:
         """A case that has its own mark is compared by that."""
-        regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores(self._whole)[0]
+        regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores_of(self._whole)
         is_unmarked = self._index.is_unmarked[pool.numbers]
-        own = pool.space.scores(self._lesion)[0]
-        return np.asarray(np.where(is_unmarked, regions / (2 + WHOLE), own))
+        return np.where(is_unmarked, regions / (2 + WHOLE), pool.space.scores_of(self._lesion))
 
     def proposed(self, among: BoolArray, count: int) -> IntArray:
         index = self._index

@@ -58,9 +58,7 @@ class Asked:
 
     def plain(self, pool: Pool) -> FloatArray:
         assert self.seen
-        return (
-            self.finder.scores(pool) if self.finder else np.asarray(pool.space.scores(self.seen)[0])
-        )
+        return self.finder.scores(pool) if self.finder else pool.space.scores_of(self.seen)
 
 
 @dataclass(frozen=True)
@@ -98,9 +96,7 @@ def _plainly(asked: Asked) -> Scoring:
     def scores(pool: Pool) -> FloatArray:
         return method.reranked(asked.plain(pool), pool.space.vectors, asked.shown[pool.numbers])
 
-    return Scoring(
-        scores, lambda count: [asked.nearest(count * (WIDER if method.reranking else 1))]
-    )
+    return Scoring(scores, lambda n: [asked.nearest(WIDER * n if method.reranking else n)])
 
 
 def _by_labels(asked: Asked, seen: Space) -> Scoring:
@@ -197,9 +193,7 @@ def _refined(asked: Asked, before: Scoring | None) -> Scoring:
         theirs = before.proposed(count) if before and is_dear else []
         return [best_among(everywhere(), asked.shown, 3 * count), *theirs]
 
-    return (
-        replace(before, scores=scores, proposed=proposed) if before else Scoring(scores, proposed)
-    )
+    return replace(before or Scoring(scores, proposed), scores=scores, proposed=proposed)
 
 
 def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -> Scoring:
@@ -225,9 +219,7 @@ def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -
         theirs = before.proposed(count) if before else []
         return [best_among(doubt, asked.shown, 2 * max(POOL, count)), *theirs]
 
-    return (
-        replace(before, scores=scores, proposed=proposed) if before else Scoring(scores, proposed)
-    )
+    return replace(before or Scoring(scores, proposed), scores=scores, proposed=proposed)
 
 
 def _judgements(asked: Asked) -> tuple[Pool, IntArray, IntArray]:

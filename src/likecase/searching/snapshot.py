@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray
+from likecase.arrays import Array, BoolArray, IntArray
 from likecase.catalogue import Catalogue
 from likecase.errors import LikecaseError, UsageError
 from likecase.examples import Examples
@@ -47,6 +47,10 @@ class Snapshot:
     @cached_property
     def topics(self) -> dict[str, StoredTopic]:
         return self.store.topics.all()
+
+    @cached_property
+    def numbers(self) -> IntArray:
+        return self.store.cases.numbers()
 
     @cached_property
     def size(self) -> int:

@@ -119,10 +119,6 @@ class Cases:
         rows = self._database.rows(sql, [listed(numbers), most])
         return np.array(rows, np.int64).reshape(-1, 2).T
 
-    def roster(self) -> Roster:
-        numbers, patients = self.ordered(self.numbers())
-        return Roster(numbers, patients, self.column("label").at(numbers))
-
     def patients(self) -> int:
         sql = "SELECT count(DISTINCT patient) + count(*) - count(patient) FROM cases"
         return int(self._database.rows(sql)[0][0])

@@ -90,8 +90,8 @@ class Room:
         """Load the vectors and the network, so that the first visitor does not wait for them."""
         with suppress(LikecaseError):
             self.listing.info()
-            for case in self.listing.page({}, 0, 1).cases:
-                self.collection.search(case, like=self.listing.page({}, 1, 1).cases)
+            for case in self.listing.page({}, 0, 1)[1]:
+                self.collection.search(case, like=self.listing.page({}, 1, 1)[1])
                 self.collection.search(Entry(Decoded(Picture(Image.linear_gradient("L")))))
 
     def _held(self, method: str | None) -> str:
