@@ -132,7 +132,9 @@ def volumes(data, cache, limit):
     name, by_distance = "lung-nodules-3d", likecase.Method("diameter", Given("diameter"))
     rows = sample(manifest(data, name), limit)
     collection = likecase.Collection(cache / name, methods=[by_distance])
-    collection.add(rows, methods=["deep"], vectors={"diameter": rows[["diameter_mm"]]})
+    collection.add(
+        rows, methods=["deep"], vectors={"diameter": rows[["diameter_mm"]].astype(float)}
+    )
     compared(name, collection, "deep", "diameter")
 
 

@@ -13,7 +13,7 @@ from likecase.encoding.whitening import whitening
 from likecase.parallel import batched
 from likecase.settings import setting
 
-APPEARANCE = 256
+APPEARANCE, DIFFUSION = 256, 0.7
 FULL_GRAPH = 100
 """In a collection with fewer anchors than this, diffusion counts for less."""
 
@@ -30,7 +30,9 @@ FEWEST = 3
 @dataclass(frozen=True)
 class Adapted:
     whitening: float = setting(0.25, "the power by which variances are evened out", 0, 0.5)
-    diffusion: float = setting(0.7, "the share of the score that comes from diffusion", 0, 0.95)
+    diffusion: float = setting(
+        DIFFUSION, "the share of the score that comes from diffusion", 0, 0.95
+    )
 
     # Its axes hold little of what it has not seen, and a fit takes a second or two.
     outgrown = 1.2
@@ -46,10 +48,12 @@ class Adapted:
         looks = unit((cases - mean).reshape(len(cases), -1) @ projection)
         anchors, variances = distinct(looks), looks.var(0)
         trust = min(1, max(len(anchors), len(np.unique(training.patients))) / FULL_TRUST)
+        # Appearance can be left to the details only as far as diffusion gives the broad likeness.
+        evening = trust * min(1, self.diffusion / DIFFUSION)
         model = {
             "mean": mean.ravel(),
             "projection": projection,
-            "spread": variances.clip(variances.mean() / 10) ** (trust / 2),
+            "spread": variances.clip(variances.mean() / 10) ** (evening / 2),
             "unfitted": np.array(UNFITTED * (1 - trust)),
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
