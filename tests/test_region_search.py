@@ -102,8 +102,10 @@ def test_a_series_is_found_by_the_slice_that_has_the_region(empty, tmp_path, tin
         tags = {"SeriesInstanceUID": f"1.{seed}", "PixelSpacing": [1, 1]}
         return written(tmp_path / str(seed), slices(voxels, **tags))[0].parent
 
-    empty.add(series(1), wanted := series(2, 2, (98, 14)), series(3), settings=tiny)
-    hit = empty.search(series(4, 1, QUERY_BOX), box=QUERY_BOX, slice=1)[0]
+    coarse = written(tmp_path / "coarse", slices(anatomy(9)))[0].parent
+    empty.add(series(1), wanted := series(2, 2, (98, 14)), series(3), coarse, settings=tiny)
+    hit, *others = empty.search(series(4, 1, QUERY_BOX), box=QUERY_BOX, slice=1)
+    assert [bool(other.region) for other in others] == [True] * 3
     assert (hit.path, hit.slice, hit.to_row()["slice"]) == (wanted, 2, 2)
     assert hit.region.numbers == pytest.approx((98, 14, SPOT, SPOT), abs=7)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -114,9 +114,10 @@ class Method:
         slices = [picture for _, picture in item.slices] if isinstance(item, Scan) else []
         key = item.key if isinstance(item, Scan) and not item.volume.lesion else item
         both = getattr(self._checked(), "with_patches", None)
-        if not (both and isinstance(key, Picture)) or key.region or min(key.image.size) < CROP:
+        is_whole = isinstance(key, Picture) and not key.region and min(key.image.size) >= CROP
+        if not (both and (slices or is_whole)):
             return self.describe(item), None
-        pictures = slices or [key]
+        pictures = slices or [cast("Picture", key)]
         rows, maps = zip(*(threaded if slices else map)(both, pictures), strict=True)
         descriptors = finite(rows if slices else rows[0], f"The features of {self.name}")
         return descriptors, Patches.of(np.array(maps), [picture.placed for picture in pictures])

@@ -79,7 +79,8 @@ class Finder:
         """A case that has its own mark is compared by that."""
         regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores_of(self._whole)
         is_unmarked = self._index.is_unmarked[pool.numbers]
-        return np.where(is_unmarked, regions / (2 + WHOLE), pool.space.scores_of(self._lesion))
+        # Two unlike lesions can score 0.7, where a good region scores 0.5: the cube evens that out.
+        return np.where(is_unmarked, regions / (2 + WHOLE), pool.space.scores_of(self._lesion) ** 3)
 
     def proposed(self, among: BoolArray, count: int) -> IntArray:
         index = self._index

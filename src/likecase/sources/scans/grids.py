@@ -29,7 +29,7 @@ class Grid:
     placed: bool = True
     """False if the source does not say where the patient lies."""
     space: str = ""
-    """The frame of reference's UID, if there is one."""
+    """A hash of the frame of reference, if there is one."""
 
     @classmethod
     def of(cls, series: Series) -> Grid:
