@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 from samples import table
 
+from likecase.methods import PRESETS
+
 
 def test_index_search_label_remove_and_info_follow_the_contract(cli, manifest, images, tmp_path):
     at = ("-c", tmp_path / "archive")
@@ -125,3 +127,8 @@ def test_vectors_without_their_manifest_are_told_to_name_it(collection, cli, tmp
     np.save(tmp_path / "v.npy", np.eye(len(collection)))
     run = cli("index", "-c", collection.folder, "--vectors", f"own={tmp_path / 'v.npy'}")
     assert (run.status, "Name the manifest" in run.err) == (2, True)
+
+
+def test_all_stands_for_every_preset_of_the_collections_kind(collection):
+    chosen = collection.catalogue.chosen(["bovw", "all"])
+    assert [method.name for method in chosen] == list(dict.fromkeys(["bovw", *PRESETS["picture"]]))

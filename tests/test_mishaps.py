@@ -108,6 +108,22 @@ def test_searches_during_indexing_see_whole_commits(collection, tmp_path, monkey
     assert sizes <= set(range(24, 85, 10))
 
 
+def test_a_long_run_encodes_as_it_goes_and_ends_as_a_short_one_does(empty, manifest, monkeypatch):
+    (short := Collection(manifest.parent / "short")).add(manifest, methods=["bovw"])
+    monkeypatch.setattr(carrying_out, "COMMIT_CASES", 8)
+    monkeypatch.setattr("likecase.indexing.run.ENCODE_SECONDS", 0)
+    save, sizes = carrying_out._save, []
+
+    def counting(store, *rest):
+        sizes.append(len(store.encoded("bovw")))
+        save(store, *rest)
+
+    monkeypatch.setattr(carrying_out, "_save", counting)
+    assert empty.add(manifest, methods=["bovw"]).fitted == ["bovw"]
+    assert sorted(set(sizes)) == [0, 8, 16]
+    assert scores(empty.search(picture())) == pytest.approx(scores(short.search(picture())))
+
+
 def test_a_second_writer_waits_and_at_last_is_told_why(collection, monkeypatch, caplog):
     case, other = next(iter(collection)), connection_to(collection)
     other.execute("BEGIN IMMEDIATE")
