@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pandas
@@ -33,8 +34,10 @@ def connection_to(collection):
 def test_ctrl_c_says_so_and_keeps_what_was_read(empty, tmp_path):
     manifest = crowd(tmp_path / "scans", 3000)
     command = [*LIKECASE, "index", manifest, "-c", empty.folder, "--method", "gfm"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
-        while not len(empty):
+    # A shell's background job ignores the signal, and so would its children.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as child:
+        while not len(empty) and child.poll() is None:
             time.sleep(0.02)
         child.send_signal(signal.SIGINT)
         message = child.stderr.read()
