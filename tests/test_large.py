@@ -121,6 +121,11 @@ def test_topics_suggestions_and_differentials_work_on_sketches(large, monkeypatc
     assert found == answers(reopened(large))
 
 
+@pytest.mark.parametrize("options", [{}, {"learned": True}, {"suggest": True}, {"topic": "first"}])
+def test_a_filter_that_nothing_meets_gives_no_hits(large, options):
+    assert not large.search(next(iter(large)), where={"site": "nowhere"}, **options)
+
+
 def test_a_larger_k_than_there_are_patients_gives_one_hit_of_each(large):
     hits = large.search(next(iter(large)), k=10**6)
     assert len({hit.patient for hit in hits}) == len(hits) == CASES // 2 - 1

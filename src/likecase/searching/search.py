@@ -40,7 +40,8 @@ def search(
     unfamiliar = is_unfamiliar(asked, NONE) if rules.topic == AUTO else None
     how, depth = scoring(asked, unfamiliar=unfamiliar), max(SHORTLIST, 2 * rules.k)
     while True:
-        pool = index.whole or index.pool(np.concatenate(how.proposed(depth)))
+        # With one case more, it is not empty even if nothing may be shown.
+        pool = index.whole or index.pool(np.concatenate([index.numbers[:1], *how.proposed(depth)]))
         allowed = shown[pool.numbers]
         nearest = best_among(asked.plain(pool), allowed, NEAREST) if seen else NONE
         copies, alike = _copies(asked, pool, nearest)
