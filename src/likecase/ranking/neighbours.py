@@ -1,6 +1,7 @@
 """Nearest neighbours by exact comparison with every case."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -49,3 +50,14 @@ def best(scores: FloatArray, count: int) -> IntArray:
 def best_among(scores: FloatArray, among: BoolArray, count: int) -> IntArray:
     places = np.flatnonzero(among)
     return places[best(scores[places], count)]
+
+
+def at_most(most: int, places: Iterable[int], patients: IntArray) -> IntArray:
+    """The places in their order, less those past each patient's first `most`."""
+    seen: Counter[int] = Counter()
+    kept = []
+    for place in places:
+        seen[patient := patients[place]] += 1
+        if seen[patient] <= most:
+            kept.append(place)
+    return np.array(kept, int)

@@ -7,7 +7,6 @@ network then looks closely at the best boxes, in the thumbnails, and moves and s
 from __future__ import annotations
 
 import io
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, cast
@@ -21,7 +20,7 @@ from likecase.features.network.stages import PooledTokens
 from likecase.method import Patches
 from likecase.parallel import threaded
 from likecase.picture import Picture
-from likecase.ranking.neighbours import best, best_among
+from likecase.ranking.neighbours import at_most, best, best_among
 from likecase.ranking.regions import best_boxes, template, whitener
 from likecase.searching.index import Index, Pool
 from likecase.space import Space
@@ -65,7 +64,8 @@ class Finder:
         self._template = template(ours, self._box, SURROUND)
         scores, boxes = self._first_look(patches)
         order = best(scores + WHOLE * likeness[chosen], len(scores))
-        close = _few(order, pool.patients[owners[chosen]])
+        # Not so many of one patient that the later hits get no look.
+        close = at_most(LOOKS_A_PATIENT, order, pool.patients[owners[chosen]])[:CLOSE_LOOKS]
         second, boxes[close] = self._second_look(marked, numbers[close], rows[close], boxes[close])
         # What was not looked at gets the worst of what was, and so stays behind it.
         self._evidence = np.full(len(shown), scores.min() + second.min())
@@ -138,13 +138,3 @@ def _both_ways(tokens: Callable[[Image.Image], FloatArray], image: Image.Image) 
     """The mean with its mirror image's, or a lesion would be sought only on its own side."""
     plain, mirrored = threaded(tokens, [image, ImageOps.mirror(image)])
     return np.asarray((plain + mirrored[:, ::-1]) / 2)
-
-
-def _few(order: IntArray, patients: IntArray) -> IntArray:
-    """The first in this order, but not so many of one patient that the later hits get no look."""
-    seen: Counter[int] = Counter()
-    close = []
-    for n in order.tolist():
-        seen[patients[n]] += 1
-        close += [n] * (seen[patients[n]] <= LOOKS_A_PATIENT)
-    return np.array(close[:CLOSE_LOOKS])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +56,14 @@ class Asked:
         found = self.index.nearest(self.seen, among, count)
         return np.union1d(found, self.finder.proposed(among, count)) if self.finder else found
 
-    def plain(self, pool: Pool) -> FloatArray:
-        assert self.seen
-        return self.finder.scores(pool) if self.finder else pool.space.scores_of(self.seen)
+    @cached_property
+    def plain(self) -> Callable[[Pool], FloatArray]:
+        """The check for copies, the scoring and the differential all ask for the same pool's."""
+        seen = self.seen
+        assert seen
+        return lru_cache(1)(
+            self.finder.scores if self.finder else lambda p: p.space.scores_of(seen)
+        )
 
 
 @dataclass(frozen=True)

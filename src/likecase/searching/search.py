@@ -1,6 +1,5 @@
 """One search: from a query to its hits, under the rules about patients and copies."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from likecase.picture import Picture
 from likecase.places import manifest_cells
 from likecase.progress import notify
 from likecase.ranking.copies import copies_among
-from likecase.ranking.neighbours import best, best_among
+from likecase.ranking.neighbours import at_most, best_among
 from likecase.scan import Scan
 from likecase.searching.familiarity import NEAREST, is_unfamiliar, likeness
 from likecase.searching.index import Index, Pool
@@ -133,14 +132,10 @@ def _first(
     depth = k
     while True:
         ranked = best_among(scores, allowed, depth)
-        seen: Counter[int] = Counter()
-        chosen = []
-        for place in dict.fromkeys([*copies.tolist(), *ranked.tolist()]):
-            seen[patient := pool.patients[place]] += 1
-            if seen[patient] <= (most or k):
-                chosen.append(place)
+        places = dict.fromkeys([*copies.tolist(), *ranked.tolist()])
+        chosen = at_most(most or k, places, pool.patients)
         if len(chosen) >= k or len(ranked) < depth:
-            return np.array(chosen[:k], int)
+            return chosen[:k]
         depth *= 8
 
 
@@ -182,7 +177,8 @@ def _differential(asked: Asked, how: Scoring) -> list[Likely] | None:
         theirs = labels.among([name]) & index.has
         theirs[asked.own] = False
         among = theirs & asked.shown if (theirs & asked.shown).any() else theirs
-        pool = index.pool(asked.nearest(1, among))
-        [example] = _hits(asked, pool, best(plain := asked.plain(pool), 1), plain)
+        pool = index.whole or index.pool(asked.nearest(1, among))
+        plain = asked.plain(pool)
+        [example] = _hits(asked, pool, best_among(plain, among[pool.numbers], 1), plain)
         found.append(Likely(name, probability, patients, example))
     return found
