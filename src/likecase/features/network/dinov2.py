@@ -65,7 +65,7 @@ class Dinov2:
         patches = pixels.reshape(3, grid, patch, grid, patch).transpose(1, 3, 0, 2, 4)
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
-        outputs = self._local.request.infer([patches.reshape(1, grid * grid, -1)]).to_tuple()
+        outputs = self._local.request.infer(patches.reshape(1, grid * grid, -1)).to_tuple()
         tokens = dict(zip(sorted(set(self._layers)), outputs, strict=True))
         maps = [tokens[layer][0, -grid * grid :].reshape(grid, grid, -1) for layer in self._layers]
         return maps, outputs[-1][0, 0]
