@@ -17,10 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from likecase.arrays import FloatArray
+from likecase.cases.picture import Picture
 from likecase.features.blobs import mixture, segment
 from likecase.features.blobs.mixture import Clustering
 from likecase.parallel import WORKERS, threaded
-from likecase.picture import Picture
 
 
 def scikit_learn(points: FloatArray) -> Clustering:

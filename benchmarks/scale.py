@@ -21,9 +21,9 @@ from synthetic import large
 from timing import LIKECASE, arguments, best_of, machine, process
 
 import likecase
-from likecase import fitting
 from likecase.methods import PRESETS
 from likecase.parallel import batched, threaded
+from likecase.pipeline import fitting
 
 QUERIES, CHANGED = 200, 100
 SEARCHES = {

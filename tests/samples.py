@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from likecase import Picture
 from likecase.features.local import Local
-from likecase.store.cases import Roster
+from likecase.store.cases import CaseSet
 
 PYDICOM = Path(str(files("pydicom"))) / "data" / "test_files"
 KINDS = ("rows", "columns", "blot")
@@ -87,7 +87,7 @@ def names(hits):
 def roster(collection):
     cases = collection.store.cases
     numbers, patients = cases.ordered(cases.numbers())
-    return Roster(numbers, patients, cases.column("label").at(numbers))
+    return CaseSet(numbers, patients, cases.column("label").at(numbers))
 
 
 def stored_bytes(collection):

@@ -8,8 +8,9 @@ from pydicom import uid
 from samples import dataset, item
 from scipy import ndimage
 
+from likecase import Annotation
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, read_series
+from likecase.sources.scans.reading import glance, read_series, values_in_mask
 
 AXIAL, CORONAL, SAGITTAL = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0, 0, -1), (0, 1, 0, 0, 0, -1)
 ORIGIN = (-10, 20, 30)
@@ -53,9 +54,13 @@ def cases_in(folder):
     return cases_of({str(path): glance(str(path)) for path in folder.rglob("*.dcm")})
 
 
-def volume_in(folder, mark=None):
+def masks_in(path):
+    return [Annotation.of(mask=path, mask_value=value) for value in values_in_mask(path)]
+
+
+def volume_in(folder, annotation=None, slice=None):
     (series,) = cases_in(folder).series
-    return read_series(series, mark=mark)
+    return read_series(series, annotation, slice)
 
 
 def itk_series(folder):

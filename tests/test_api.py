@@ -18,12 +18,12 @@ from scan_samples import VOXELS, itk_file, itk_series, slices, written
 from stand_ins import deep, of_subjects, tiny
 
 from likecase import Collection, Picture, Region
-from likecase.browsing.film import Film
-from likecase.browsing.parts import matching_parts
-from likecase.browsing.shelf import Shelf
 from likecase.ranking.layout import LANDMARKS, layout
 from likecase.web.app import create_app, listen, server
+from likecase.web.cache import ImageCache
+from likecase.web.matching_parts import matching_parts
 from likecase.web.settings import Settings
+from likecase.web.viewer import ViewerImage
 
 __all__ = ["deep", "tiny"]
 
@@ -144,12 +144,12 @@ def test_forgotten_upload_is_gone(client, images):
 
 
 def test_shelf_keeps_within_its_memory_and_its_time():
-    film = Film(Picture(Image.new("L", (10, 10))))
-    shelf = Shelf(most_bytes=2 * film.nbytes)
+    film = ViewerImage(Picture(Image.new("L", (10, 10))))
+    shelf = ImageCache(most_bytes=2 * film.nbytes)
     for key in "abac":
         shelf.get(key) or shelf.put(key, film)
     assert [key for key in "abc" if shelf.get(key)] == ["a", "c"]
-    shelf = Shelf(seconds=0)
+    shelf = ImageCache(seconds=0)
     shelf.put("a", film)
     assert shelf.get("a") is None
 

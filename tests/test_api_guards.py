@@ -19,7 +19,7 @@ from schemathesis import checks
 from test_api import TOKEN, ids, parts_of, serving
 
 from likecase import Collection
-from likecase.cli.serving import _open
+from likecase.cli.serve import _open
 
 PUBLIC = "https://cases.example.org"
 

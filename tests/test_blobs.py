@@ -9,14 +9,14 @@ from scipy import ndimage
 from skimage import color, measure
 from sklearn.mixture import GaussianMixture
 
-from likecase.blob_figure import draw_blobs
-from likecase.case import Region
+from likecase.cases.picture import Picture
+from likecase.cases.region import Region
+from likecase.evaluation.paper.blob_figure import draw_blobs
 from likecase.features.blobs import Blobs, appearance, mixture, segment
 from likecase.features.blobs.ellipse import first_harmonic, outline
 from likecase.features.blobs.regions import connected, majority, regions
-from likecase.picture import Picture
+from likecase.results.sheets import GAP
 from likecase.settings import with_settings
-from likecase.sheets import GAP
 
 
 def noise(*shape):

@@ -5,11 +5,11 @@ import pytest
 import SimpleITK as sitk
 
 from likecase import limits
+from likecase.cases.subject import Brain, Subject
 from likecase.errors import UnreadableError
 from likecase.features.regional import Regional, brain_features
 from likecase.sources.brains.scans import read_brain
 from likecase.sources.scans.itk import read_volume
-from likecase.subject import Brain, Subject
 
 
 def millimetres(spacing, reach=(30, 30, 30)):

@@ -30,9 +30,9 @@ CHILD = f"""
 import sys, scipy.sparse.linalg, faiss
 from crowds import PIXELS
 from likecase import Collection
-from likecase.indexing import carrying_out
+from likecase.indexing import commit
 from likecase.ranking import sketches
-sketches.LARGE, carrying_out.COMMIT_CASES = {LARGE}, 50
+sketches.LARGE, commit.COMMIT_CASES = {LARGE}, 50
 archive, manifest = Collection(sys.argv[1], methods=[PIXELS]), sys.argv[2]
 print(flush=True)
 exec(sys.argv[3])

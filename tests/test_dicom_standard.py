@@ -10,6 +10,7 @@ from scan_samples import (
     AXIAL,
     VOXELS,
     cases_in,
+    masks_in,
     segmentation,
     slices,
     structure_set,
@@ -22,7 +23,7 @@ from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.files import KEPT
 from likecase.sources.dicom.parsing import open_dicom, text_of
 from likecase.sources.reading import read
-from likecase.sources.scans.reading import marks_in, read_series
+from likecase.sources.scans.reading import read_series
 
 LARGE = np.tile(VOXELS, (1, 8, 8))
 DAMAGED = ("MR_truncated", "rtplan_truncated", "no_meta", "badVR")
@@ -138,14 +139,14 @@ def test_stray_position_costs_no_real_slice_and_adds_no_filler(tmp_path, shift):
 def test_binary_seg_whose_frames_start_within_a_byte_comes_back(tmp_path):
     voxels = VOXELS[:, :5, :7].copy()
     written(tmp_path, made := slices(voxels, PatientID="1"))
-    (mark,) = marks_in(str(segmentation(tmp_path / "seg", made, (voxels > 0).astype(np.uint8))))
+    (mark,) = masks_in(str(segmentation(tmp_path / "seg", made, (voxels > 0).astype(np.uint8))))
     assert np.array_equal(volume_in(tmp_path, mark).lesion.mask, voxels > 0)
 
 
 def test_contour_of_a_nearby_plane_does_not_cancel_a_slices_own(tmp_path):
     written(tmp_path, slices())
     path = structure_set(tmp_path / "rs", [("a", "GTV", [(2, 3, 4, 5), (2.2, 3, 4, 4)])])
-    assert volume_in(tmp_path, *marks_in(path)).lesion.mask.sum() == 25
+    assert volume_in(tmp_path, *masks_in(path)).lesion.mask.sum() == 25
 
 
 def test_burned_in_text_on_any_slice_marks_the_series(tmp_path):

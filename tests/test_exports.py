@@ -18,7 +18,7 @@ from scan_samples import (
     zipped,
 )
 
-from likecase.sources import finding, isolation
+from likecase.sources import discovery, isolation
 from likecase.sources.scans.cases import Stack
 
 QUICK = {"methods": ["pd-lst"], "settings": {"words": 40, "latent_topics": 6}}
@@ -47,7 +47,7 @@ def by_series(collection):
 
 
 def forbid_reading(monkeypatch):
-    for owner, name in ((finding, "glance"), (Stack, "read"), (Stack, "digest")):
+    for owner, name in ((discovery, "glance"), (Stack, "read"), (Stack, "digest")):
         monkeypatch.setattr(owner, name, lambda *_: pytest.fail("a file was read again"))
 
 

@@ -29,13 +29,13 @@ from scan_samples import (
 )
 
 from likecase import Entry
+from likecase.cases.scan import Scan
 from likecase.errors import LikecaseError
 from likecase.features.outlines import outline
-from likecase.scan import Scan
-from likecase.sources.dicom.series import Glance, Plane, Series
+from likecase.sources.cache import SourceCache
+from likecase.sources.dicom.series import HeaderSummary, Plane, Series
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.expanding import Expander
-from likecase.sources.memory import Memory
 from likecase.sources.pacs import client as pacs
 from likecase.sources.pacs import connection
 from likecase.sources.pacs.cases import Download
@@ -165,7 +165,7 @@ def test_spoilt_file_is_usable_or_refused(samples, tmp_path, number):
         (spoil_tags if seed % 3 and path.suffix == ".dcm" else spoil_bytes)(path, dice)
         try:
             with suppress(LikecaseError):
-                for one in Expander(Memory())(entry):
+                for one in Expander(SourceCache())(entry):
                     with suppress(LikecaseError):
                         use(read(one, as_case=True))
         except Exception as error:
@@ -186,7 +186,7 @@ PLANES = st.builds(
 )
 UIDS = st.sampled_from(["", "1"])
 GLANCES = st.builds(
-    Glance,
+    HeaderSummary,
     st.sampled_from("123456789"),
     UIDS,
     UIDS,

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 from scipy import signal
 
-from likecase.case import Region
+from likecase.cases.picture import Picture
+from likecase.cases.region import Region
 from likecase.errors import LikecaseError
 from likecase.features.gift import Gift
-from likecase.gift_layout import groups
-from likecase.picture import Picture
+from likecase.features.gift_layout import groups
 from likecase.ranking.inverted_file import InvertedFile
 
 Y, X = np.mgrid[:256, :256]

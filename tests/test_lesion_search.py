@@ -21,7 +21,7 @@ from scan_samples import (
 
 from likecase import Collection
 from likecase.errors import LikecaseError
-from likecase.places import manifest_cells
+from likecase.sources.places import manifest_cells
 
 QUICK = {"methods": ["pd-lst"], "settings": {"words": 40, "latent_topics": 6}}
 LABELS = np.zeros(anatomy(1).shape, np.uint8)

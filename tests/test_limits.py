@@ -22,12 +22,12 @@ from PIL import Image
 from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 from samples import dataset, item, table
-from scan_samples import VOXELS, itk_file, segmentation, slices, structure_set, written
+from scan_samples import VOXELS, itk_file, masks_in, segmentation, slices, structure_set, written
 
 from likecase import UnreadableError, limits
 from likecase.sources import archives
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, marks_in, read_series
+from likecase.sources.scans.reading import glance, read_series
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -244,7 +244,7 @@ def test_seg_may_have_more_voxels_than_a_scan(tmp_path, monkeypatch):
     paths = written(tmp_path, made := slices(PatientID="1"))
     seg = segmentation(tmp_path / "seg", made, (VOXELS % 3).astype(np.uint8))
     (series,) = cases_of({str(path): glance(str(path)) for path in paths}).series
-    assert read_series(series, mark=marks_in(str(seg))[1]).lesion.mask.any()
+    assert read_series(series, masks_in(str(seg))[1]).lesion.mask.any()
 
 
 def test_manual_names_every_limit():

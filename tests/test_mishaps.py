@@ -19,7 +19,7 @@ from samples import picture, save, study
 from stand_ins import EVERY, scores
 
 from likecase import Collection, LikecaseError
-from likecase.indexing import carrying_out, reading
+from likecase.indexing import commit, reading
 from likecase.store import database
 
 LIKECASE = [sys.executable, "-m", "likecase"]
@@ -98,7 +98,7 @@ def test_a_file_that_vanishes_or_changes_during_a_run_is_set_right_by_the_next(
 
 
 def test_searches_during_indexing_see_whole_commits(collection, tmp_path, monkeypatch):
-    monkeypatch.setattr(carrying_out, "COMMIT_CASES", 10)
+    monkeypatch.setattr(commit, "COMMIT_CASES", 10)
     more, read, sizes = study(tmp_path / "more", each=20), reading.read, set()
     monkeypatch.setattr(reading, "read", lambda *a, **k: (time.sleep(0.03), read(*a, **k))[1])
     writer = threading.Thread(target=Collection(collection.folder).add, args=[more])
@@ -113,15 +113,15 @@ def test_searches_during_indexing_see_whole_commits(collection, tmp_path, monkey
 
 def test_a_long_run_encodes_as_it_goes_and_ends_as_a_short_one_does(empty, manifest, monkeypatch):
     (short := Collection(manifest.parent / "short")).add(manifest, methods=["bovw"])
-    monkeypatch.setattr(carrying_out, "COMMIT_CASES", 8)
+    monkeypatch.setattr(commit, "COMMIT_CASES", 8)
     monkeypatch.setattr("likecase.indexing.run.ENCODE_SECONDS", 0)
-    save, sizes = carrying_out._save, []
+    save, sizes = commit._save, []
 
     def counting(store, *rest):
         sizes.append(len(store.encoded("bovw")))
         save(store, *rest)
 
-    monkeypatch.setattr(carrying_out, "_save", counting)
+    monkeypatch.setattr(commit, "_save", counting)
     assert empty.add(manifest, methods=["bovw"]).fitted == ["bovw"]
     assert sorted(set(sizes)) == [0, 8, 16]
     assert scores(empty.search(picture())) == pytest.approx(scores(short.search(picture())))

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import StandardScaler
 
+from likecase.cases.subject import Subject
 from likecase.encoding import dictionary
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.pruning import PrunedDictionary
@@ -10,7 +11,6 @@ from likecase.encoding.region_profile import RegionProfile
 from likecase.encoding.regions import RegionBags, RegionValues, bagger
 from likecase.encoding.training import AsIs, Training
 from likecase.errors import LikecaseError
-from likecase.subject import Subject
 
 REGIONS = [f"{side}_r{number:02}" for side in ("lh", "rh") for number in range(12)]
 MEASURES = ["area", "thickness"]

@@ -10,11 +10,11 @@ from scan_samples import AXIAL, CORONAL, SAGITTAL, anatomy, slices, written
 from stand_ins import EVERY, tiny  # noqa: F401
 
 from likecase import Collection, Entry
-from likecase.picture import OUTLINE
+from likecase.cases.picture import OUTLINE
 from likecase.ranking import sketches
 from likecase.ranking.regions import best_boxes, template
+from likecase.sources.cache import SourceCache
 from likecase.sources.expanding import Expander
-from likecase.sources.memory import Memory
 from likecase.sources.reading import read
 
 SIDE, SPOT = 168, 42
@@ -126,7 +126,7 @@ def corners(seen):
 )
 def test_a_slices_frame_leads_back_to_the_pixels_that_were_marked(tmp_path, orientation, along):
     written(tmp_path, slices(anatomy(0), orientation, along=along))
-    [entry] = Expander(Memory())(Entry(tmp_path, box=(30, 6, 12, 8), slice=4))
+    [entry] = Expander(SourceCache())(Entry(tmp_path, box=(30, 6, 12, 8), slice=4))
     assert corners(read(entry).key) == pytest.approx((30, 6, 42, 14), abs=0.7)
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from likecase.errors import LikecaseError
+from likecase.sources.cache import SourceCache
 from likecase.sources.gathering import gather
-from likecase.sources.memory import Memory
 
 APARC = [
     ["lh.aparc.thickness", "lh_cuneus_thickness", "lh_insula_thickness",
@@ -45,7 +45,7 @@ def write(tmp_path):
 
 
 def values(*paths):
-    [subjects] = gather(paths, Memory())
+    [subjects] = gather(paths, SourceCache())
     return {entry.part: entry.image.subject.values for entry in subjects}
 
 
@@ -98,7 +98,7 @@ def test_labels_and_covariates_never_become_regions(write):
         "a,1,2,61.5,1,14,0,230.5,north,Ann Lee,1.5,1.6,3000\n"
         "b,0,1,70.2,2,12,1,410.1,south,Bo Kim,1.1,1.2,2500\n"
     )
-    [[found, _]] = gather([path], Memory())
+    [[found, _]] = gather([path], SourceCache())
     assert found.image.subject.values == {
         "left_insula": {"value": 1.5},
         "right_insula": {"value": 1.6},
@@ -218,7 +218,7 @@ def test_subject_that_lost_its_zeros_is_pointed_out(write, caplog):
 
 
 def test_region_table_gives_its_labels_one_spelling(write):
-    [subjects] = gather([write("id,label,lh_a_area\na,AD,1\nb,ad,2\nc,AD,3")], Memory())
+    [subjects] = gather([write("id,label,lh_a_area\na,AD,1\nb,ad,2\nc,AD,3")], SourceCache())
     assert [entry.facts["label"] for entry in subjects] == ["AD"] * 3
 
 
@@ -230,7 +230,7 @@ def test_stats_file_saved_as_utf_16_is_read(write, tmp_path):
 def test_images_beside_subjects_folders_are_indexed_and_those_within_are_not(write, tmp_path):
     for name in ("007/stats/aseg.stats", "007/mri/T1.nii", "007/check.png", "notes.txt"):
         write(ASEG_STATS, name)
-    assert [source.kind for source in gather([tmp_path], Memory())] == ["subject"]
+    assert [source.kind for source in gather([tmp_path], SourceCache())] == ["subject"]
     picture = write("", "0071/a.png")
-    files, subjects = gather([tmp_path], Memory())
+    files, subjects = gather([tmp_path], SourceCache())
     assert ([e.path for e in files if e.path], [e.part for e in subjects]) == ([picture], ["007"])

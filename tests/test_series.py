@@ -26,7 +26,7 @@ from scan_samples import (
 from likecase import limits
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources import archives
-from likecase.sources.dicom.series import Glance, Series
+from likecase.sources.dicom.series import HeaderSummary, Series
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.scans.reading import glance, read_series, read_slice, read_volume_file
 
@@ -248,7 +248,10 @@ def test_magnitude_z_scored_and_phase_images_are_not_in_hounsfield_units(tmp_pat
 def test_glances_and_series_survive_json_and_hold_no_identifier(tmp_path):
     tags = ("PatientName", "PatientID", "AccessionNumber", "SeriesDescription", "StudyID")
     paths = written(tmp_path, slices(**dict.fromkeys(tags, "Zebedee")))
-    for value, kind in ((glance(str(paths[0])), Glance), (cases_in(tmp_path).series[0], Series)):
+    for value, kind in (
+        (glance(str(paths[0])), HeaderSummary),
+        (cases_in(tmp_path).series[0], Series),
+    ):
         assert kind.from_json(json.loads(json.dumps(value))) == value
         assert "Zebedee" not in json.dumps(value)
 

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from test_region_tables import APARC_STATS, ASEG, ASEG_STATS
 
 from likecase import Entry, LikecaseError, limits
+from likecase.sources.cache import SourceCache
 from likecase.sources.gathering import gather, queries_in
-from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.tables.numerals import number
 from likecase.sources.vectors import read_vectors
@@ -70,9 +70,9 @@ def read_in_every_way(path):
         with suppress(LikecaseError):
             read(path)
     with suppress(LikecaseError):
-        for entry in gather([path], Memory())[0]:
+        for entry in gather([path], SourceCache())[0]:
             assert all(entry.facts.values())
-            assert all(map(math.isfinite, entry.mark.numbers if entry.mark else ()))
+            assert all(map(math.isfinite, entry.annotation.numbers if entry.annotation else ()))
 
 
 def workbook(rows, **cells):
@@ -171,7 +171,7 @@ NUMBERS = st.floats() | st.integers() | st.text("12.-e", max_size=4) | st.none()
 @given(st.sampled_from(["box", "point"]), NUMBERS | st.lists(NUMBERS, max_size=5))
 def test_mark_is_finite_numbers_as_many_as_were_given_or_is_refused(kind, numbers):
     with suppress(LikecaseError):
-        if mark := Entry("a.png", **{kind: numbers}).mark:
+        if mark := Entry("a.png", **{kind: numbers}).annotation:
             assert isinstance(numbers, list)
             assert mark.numbers == pytest.approx(list(map(float, numbers)), abs=0.5, rel=1e-9)
 

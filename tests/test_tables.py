@@ -7,8 +7,8 @@ import pytest
 from samples import picture, save
 
 from likecase import Entry, LikecaseError
+from likecase.sources.cache import SourceCache
 from likecase.sources.gathering import gather, queries_in
-from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 
 CLEAN = """path,label,patient,x,y,width,height
@@ -195,7 +195,7 @@ def test_labels_name_a_lesion_with_decimal_commas(folder):
 
 def test_link_that_loops_hides_no_other_file(folder):
     (folder / "scans" / "loop").symlink_to("loop")
-    [files] = gather([folder], Memory())
+    [files] = gather([folder], SourceCache())
     assert sorted(os.path.basename(entry.name) for entry in files) == ["a.png", "b.png", "loop"]
 
 

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from likecase import views
-from likecase.case import Region
+from likecase.cases import views
+from likecase.cases.picture import Picture
+from likecase.cases.region import Region
+from likecase.cases.scan import Scan
+from likecase.cases.volume import Lesion, Volume
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.training import Training
 from likecase.features.network.stages import PooledTokens
 from likecase.features.network.volumes import lesion_planes
 from likecase.features.outlines import outline
 from likecase.features.sift3d import descriptors, sift3d
-from likecase.picture import Picture
-from likecase.scan import Scan
-from likecase.volume import Lesion, Volume
 
 
 def scan(voxels, spacing=(1, 1, 1), lesion=None, *, hounsfield=True):

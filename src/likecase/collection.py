@@ -9,32 +9,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from likecase import exporting, fitting
-from likecase.case import Case
-from likecase.catalogue import Catalogue
-from likecase.duplicates import Duplicates, find_duplicates
+from likecase.audit.duplicates import Duplicates, find_duplicates
+from likecase.cases.annotation import Annotation
+from likecase.cases.case import Case
 from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.hits import Hits
 from likecase.indexing.reading import Cluster
 from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
-from likecase.method import Method
+from likecase.pipeline import fitting
+from likecase.pipeline.catalogue import Catalogue
+from likecase.pipeline.method import Method
 from likecase.progress import notify, progress
+from likecase.results import exports
+from likecase.results.hits import Hits
 from likecase.searching.filters import one_or_many
 from likecase.searching.queries import Named, expanded, find_case
 from likecase.searching.rules import Rules, SearchOptions
 from likecase.searching.searcher import Searcher
+from likecase.searching.topics import Topics
 from likecase.settings import Settings
+from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry
 from likecase.sources.gathering import gather, is_tabular, queries_in
-from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
 from likecase.store.checking import faults
 from likecase.store.database import FORMAT
 from likecase.store.record import Record
 from likecase.store.store import Store
-from likecase.topics import Topics
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -82,7 +84,7 @@ class Collection:
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
         table = LabelTable(given) if is_table else None
-        memory = Memory(self.store.notes)
+        memory = SourceCache(self.store.notes)
         gathered = gather(
             _flat(sources),
             memory,
@@ -136,13 +138,16 @@ class Collection:
         The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do.
         """
         answer = self.searcher.answering(Rules(**options))
-        given = {"box": box, "point": point, "slice": slice, "mask": mask, "mask_value": mask_value}
+        annotation = Annotation.of(
+            box=box, point=point, millimetres=millimetres, mask=mask, mask_value=mask_value
+        )
+        given = {"annotation": annotation, "slice": slice}
         marks: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         if query is None:
             if marks:
                 raise UsageError("A box, a point, a mask or a slice needs a query to be in.")
             return answer(None, None)
-        found = self._queries([query], marks | ({"millimetres": True} if millimetres else {}))
+        found = self._queries([query], marks)
         if len(found) != 1:
             raise UsageError(f"That is {len(found)} queries, so pass it to search_many.")
         return answer(*found[0])
@@ -228,7 +233,7 @@ class Collection:
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""
         with self.store.database.transaction():
-            return exporting.region_table(self.store)
+            return exports.region_table(self.store)
 
     def export(
         self,
@@ -240,9 +245,9 @@ class Collection:
         """Write the cases as a manifest, and a method's vectors, row for row, as a .npy file."""
         with self.searcher.current() as snapshot:
             if vectors:
-                exporting.write_vectors(self.store, snapshot.methods(method)[0], vectors)
+                exports.write_vectors(self.store, snapshot.methods(method)[0], vectors)
             if cases:
-                exporting.write_cases(self.store, cases)
+                exports.write_cases(self.store, cases)
 
     def __getitem__(self, case: Named) -> Case:
         return find_case(self.store, case).public(Case)

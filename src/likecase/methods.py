@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from likecase.cases.case import Kind
 from likecase.encoding import pruning
 from likecase.encoding.adapted import Adapted
 from likecase.encoding.aggregates import Fisher, Vlad
@@ -19,7 +20,7 @@ from likecase.features.given import Given
 from likecase.features.local import Global, Local
 from likecase.features.network.stages import ClassToken, PooledTokens
 from likecase.features.regional import Regional
-from likecase.method import Method
+from likecase.pipeline.method import Method
 from likecase.ranking.inverted_file import InvertedFile
 from likecase.ranking.itra import itra
 from likecase.ranking.lmnn import Lmnn
@@ -61,8 +62,8 @@ _OF_SUBJECTS = (
 )
 
 PRESETS = {
-    "picture": {method.name: method for method in _OF_PICTURES},
-    "subject": {method.name: method for method in _OF_SUBJECTS},
+    Kind.PICTURE: {method.name: method for method in _OF_PICTURES},
+    Kind.SUBJECT: {method.name: method for method in _OF_SUBJECTS},
 }
 """By the kind of case. The first of each kind is its default."""
 

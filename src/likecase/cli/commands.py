@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from likecase.cli import finding, keeping, measuring, serving, tables, topics
+from likecase.cli import evaluate, manage, search, serve, tables, topics
 from likecase.cli.options import FAILED, INTERRUPTED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
@@ -43,21 +43,21 @@ def _options(
 
 
 for _command in (
-    keeping.index,
-    finding.search,
-    serving.serve,
-    measuring.evaluate,
-    keeping.label,
-    keeping.remove,
-    keeping.refit,
-    keeping.info,
-    keeping.duplicates,
-    keeping.export,
-    keeping.check,
-    measuring.sweep,
-    measuring.reproduce,
-    finding.blobs,
-    finding.demo,
+    manage.index,
+    search.search,
+    serve.serve,
+    evaluate.evaluate,
+    manage.label,
+    manage.remove,
+    manage.refit,
+    manage.info,
+    manage.duplicates,
+    manage.export,
+    manage.check,
+    evaluate.sweep,
+    evaluate.reproduce,
+    search.blobs,
+    search.demo,
 ):
     app.command()(_command)
 app.add_typer(topics.app, name="topic")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from likecase.cli.tables import printable, short, show_table
 
 if TYPE_CHECKING:
-    from likecase.hits import Hit, Hits, Likely, Routing
+    from likecase.results.hits import Hit, Hits, Likely, Routing
 
 
 def show_hits(hits: "Hits") -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from likecase.arrays import FloatArray, Model, unit
 from likecase.encoding.training import AsIs, Encoder, Training
-from likecase.gift_layout import groups
+from likecase.features.gift_layout import groups
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model
+from likecase.cases.subject import Subject
 from likecase.encoding.training import Encoder, Encoding, Training, points_of
 from likecase.errors import LikecaseError
-from likecase.subject import Subject
 
 NOTABLE = 1.0
 """In standard deviations: the least that counts as unusual, or as a difference."""

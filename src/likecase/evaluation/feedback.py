@@ -9,12 +9,12 @@ from likecase.errors import UsageError
 from likecase.evaluation.figures import Figures
 from likecase.evaluation.material import Openable, spaces_of
 from likecase.evaluation.statistics import intervals
-from likecase.examples import NONE
-from likecase.method import Method
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.method import Method
 from likecase.progress import progress
 from likecase.ranking.neighbours import best_among
+from likecase.searching.topic_learning import NONE
 from likecase.settings import Settings
-from likecase.space import Space
 
 PAGE = 10
 MOST_QUERIES = 1000
@@ -56,7 +56,7 @@ def evaluate_feedback(
 
 
 def _pages(
-    space: Space, query: int, others: BoolArray, relevant: BoolArray, rounds: int
+    space: Embeddings, query: int, others: BoolArray, relevant: BoolArray, rounds: int
 ) -> tuple[list[float], list[float]]:
     """The precision of each page with feedback, and without."""
     vector, unseen, judged = space.only(query), others.copy(), NONE

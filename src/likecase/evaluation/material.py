@@ -10,15 +10,15 @@ from likecase.arrays import IntArray
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.protocols import patient_folds
-from likecase.fitting import Fitter
 from likecase.indexing.run import undescribed
-from likecase.method import Method
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.searching.filters import column_values
 from likecase.settings import Settings
 from likecase.sources.tables.columns import comparable
-from likecase.space import Space
-from likecase.store.cases import Roster, codes
+from likecase.store.cases import CaseSet, codes
 from likecase.store.store import Store
 
 Openable = Collection | str | os.PathLike[str]
@@ -49,7 +49,7 @@ def prepare(collection: Collection, methods: Sequence[Method], label: str) -> di
     return collection.describe_for(distinct).unreadable if lacking else {}
 
 
-def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> Roster:
+def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> CaseSet:
     """Those that every method has features for, with the column `label` as their labels."""
     numbers = reduce(np.intersect1d, map(store.described, {m.features_key for m in methods}))
     if not len(numbers):
@@ -57,7 +57,7 @@ def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> Ros
     if left_out := len(store.cases) - len(numbers):
         notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
     numbers, patients = store.cases.ordered(numbers)
-    cases = Roster(numbers, patients, column_values(store, label).at(numbers))
+    cases = CaseSet(numbers, patients, column_values(store, label).at(numbers))
     labelled = cases.labels.astype(bool)
     if labelled.sum() > MOST_CASES:
         notify(f"Took {MOST_CASES:,} of the {labelled.sum():,} labelled cases, patient by patient.")
@@ -66,7 +66,7 @@ def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> Ros
     return cases[np.sort(np.concatenate(kept))]
 
 
-def folds_of(store: Store, cases: Roster, column: str | None = None) -> IntArray:
+def folds_of(store: Store, cases: CaseSet, column: str | None = None) -> IntArray:
     if column is None:
         return patient_folds(cases, *store.cases.sameness(cases.numbers)[:2])
     values = column_values(store, column).spelt(comparable)
@@ -80,7 +80,7 @@ def folds_of(store: Store, cases: Roster, column: str | None = None) -> IntArray
 
 def spaces_of(
     collection: Openable, methods: Sequence[str | Method], label: str, settings: Settings | None
-) -> tuple[Roster, list[Space]]:
+) -> tuple[CaseSet, list[Embeddings]]:
     """Fitted on all cases without their labels, as they are when a user trains a topic."""
     collection = opened(collection)
     store, chosen = collection.store, collection.catalogue.chosen(methods, settings)

@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from likecase.arrays import Array, IntArray
+from likecase.cases.grouping import linked, members_of
 from likecase.errors import LikecaseError
-from likecase.grouping import linked, members_of
 from likecase.progress import counted, notify
-from likecase.store.cases import Roster, codes
+from likecase.store.cases import CaseSet, codes
 
 FOLDS = 5
 
@@ -36,12 +36,12 @@ class Probe:
 
 @dataclass(frozen=True)
 class Round:
-    cases: Roster
+    cases: CaseSet
     """Models are fitted on all of these, and the labelled ones are ranked."""
     probes: list[Probe]
 
 
-def patient_folds(cases: Roster, *sameness: IntArray) -> IntArray:
+def patient_folds(cases: CaseSet, *sameness: IntArray) -> IntArray:
     """Each case's fold. A patient stays whole, and each label is spread as evenly as that allows.
 
     Cases that agree in any of `sameness`, such as exact copies, also stay together.
@@ -67,7 +67,7 @@ def patient_folds(cases: Roster, *sameness: IntArray) -> IntArray:
 
 
 def by_folds(
-    cases: Roster, ids: Mapping[int, str], folds: IntArray, *, bar_patient: bool
+    cases: CaseSet, ids: Mapping[int, str], folds: IntArray, *, bar_patient: bool
 ) -> list[Round]:
     """Each fold queries the others. A case in fold -1 is never a query."""
     pairs = np.unique(np.stack([cases.patients, folds]), axis=1)
@@ -89,12 +89,12 @@ def by_folds(
     ]
 
 
-def leave_one_out(cases: Roster, ids: Mapping[int, str]) -> list[Round]:
+def leave_one_out(cases: CaseSet, ids: Mapping[int, str]) -> list[Round]:
     """The PD-LST paper's protocol: fitted on all, and each case against every other."""
     return [Round(cases, list(_probes(cases, ids, bar_patient=False).values()))]
 
 
-def _probes(cases: Roster, ids: Mapping[int, str], *, bar_patient: bool) -> dict[int, Probe]:
+def _probes(cases: CaseSet, ids: Mapping[int, str], *, bar_patient: bool) -> dict[int, Probe]:
     rows = list(zip(cases.numbers.tolist(), cases.patients.tolist(), cases.labels, strict=True))
     theirs = defaultdict(list)
     for number, patient, _ in rows:

@@ -24,8 +24,8 @@ from likecase.evaluation.protocols import Probe, Round
 from likecase.evaluation.results import Evaluation
 from likecase.evaluation.scoring import Gallery, Outcome
 from likecase.evaluation.trec import TrecFiles
-from likecase.fitting import Fitter
-from likecase.method import Method
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
 from likecase.progress import counted, notify, progress
 from likecase.searching.filters import column_values
 from likecase.searching.queries import expanded, resolve

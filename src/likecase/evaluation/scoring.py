@@ -16,13 +16,13 @@ from likecase.evaluation.metrics import (
     random_measures,
 )
 from likecase.evaluation.protocols import Probe, Round
-from likecase.fitting import Fitter
-from likecase.method import Method
 from likecase.parallel import batched
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
 from likecase.ranking.learned import Learned
 from likecase.ranking.neighbours import best_among
-from likecase.space import Space
-from likecase.store.cases import Roster
+from likecase.store.cases import CaseSet
 from likecase.store.store import Store
 
 SHOWN = 6
@@ -51,7 +51,7 @@ class Gallery:
     """The labelled cases of a round, and those of its queries that have something to find."""
 
     def __init__(self, round: Round) -> None:
-        self.cases: Roster = round.cases[round.cases.labels.astype(bool)]
+        self.cases: CaseSet = round.cases[round.cases.labels.astype(bool)]
         self._places = {number: place for place, number in enumerate(self.cases.numbers.tolist())}
         self._sizes = Counter(self.cases.labels.tolist())
         self._codes = {label: code for code, label in enumerate(self._sizes)}
@@ -74,7 +74,7 @@ class Gallery:
             self.probes, min(512, max(1, 2**24 // len(cases))) if space.is_flat else 16
         ):
             stored = iter(store.descriptors(key, [p.number for p in probes if not p.descriptors]))
-            queries = Space.of(
+            queries = Embeddings.of(
                 method,
                 space.model,
                 [p.descriptors[key] if p.descriptors else next(stored) for p in probes],

@@ -16,7 +16,7 @@ from likecase.errors import UsageError
 from likecase.evaluation.material import Openable, check_protocol, comparable_cases, opened, prepare
 from likecase.evaluation.statistics import intervals
 from likecase.evaluation.trials import Trials, run_trials
-from likecase.method import Method, configured
+from likecase.pipeline.method import Method, configured
 
 if TYPE_CHECKING:
     from pandas import DataFrame

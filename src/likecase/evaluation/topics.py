@@ -10,13 +10,13 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.figures import Figures
 from likecase.evaluation.material import Openable, spaces_of
 from likecase.evaluation.metrics import CURVE_RECALLS, average_precision, precision_by_recall
-from likecase.examples import NONE, Examples, LearntTopic
-from likecase.method import Method
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.method import Method
 from likecase.progress import progress
 from likecase.ranking.neighbours import best_among
+from likecase.searching.topic_learning import NONE, Examples, LearntTopic
 from likecase.settings import Settings
-from likecase.space import Space
-from likecase.store.cases import Roster
+from likecase.store.cases import CaseSet
 
 RETURNED = 1000
 DRAWS = 5
@@ -67,7 +67,7 @@ def evaluate_topics(
     )
 
 
-def _drawn(cases: Roster, name: str, count: int, random: np.random.Generator) -> IntArray:
+def _drawn(cases: CaseSet, name: str, count: int, random: np.random.Generator) -> IntArray:
     """One case from each of `count` patients, or from half of them if that is fewer."""
     places = random.permutation(np.flatnonzero(cases.labels == name))
     firsts = np.sort(np.unique(cases.patients[places], return_index=True)[1])
@@ -75,7 +75,7 @@ def _drawn(cases: Roster, name: str, count: int, random: np.random.Generator) ->
 
 
 def _topic_scores(
-    runs: dict[str, list[Space]], members: IntArray, rivals: list[IntArray], patients: IntArray
+    runs: dict[str, list[Embeddings]], members: IntArray, rivals: list[IntArray], patients: IntArray
 ) -> Iterator[tuple[str, FloatArray, FloatArray]]:
     for run, spaces in runs.items():
         against, alone = (
@@ -89,7 +89,7 @@ def _topic_scores(
 
 
 def _topic_measures(
-    cases: Roster, name: str, members: IntArray, scores: FloatArray, alone: FloatArray
+    cases: CaseSet, name: str, members: IntArray, scores: FloatArray, alone: FloatArray
 ) -> FloatArray:
     labelled, relevant = cases.labels.astype(bool), cases.labels == name
     unseen = labelled & ~np.isin(cases.patients, cases.patients[members])

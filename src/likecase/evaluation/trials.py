@@ -10,11 +10,11 @@ from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.encoding.recounting import Recounter
 from likecase.errors import LikecaseError
 from likecase.evaluation.material import folds_of
-from likecase.fitting import Fitter
-from likecase.method import Method
 from likecase.parallel import threaded
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
 from likecase.progress import progress, quiet
-from likecase.store.cases import Roster, codes
+from likecase.store.cases import CaseSet, codes
 from likecase.store.store import Store
 
 MOST_CASES = 20_000
@@ -45,7 +45,7 @@ class Trials:
 
 
 def run_trials(
-    store: Store, cases: Roster, methods: Sequence[Method], protocol: str, depth: int
+    store: Store, cases: CaseSet, methods: Sequence[Method], protocol: str, depth: int
 ) -> Trials:
     labelled = cases.labels.astype(bool)
     queries = cases[labelled]
@@ -77,8 +77,8 @@ def run_trials(
 
 def _encode_all(
     store: Store,
-    training: Roster,
-    queries: Roster,
+    training: CaseSet,
+    queries: CaseSet,
     methods: Sequence[Method],
     use: Callable[[int, FloatArray], None],
 ) -> None:
@@ -106,7 +106,7 @@ def _encode_all(
 
 
 class _Judge:
-    def __init__(self, queries: Roster, known: BoolArray, depth: int, *, held_out: bool) -> None:
+    def __init__(self, queries: CaseSet, known: BoolArray, depth: int, *, held_out: bool) -> None:
         self.gallery = np.flatnonzero(known)
         if not len(self.gallery):
             raise LikecaseError("Only one patient has a label, so there is nothing to find.")

@@ -8,8 +8,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from likecase.arrays import Array, ByteArray, FloatArray, IntArray
-from likecase.gift_layout import BANDS, CHROMATIC, GRID, HUES, MOST_GREYS, SATURATIONS, VALUES
-from likecase.picture import Picture
+from likecase.cases.picture import Picture
+from likecase.features.gift_layout import (
+    BANDS,
+    CHROMATIC,
+    GRID,
+    HUES,
+    MOST_GREYS,
+    SATURATIONS,
+    VALUES,
+)
 from likecase.settings import setting
 
 BLOCK = 16

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array, ByteArray, IntArray
+from likecase.cases.picture import POINT_SIDE, Picture, fitted
+from likecase.cases.scan import Scan
 from likecase.features.gist import gist_grid
 from likecase.features.hog import hog_grid
 from likecase.features.sift import sift_grid
-from likecase.picture import POINT_SIDE, Picture, fitted
-from likecase.scan import Scan
 from likecase.settings import setting
 
 Grid = Callable[[Array, range, range], ByteArray]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray
-from likecase.views import resampled, steps
-from likecase.volume import Lesion, Volume
+from likecase.cases.views import resampled, steps
+from likecase.cases.volume import Lesion, Volume
 
 RADII = np.geomspace(1, 128, 43)
 """The millimetres from a point at which a lesion's border is looked for."""

@@ -10,8 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray
+from likecase.cases.case import Kind
+from likecase.cases.subject import Brain, Subject, enclosed
 from likecase.errors import UnreadableError
-from likecase.subject import Brain, Subject, enclosed
 
 CEREBELLUM = re.compile(r"(cerebel|vermis)(?!.*(white|wm|peduncle))", re.I)
 SMOOTHING = 0.8
@@ -23,7 +24,7 @@ class Regional:
     """A subject's regional values, measured first if it comes as scans."""
 
     key: ClassVar[str] = "regions"
-    takes: ClassVar[tuple[str, ...]] = ("subject",)
+    takes: ClassVar[tuple[str, ...]] = (Kind.SUBJECT,)
 
     def __call__(self, item: Subject | Brain) -> ByteArray:
         return (brain_features(item) if isinstance(item, Brain) else item).pack()

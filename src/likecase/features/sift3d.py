@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, unit
+from likecase.cases.views import resampled, steps, toned
+from likecase.cases.volume import Volume
 from likecase.features.outlines import outline
-from likecase.views import resampled, steps, toned
-from likecase.volume import Volume
 
 CELL = 3
 BLUR = 1.0

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from likecase.places import manifest_cells
 from likecase.progress import counted, notify
+from likecase.sources.places import manifest_cells
 from likecase.sources.tables.columns import comparable
 from likecase.sources.tables.labels import LabelRow, LabelTable
 from likecase.sources.tables.paths import parts_of

@@ -8,21 +8,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from likecase.arrays import Array
+from likecase.cases.case import Kind
+from likecase.cases.subject import Subject
 from likecase.errors import UnreadableError
 from likecase.features.regional import Regional
 from likecase.indexing.summary import Summary
-from likecase.method import Method
-from likecase.places import entry_of, is_gone, place_of
+from likecase.pipeline.method import Method
 from likecase.sources.brains.subjects import Measured, Subjects
 from likecase.sources.entry import Composite, Entry, Failed
+from likecase.sources.failures import explained
 from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
-from likecase.sources.reading import checked_format, explained, read
+from likecase.sources.places import entry_of, is_gone, place_of
+from likecase.sources.reading import checked_format, read
 from likecase.sources.scans.cases import Stack
 from likecase.sources.tables.manifests import Manifest
 from likecase.store.record import Facts, Place, Record
 from likecase.store.store import Store
-from likecase.subject import Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +118,7 @@ class Planner:
             return None
         try:
             with explained():
-                if isinstance(entry.image, Composite) and entry.kind == "subject":
+                if isinstance(entry.image, Composite) and entry.kind == Kind.SUBJECT:
                     return self._for_subject(entry, entry.image, source)
                 if entry.path:
                     return self._for_file(entry, source)
@@ -237,7 +239,7 @@ class Planner:
     def _stored_series(self) -> defaultdict[str, list[Record]]:
         """By their parts."""
         series = defaultdict(list)
-        for record in self._store.cases.paged(self._store.cases.numbers(["volume"])):
+        for record in self._store.cases.paged(self._store.cases.numbers([Kind.VOLUME])):
             series[record.part].append(record)
         return series
 

@@ -6,11 +6,11 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from likecase.arrays import Array, ByteArray
+from likecase.cases.scan import Scan
 from likecase.errors import UnreadableError, UsageError
 from likecase.indexing.planning import Task
-from likecase.method import Method, Patches
 from likecase.parallel import Pending, in_order, local_pool
-from likecase.scan import Scan
+from likecase.pipeline.method import Method, Patches
 from likecase.sources.entry import Entry
 from likecase.sources.reading import read
 

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from likecase import fitting
 from likecase.arrays import FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
-from likecase.indexing.carrying_out import carry_out
+from likecase.indexing.commit import commit_cases
 from likecase.indexing.joining import join
 from likecase.indexing.planning import Planner, Task, checked_places
+from likecase.indexing.prune import vanished
 from likecase.indexing.reading import Cluster, readings
 from likecase.indexing.summary import Summary
-from likecase.indexing.vanishing import vanished
-from likecase.method import Method
+from likecase.pipeline import fitting
+from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
+from likecase.sources.cache import SourceCache
 from likecase.sources.folders import Files
 from likecase.sources.gathering import Source
-from likecase.sources.memory import Memory
 from likecase.sources.tables.labels import LabelTable
 from likecase.store.record import Record
 from likecase.store.store import Store
@@ -32,7 +32,7 @@ def index(
     sources: Sequence[Source],
     methods: Sequence[Method],
     *,
-    memory: Memory | None = None,
+    memory: SourceCache | None = None,
     labels: LabelTable | None = None,
     vectors: Mapping[str, FloatArray] | None = None,
     prune: bool = False,
@@ -42,7 +42,7 @@ def index(
     cluster: Cluster | None = None,
 ) -> Summary:
     """Hold `methods` for all cases. Of those in `describe_for`, compute the features alone."""
-    memory = memory or Memory()
+    memory = memory or SourceCache()
     in_manifests = checked_places(store, sources)
     given = _checked_vectors(store, sources, methods, vectors or {})
     features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
@@ -51,7 +51,7 @@ def index(
 
     def run(tasks: Iterable[Task | None], total: int) -> None:
         due = time.monotonic() + ENCODE_SECONDS
-        for _ in carry_out(store, readings(tasks, features, cluster), total, memory, summary):
+        for _ in commit_cases(store, readings(tasks, features, cluster), total, memory, summary):
             if time.monotonic() > due:
                 fitting.update(store, methods, interim=True)
                 due = time.monotonic() + ENCODE_SECONDS

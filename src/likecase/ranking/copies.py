@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecase.arrays import ByteArray, FloatArray, IntArray, unit
-from likecase.picture import FINGERPRINT
+from likecase.cases.picture import FINGERPRINT
 
 NEAR_COPY = 0.98
 """The likeness from which one picture counts as a copy of another."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from likecase.arrays import ByteArray, FloatArray, IntArray, unit
+from likecase.cases.picture import FINGERPRINT
 from likecase.parallel import threaded
-from likecase.picture import FINGERPRINT
 from likecase.ranking.copies import NEAR_COPY, signatures
 
 ALL_PAIRS = 20_000

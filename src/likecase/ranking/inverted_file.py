@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecase.arrays import Array, FloatArray
-from likecase.gift_layout import BANDS, groups
+from likecase.features.gift_layout import BANDS, groups
 
 EVALUATED_PERCENT = 70
 NEGATIVE_WEIGHT = 0.5

@@ -10,16 +10,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
+from likecase.cases.picture import Item
+from likecase.cases.scan import Scan
 from likecase.errors import LikecaseError, UsageError
-from likecase.fitting import SAMPLE
-from likecase.method import Method
 from likecase.parallel import threaded
-from likecase.picture import Item
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.fitting import SAMPLE
+from likecase.pipeline.method import Method
 from likecase.ranking.neighbours import best_among, cosine
 from likecase.ranking.sketches import Sketches
-from likecase.scan import Scan
 from likecase.searching.queries import Query
-from likecase.space import Space
 from likecase.store.cases import codes
 from likecase.store.parts import Numbers
 from likecase.store.store import PATCHES, Store
@@ -30,11 +30,11 @@ PAGE_VALUES, KEPT_PAGES = 2**21, 32
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class Candidates:
     """Some cases to be scored."""
 
     numbers: IntArray
-    space: Space
+    space: Embeddings
     patients: IntArray
     is_rough: bool = False
     """Whether it is a page of sketches, which only proposes cases, and knows no patients."""
@@ -59,13 +59,13 @@ class Index:
         self._scans: WeakKeyDictionary[Scan, Array] = WeakKeyDictionary()
 
     @cached_property
-    def whole(self) -> Pool | None:
+    def whole(self) -> Candidates | None:
         """All the cases, unless they are so many that they are searched by their sketches."""
         if self._vectors.sketches:
             return None
         numbers, patients = self.store.cases.ordered(self.numbers)
         self._vectors.space = self._vectors.space or self._exact(numbers)
-        return Pool(numbers, self._vectors.space, patients)
+        return Candidates(numbers, self._vectors.space, patients)
 
     @cached_property
     def is_unmarked(self) -> BoolArray:
@@ -77,43 +77,43 @@ class Index:
         assert self._vectors.sketches
         return max(rows // 8, rows * len(self.numbers) // len(self._vectors.sketches.owners))
 
-    def pool(self, numbers: Numbers) -> Pool:
+    def pool(self, numbers: Numbers) -> Candidates:
         numbers, patients = self.store.cases.ordered(numbers)
-        return Pool(numbers, self._exact(numbers), patients)
+        return Candidates(numbers, self._exact(numbers), patients)
 
     def mask(self, numbers: Numbers) -> BoolArray:
         found = np.zeros(self._span, bool)
         found[np.asarray(numbers, int)] = True
         return found
 
-    def teachers(self, *groups: Numbers, most: int = SAMPLE) -> Pool:
+    def training_sample(self, *groups: Numbers, most: int = SAMPLE) -> Candidates:
         """What stands for all cases in learning: a random sample, and the `most` of each group."""
         cases, (sample, pages) = self.store.cases, self._sample
         owns = (np.compress(self.has[np.asarray(group, int)], group) for group in groups)
         firsts = np.concatenate([cases.with_patients(own, most)[0] for own in owns])
         others = cases.with_patients(np.setdiff1d(firsts, sample[0]))
         numbers, patients = np.hstack([sample, others])
-        return Pool(
-            numbers, Space.joined([*pages, *self._flat(others[0])]), codes(patients.tolist())
+        return Candidates(
+            numbers, Embeddings.joined([*pages, *self._flat(others[0])]), codes(patients.tolist())
         )
 
-    def space(self, pool: Pool) -> Space:
+    def space(self, pool: Candidates) -> Embeddings:
         """A pool of another method, that has the same cases and is sketched if this one is."""
         if self.whole or pool.space.model is self.model:
             return (self.whole or pool).space
         return (self._vectors.rough if pool.is_rough else self._exact)(pool.numbers)
 
-    def nearest(self, query: Space, among: BoolArray, count: int) -> IntArray:
+    def nearest(self, query: Embeddings, among: BoolArray, count: int) -> IntArray:
         if (sketches := self._vectors.sketches) and query.is_flat:
             by_angle = self.method.ranking is cosine
             return sketches.nearest(query.rows[0], among, count, by_angle=by_angle)
         return best_among(self.scan(lambda pool: pool.space.scores_of(query)), among, count)
 
-    def scan(self, score: Callable[[Pool], FloatArray]) -> FloatArray:
+    def scan(self, score: Callable[[Candidates], FloatArray]) -> FloatArray:
         """Every case's score, a page at a time. It is rough if the vectors are sketched."""
         found = np.full(len(self.has), -np.inf)
 
-        def fill(page: Callable[[], Pool]) -> None:
+        def fill(page: Callable[[], Candidates]) -> None:
             pool = page()
             found[pool.numbers] = score(pool)
 
@@ -123,7 +123,7 @@ class Index:
             list(threaded(fill, self._vectors.pages))
         return found
 
-    def described(self, query: Query) -> tuple[Array, Space]:
+    def described(self, query: Query) -> tuple[Array, Embeddings]:
         """The query's descriptors, and the query as a space of one case."""
         key = self.method.features_key
         if query.vector is not None:
@@ -137,19 +137,19 @@ class Index:
             return self.store.descriptors(key, query.itself)[0], self._exact(query.itself)
         else:
             raise LikecaseError(f"The query has no {self.method.name} vector yet. {UNFINISHED}")
-        return descriptors, Space.of(self.method, self.model, [descriptors])
+        return descriptors, Embeddings.of(self.method, self.model, [descriptors])
 
     @cached_property
-    def _sample(self) -> tuple[IntArray, list[Space]]:
+    def _sample(self) -> tuple[IntArray, list[Embeddings]]:
         """The start of every roster that has it."""
         sample = self.store.cases.with_patients(self.numbers, SAMPLE)
         return sample, self._flat(sample[0])
 
-    def _flat(self, numbers: IntArray) -> list[Space]:
+    def _flat(self, numbers: IntArray) -> list[Embeddings]:
         return [self._exact(numbers[at : at + 256]).flat for at in range(0, len(numbers), 256)]
 
-    def _exact(self, numbers: Numbers) -> Space:
-        return Space(self.method, self.model, *self.store.vectors(self.method.name, numbers))
+    def _exact(self, numbers: Numbers) -> Embeddings:
+        return Embeddings(self.method, self.model, *self.store.vectors(self.method.name, numbers))
 
     def _describe(self, item: Item) -> Array:
         """A scan takes seconds, and is searched for again at each round of feedback."""
@@ -166,22 +166,22 @@ class _Vectors:
     def __init__(self, store: Store, method: Method) -> None:
         self._store, self._method = store, method
         self.numbers, self.model = store.encoded(method.name), store.model(method.name)
-        self.space: Space | None = None
+        self.space: Embeddings | None = None
 
     @cached_property
     def sketches(self) -> Sketches | None:
         return self._store.sketches(self._method.name) if self._method.is_sketched else None
 
     @cached_property
-    def pages(self) -> list[Callable[[], Pool]]:
+    def pages(self) -> list[Callable[[], Candidates]]:
         assert self.sketches
         count = min(-(-self.sketches.values.size // PAGE_VALUES), len(self.numbers))
         pages = [partial(self._page, numbers) for numbers in np.array_split(self.numbers, count)]
         return [*map(cache, pages[:KEPT_PAGES]), *pages[KEPT_PAGES:]]
 
-    def rough(self, numbers: IntArray) -> Space:
+    def rough(self, numbers: IntArray) -> Embeddings:
         assert self.sketches
-        return Space(self._method, self.model, *self.sketches.rough(numbers))
+        return Embeddings(self._method, self.model, *self.sketches.rough(numbers))
 
-    def _page(self, numbers: IntArray) -> Pool:
-        return Pool(numbers, self.rough(numbers), numbers, is_rough=True)
+    def _page(self, numbers: IntArray) -> Candidates:
+        return Candidates(numbers, self.rough(numbers), numbers, is_rough=True)

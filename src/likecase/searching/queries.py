@@ -4,15 +4,15 @@ import os
 from dataclasses import dataclass, replace
 
 from likecase.arrays import FloatArray
-from likecase.case import Case
+from likecase.cases.case import Case, Kind
+from likecase.cases.picture import Item
+from likecase.cases.scan import Scan
 from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.picture import Item
-from likecase.places import entry_of, place_of
 from likecase.progress import notify
-from likecase.scan import Scan
+from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.expanding import Expander
-from likecase.sources.memory import Memory
+from likecase.sources.places import entry_of, place_of
 from likecase.sources.reading import read_named
 from likecase.sources.vectors import is_vector, read_vectors
 from likecase.store.record import Record
@@ -34,12 +34,12 @@ class Query:
     """Cases of the same patient."""
     patient: str | None
     """That patient's key."""
-    kind: str
+    kind: Kind
     vector: FloatArray | None = None
     """In place of a case or a picture, what the user has computed."""
 
 
-NO_QUERY = Query(None, None, [], [], None, "nothing")
+NO_QUERY = Query(None, None, [], [], None, Kind.VECTOR)
 
 
 def find_case(store: Store, case: Named) -> Record:
@@ -68,13 +68,13 @@ def expanded(store: Store, entry: Entry) -> list[Entry]:
 
 def _expanded(store: Store, entry: Entry) -> list[Entry]:
     if entry.is_composite or not entry.path or is_vector(entry.image):
-        return [entry] if entry.path or is_vector(entry.image) else Expander(Memory())(entry)
-    named, expand = _named(store, entry.path), Expander(Memory(store.notes))
+        return [entry] if entry.path or is_vector(entry.image) else Expander(SourceCache())(entry)
+    named, expand = _named(store, entry.path), Expander(SourceCache(store.notes))
     if len(named) != 1:
         return expand(replace(entry, image=str(named[0].path) if named else canonical(entry.path)))
     [record] = named
     is_id = record.id == entry.path
-    if not (entry.is_marked or entry.slice is not None):
+    if not (entry.annotation or entry.slice is not None):
         if is_id or _is_current(store, record):
             return [replace(entry, image=record.id)]
         if record.region:
@@ -96,7 +96,7 @@ def resolve(store: Store, entry: Entry) -> Query:
             raise UsageError(f"{entry.name} holds {len(vectors)} vectors, and a query is one.")
         key = identities.patient(entry.patient)
         return Query(
-            None, None, [], store.cases.of_patient(key) if key else [], key, "vector", vectors[0]
+            None, None, [], store.cases.of_patient(key) if key else [], key, Kind.VECTOR, vectors[0]
         )
 
     record = store.cases.with_id(entry.path or entry.part)
@@ -129,7 +129,7 @@ def resolve(store: Store, entry: Entry) -> Query:
     itself = (
         [record]
         if record
-        else [r for r in sisters if r.kind == "picture" and (len(sisters) == 1 or not r.region)]
+        else [r for r in sisters if r.kind == Kind.PICTURE and (len(sisters) == 1 or not r.region)]
     )
     kind = record.kind if record else entry.kind
     return Query(record, item, [r.number for r in itself], relatives, next(iter(keys), None), kind)

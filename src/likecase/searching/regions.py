@@ -15,15 +15,15 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from likecase.arrays import BoolArray, FloatArray, IntArray, unit
-from likecase.case import Region
+from likecase.cases.picture import Picture
+from likecase.cases.region import Region
 from likecase.features.network.stages import PooledTokens
-from likecase.method import Patches
 from likecase.parallel import threaded
-from likecase.picture import Picture
+from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.method import Patches
 from likecase.ranking.neighbours import at_most, best, best_among
 from likecase.ranking.regions import best_boxes, template, whitener
-from likecase.searching.index import Index, Pool
-from likecase.space import Space
+from likecase.searching.index import Candidates, Index
 
 PICTURES, CLOSE_LOOKS, LOOKS_A_PATIENT = 2048, 16, 2
 WHOLE = 0.15
@@ -43,7 +43,7 @@ class Found(NamedTuple):
 
 class Finder:
     def __init__(
-        self, index: Index, marked: Picture, whole: Space, lesion: Space, shown: BoolArray
+        self, index: Index, marked: Picture, whole: Embeddings, lesion: Embeddings, shown: BoolArray
     ) -> None:
         """`whole` and `lesion` are the query without its mark and with it."""
         self._index, self._whole, self._lesion = index, whole, lesion
@@ -75,7 +75,7 @@ class Finder:
         for n in np.argsort(scores + WHOLE * likeness[chosen]).tolist():  # A series' best is last.
             self._evidence[numbers[n]], self._boxes[numbers[n]] = scores[n], (rows[n], boxes[n])
 
-    def scores(self, pool: Pool) -> FloatArray:
+    def scores(self, pool: Candidates) -> FloatArray:
         """A case that has its own mark is compared by that."""
         regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores_of(self._whole)
         is_unmarked = self._index.is_unmarked[pool.numbers]
@@ -87,7 +87,7 @@ class Finder:
         marked = index.nearest(self._lesion, among & ~index.is_unmarked, count)
         return np.asarray(np.union1d(marked, best_among(self._evidence, among, 8 * count)))
 
-    def found(self, pool: Pool, place: int) -> Found | None:
+    def found(self, pool: Candidates, place: int) -> Found | None:
         index, number = self._index, int(pool.numbers[place])
         if not index.is_unmarked[number]:
             return None

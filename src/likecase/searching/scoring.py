@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
-from likecase.hits import Routing, Turn
+from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.feedback import POOL, Relevance, Views
 from likecase.ranking.learned import Others
 from likecase.ranking.neighbours import best, best_among
 from likecase.ranking.topics import two_steps
-from likecase.searching.index import Index, Pool
+from likecase.results.hits import Routing, Turn
+from likecase.searching.index import Candidates, Index
 from likecase.searching.queries import Query
 from likecase.searching.regions import Finder
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.snapshot import Snapshot
 from likecase.searching.topical import Topical
-from likecase.space import Space
 
 LIKELY, MOST_LIKELY = 0.02, 8
 
@@ -38,7 +38,7 @@ class Asked:
     index: Index
     query: Query
     descriptors: Array | None
-    seen: Space | None
+    seen: Embeddings | None
     """The query, as the method sees it."""
     own: Sequence[int]
     """The query itself and its patient's cases."""
@@ -57,7 +57,7 @@ class Asked:
         return np.union1d(found, self.finder.proposed(among, count)) if self.finder else found
 
     @cached_property
-    def plain(self) -> Callable[[Pool], FloatArray]:
+    def plain(self) -> Callable[[Candidates], FloatArray]:
         """The check for copies, the scoring and the differential all ask for the same pool's."""
         seen = self.seen
         assert seen
@@ -68,7 +68,7 @@ class Asked:
 
 @dataclass(frozen=True)
 class Scoring:
-    scores: Callable[[Pool], FloatArray]
+    scores: Callable[[Candidates], FloatArray]
     proposed: Callable[[int], list[IntArray]]
     """Where there are too many cases to score all: some that include the best so many."""
     likely: Sequence[tuple[str, float | None, int]] | None = None
@@ -98,13 +98,13 @@ def scoring(asked: Asked, *, unfamiliar: bool | None) -> Scoring:
 def _plainly(asked: Asked) -> Scoring:
     method = asked.index.method
 
-    def scores(pool: Pool) -> FloatArray:
+    def scores(pool: Candidates) -> FloatArray:
         return method.reranked(asked.plain(pool), pool.space.vectors, asked.shown[pool.numbers])
 
     return Scoring(scores, lambda n: [asked.nearest(WIDER * n if method.reranking else n)])
 
 
-def _by_labels(asked: Asked, seen: Space) -> Scoring:
+def _by_labels(asked: Asked, seen: Embeddings) -> Scoring:
     snapshot, index, point = asked.snapshot, asked.index, seen.points[0]
     known, learned = snapshot.learned(index)
     own = known.holds(asked.own)
@@ -116,7 +116,7 @@ def _by_labels(asked: Asked, seen: Space) -> Scoring:
             stated = round(float(chances[label]), 4) if is_backed else None
             likely.append((learned.names[label], stated, patients))
 
-    def scores(pool: Pool) -> FloatArray:
+    def scores(pool: Candidates) -> FloatArray:
         others = None if pool is known else _others(asked, pool, ["label"])
         return learned(point, chances, asked.plain(pool), own, others)
 
@@ -140,7 +140,7 @@ def _routed(asked: Asked) -> Scoring:
         for level, step in zip(levels, filter(None, (*route.steps, route.declined)), strict=False)
     ]
 
-    def scores(pool: Pool) -> FloatArray:
+    def scores(pool: Candidates) -> FloatArray:
         others = None if pool is known else _others(asked, pool, levels)
         return router.scores(route, asked.plain(pool), own, others)
 
@@ -155,7 +155,7 @@ def _routed(asked: Asked) -> Scoring:
     return Scoring(scores, proposed, routing=routing)
 
 
-def _others(asked: Asked, pool: Pool, columns: Sequence[str]) -> Others:
+def _others(asked: Asked, pool: Candidates, columns: Sequence[str]) -> Others:
     values: list[Array] = [asked.snapshot.column(name).at(pool.numbers) for name in columns]
     for column in values:
         column[pool.holds(asked.own)] = None
@@ -170,7 +170,7 @@ def _by_topic(asked: Asked, topical: Topical) -> Scoring:
         query |= (asked.seen if index is asked.index else index.described(asked.query)[1]).views
     ordered = two_steps(topical.views(topical.known), query, topical.learnt.weights)
 
-    def scores(pool: Pool) -> FloatArray:
+    def scores(pool: Candidates) -> FloatArray:
         own = topical.everywhere[pool.numbers] if pool.is_rough else topical.scores(pool)
         return ordered(topical.members(pool.numbers, own), topical.views(pool))
 
@@ -184,7 +184,9 @@ def _by_topic(asked: Asked, topical: Topical) -> Scoring:
 def _refined(asked: Asked, before: Scoring | None) -> Scoring:
     known, liked, unliked = _judgements(asked)
 
-    def after(prior: Callable[[Pool], FloatArray] | None) -> Callable[[Pool], FloatArray]:
+    def after(
+        prior: Callable[[Candidates], FloatArray] | None,
+    ) -> Callable[[Candidates], FloatArray]:
         prior = prior and lru_cache(1)(prior)
         score = known.space.feedback(asked.seen, prior and prior(known), liked, unliked)
         return lambda pool: score(pool.space, prior and prior(pool))
@@ -204,14 +206,14 @@ def _refined(asked: Asked, before: Scoring | None) -> Scoring:
 def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -> Scoring:
     known, liked, unliked = _judgements(asked)
 
-    def views(pool: Pool) -> Views:
+    def views(pool: Candidates) -> Views:
         return topical.views(pool) if topical else pool.space.views
 
     weights = topical.learnt.weights if topical else None
     prior = before.scores(known) if before else None
     relevance = Relevance(prior, views(known), liked, unliked, weights)
 
-    def scores(pool: Pool) -> FloatArray:
+    def scores(pool: Candidates) -> FloatArray:
         prior, free = before.scores(pool) if before else None, asked.shown[pool.numbers]
         places = relevance.informative(prior, views(pool), free, 3 * asked.rules.k)
         found = np.zeros(len(free))
@@ -227,9 +229,9 @@ def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -
     return replace(before or Scoring(scores, proposed), scores=scores, proposed=proposed)
 
 
-def _judgements(asked: Asked) -> tuple[Pool, IntArray, IntArray]:
+def _judgements(asked: Asked) -> tuple[Candidates, IntArray, IntArray]:
     """Cases to learn from, and the places among them of the liked and the unliked."""
     # The nearest set the scale of the plain scores, as they would among all cases.
     near = [asked.nearest(8)] if asked.seen and not asked.index.whole else []
-    known = asked.index.whole or asked.index.teachers(*asked.judged, *near)
+    known = asked.index.whole or asked.index.training_sample(*asked.judged, *near)
     return known, known.places(asked.judged.liked), known.places(asked.judged.unliked)

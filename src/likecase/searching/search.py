@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
-from likecase.case import Case
-from likecase.examples import NONE
-from likecase.hits import Hit, Hits, Likely
-from likecase.picture import Picture
-from likecase.places import manifest_cells
+from likecase.cases.case import Case, Kind
+from likecase.cases.picture import Picture
+from likecase.cases.scan import Scan
 from likecase.progress import notify
 from likecase.ranking.copies import copies_among
 from likecase.ranking.neighbours import at_most, best_among
-from likecase.scan import Scan
-from likecase.searching.familiarity import NEAREST, is_unfamiliar, likeness
-from likecase.searching.index import Index, Pool
+from likecase.results.hits import Hit, Hits, Likely
+from likecase.searching.index import Candidates, Index
+from likecase.searching.out_of_distribution import NEAREST, is_unfamiliar, likeness
 from likecase.searching.queries import NO_QUERY, Query
 from likecase.searching.regions import Finder
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.scoring import Asked, Judged, Scoring, scoring
 from likecase.searching.snapshot import Snapshot
+from likecase.searching.topic_learning import NONE
+from likecase.sources.places import manifest_cells
 
 SHORTLIST = 24
 """The fewest that are scored exactly in a sketched collection, and so looked at for a copy."""
@@ -85,7 +85,7 @@ def _shown(
         notify(f"No case has the {' and '.join(rules.where)} asked for.")
     shown[[*query.itself, *judged.liked, *judged.unliked]] = False
     if rules.suggest and (stored := snapshot.topics.get(rules.topic or AUTO)):
-        shown[stored.members] = shown[stored.strangers] = False
+        shown[stored.members] = shown[stored.negatives] = False
     if not rules.include_same_patient and shown[own].any():
         shown[own] = False
         if not shown.any():
@@ -114,7 +114,7 @@ def _for_regions(asked: Asked) -> Asked:
     return replace(wider, finder=Finder(index, marked, seen, asked.seen, asked.shown))
 
 
-def _copies(asked: Asked, pool: Pool, nearest: IntArray) -> tuple[IntArray, FloatArray]:
+def _copies(asked: Asked, pool: Candidates, nearest: IntArray) -> tuple[IntArray, FloatArray]:
     """The query's copies, the closest first, which come first whatever the method makes of them."""
     store, query = asked.index.store, asked.query
     if not len(nearest) or query.vector is not None:
@@ -125,7 +125,7 @@ def _copies(asked: Asked, pool: Pool, nearest: IntArray) -> tuple[IntArray, Floa
 
 
 def _first(
-    asked: Asked, pool: Pool, scores: FloatArray, allowed: BoolArray, copies: IntArray
+    asked: Asked, pool: Candidates, scores: FloatArray, allowed: BoolArray, copies: IntArray
 ) -> IntArray:
     """The k best places, with no more from one patient than the rules allow."""
     k, most = asked.rules.k, 0 if asked.snapshot.has_one_patient else asked.rules.per_patient
@@ -139,13 +139,13 @@ def _first(
         depth *= 8
 
 
-def _hits(asked: Asked, pool: Pool, places: IntArray, scores: FloatArray) -> list[Hit]:
+def _hits(asked: Asked, pool: Candidates, places: IntArray, scores: FloatArray) -> list[Hit]:
     store, space = asked.index.store, pool.space
     hits: list[Hit] = []
     for place, record in zip(places, store.cases.numbered(pool.numbers[places]), strict=True):
         score = round(float(scores[place]), 6)
         hit = record.public(Hit, rank=len(hits) + 1, score=score, cells=manifest_cells(record))
-        slices = store.slice_numbers(record.number) if record.kind == "volume" else []
+        slices = store.slice_numbers(record.number) if record.kind == Kind.VOLUME else []
         if found := asked.finder and asked.finder.found(pool, place):
             slice = slices[found.row] if slices else hit.slice
             cells = {"slice": "" if slice is None else str(slice)}

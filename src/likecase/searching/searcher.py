@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from likecase import fitting
-from likecase.catalogue import Catalogue
+from likecase.cases.case import Kind
 from likecase.errors import LikecaseError, UsageError
-from likecase.hits import Hits
-from likecase.method import Method
+from likecase.pipeline import fitting
+from likecase.pipeline.catalogue import Catalogue
+from likecase.pipeline.method import Method
+from likecase.results.hits import Hits
 from likecase.searching.index import Index
 from likecase.searching.queries import NO_QUERY, Query, find_case, resolve
 from likecase.searching.rules import AUTO, Rules
@@ -82,7 +83,7 @@ class Searcher:
 def _fitting(snapshot: Snapshot, methods: list[Method], query: Query) -> Index:
     stored = snapshot.store.features_of(query.record.number) if query.record else set()
     for method in methods:
-        if method.features_key in stored or query.kind in (method.takes or ("vector",)):
+        if method.features_key in stored or query.kind in (method.takes or (Kind.VECTOR,)):
             return snapshot.index(method.name)
     names = " or ".join(method.name for method in methods)
     raise UsageError(f"The query is a {query.kind}, which {names} cannot search for.")

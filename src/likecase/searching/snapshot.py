@@ -7,15 +7,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, IntArray
-from likecase.catalogue import Catalogue
 from likecase.errors import LikecaseError, UsageError
-from likecase.examples import Examples
-from likecase.method import Method
+from likecase.pipeline.catalogue import Catalogue
+from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.ranking.learned import Learned
 from likecase.ranking.routing import Router
 from likecase.searching.filters import Where, column_values, matching, one_or_many
-from likecase.searching.index import UNFINISHED, Index, Pool
+from likecase.searching.index import UNFINISHED, Candidates, Index
+from likecase.searching.topic_learning import Examples
 from likecase.searching.topical import Topical
 from likecase.sources.tables.columns import column_name
 from likecase.store.columns import Column
@@ -141,17 +141,19 @@ class Snapshot:
             codes[topic.members] = code
         return Column(["", *self.topics], codes)
 
-    def _taught(self, index: Index, columns: Sequence[str]) -> tuple[Pool, list[Array]]:
+    def _taught(self, index: Index, columns: Sequence[str]) -> tuple[Candidates, list[Array]]:
         """The cases that a classifier learns from, and their values in the columns."""
         found = [self.column(name) for name in columns]
-        known = index.whole or index.teachers(*(np.flatnonzero(column.codes) for column in found))
+        known = index.whole or index.training_sample(
+            *(np.flatnonzero(column.codes) for column in found)
+        )
         return known, [column.at(known.numbers) for column in found]
 
-    def _learn_labels(self, index: Index) -> tuple[Pool, Learned]:
+    def _learn_labels(self, index: Index) -> tuple[Candidates, Learned]:
         known, [labels] = self._taught(index, ["label"])
         return known, Learned(known.space.points, labels, known.patients, index.method.metric)
 
-    def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Pool, Router]:
+    def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Candidates, Router]:
         known, levels = self._taught(index, columns)
         return known, Router(known.space.points, levels, known.patients)
 
@@ -174,7 +176,7 @@ class Snapshot:
                 indexes.setdefault((held.features_key, held.encoding), other)
         examples = Examples(
             np.setdiff1d([*stored.members, *liked], unliked).astype(int),
-            np.array([*stored.strangers, *unliked], int),
+            np.array([*stored.negatives, *unliked], int),
             [topic.members for other, topic in self.topics.items() if other != name],
         )
         return Topical(index, list(indexes.values()) or [index], examples)

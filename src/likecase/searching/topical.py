@@ -6,23 +6,23 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
-from likecase.examples import Examples, LearntTopic
 from likecase.ranking.feedback import Views
 from likecase.ranking.topics import MOST_EXAMPLES
-from likecase.searching.index import Index, Pool
+from likecase.searching.index import Candidates, Index
+from likecase.searching.topic_learning import Examples, LearntTopic
 
 
 class Topical:
     def __init__(self, index: Index, indexes: Sequence[Index], examples: Examples) -> None:
         """It ranks the cases of `index` by features among `indexes`. `examples` are numbers."""
         self._index = index
-        self._given = index.mask(examples.members), index.mask(examples.strangers)
-        groups = (examples.members, examples.strangers, *examples.rivals)
-        self.known = known = index.whole or index.teachers(*groups, most=MOST_EXAMPLES)
-        members, strangers, *rivals = map(known.places, groups)
+        self._given = index.mask(examples.members), index.mask(examples.negatives)
+        groups = (examples.members, examples.negatives, *examples.rivals)
+        self.known = known = index.whole or index.training_sample(*groups, most=MOST_EXAMPLES)
+        members, negatives, *rivals = map(known.places, groups)
         self.learnt = LearntTopic(
             [one.space(known) for one in indexes],
-            Examples(members, strangers, rivals),
+            Examples(members, negatives, rivals),
             known.patients,
         )
         self.indexes = [indexes[place] for place in self.learnt.chosen]
@@ -36,9 +36,9 @@ class Topical:
         liked, unliked = (given[numbers] for given in self._given)
         return np.asarray(liked | (~unliked & (scores >= self.learnt.threshold)))
 
-    def views(self, pool: Pool) -> Views:
+    def views(self, pool: Candidates) -> Views:
         return {name: view for one in self.indexes for name, view in one.space(pool).views.items()}
 
-    def _scores(self, pool: Pool) -> FloatArray:
+    def _scores(self, pool: Candidates) -> FloatArray:
         spaces = [one.space(pool) for one in self.indexes]
         return self.learnt.of(spaces, *(given[pool.numbers] for given in self._given))

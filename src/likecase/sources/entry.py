@@ -5,14 +5,15 @@ from __future__ import annotations
 import hashlib
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence, Sized
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Final, NoReturn, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
-from likecase.case import Region, coordinates
+from likecase.cases.annotation import Annotation
+from likecase.cases.case import Kind
+from likecase.cases.region import Region
 from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of, member_bytes, members
-from likecase.sources.scans.marks import Mark, MaskKind
 from likecase.sources.tables.columns import kept
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
     from likecase.arrays import Array
-    from likecase.picture import Item
+    from likecase.cases.picture import Item
 
     Pixels: TypeAlias = Array | Dataset | Image.Image
 
@@ -29,8 +30,8 @@ class Composite:
     """A case that is not one plain file, and so knows how it is read and when it has changed."""
 
     @property
-    def kind(self) -> str:
-        return "picture"
+    def kind(self) -> Kind:
+        return Kind.PICTURE
 
     @property
     def path(self) -> str | None:
@@ -80,56 +81,59 @@ class Failed(Composite):
     stamp = digest = read
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Entry:
-    """An image, a path or an object in memory, with what a manifest's row would say of it."""
+    """An image, a path or an object in memory, with what a manifest's row would say of it.
+
+    A lesion is marked by an `annotation`, or by the arguments that `Annotation.of` takes: a `box`,
+    a `point` (x,y, or x,y,z in voxels or with `millimetres` in LPS), or a `mask`.
+    """
 
     image: str | os.PathLike[str] | Pixels | Composite
-    _: KW_ONLY
-    label: str | None = None
-    patient: str | None = None
-    box: Sequence[float | str] | None = None
-    point: Sequence[float | str] | None = None
-    """x,y in a picture or on a slice; or x,y,z in a volume's voxels."""
-    millimetres: bool = False
-    """Whether the point is x,y,z in the scanner's LPS space instead."""
-    slice: int | None = None
-    mask: str | os.PathLike[str] | None = None
-    mask_value: int | None = None
-    """One label value, segment or ROI number of the mask. By default each is a lesion."""
-    mask_kind: MaskKind = field(default="label", repr=False)
-    columns: Mapping[str, str] = field(default_factory=dict)
-    region: Region | None = field(init=False)
+    label: str | None
+    """Several labels are joined by bars, as in "Effusion|Mass"."""
+    patient: str | None
+    annotation: Annotation | None
+    slice: int | None
+    """The slice, frame or page that a box or a point x,y lies on, or that is the whole case."""
+    columns: Mapping[str, str]
 
-    def __post_init__(self) -> None:
-        if isinstance(self.image, str) and not self.image:
+    def __init__(
+        self,
+        image: str | os.PathLike[str] | Pixels | Composite,
+        *,
+        label: str | None = None,
+        patient: str | None = None,
+        annotation: Annotation | None = None,
+        box: Sequence[float | str] | None = None,
+        point: Sequence[float | str] | None = None,
+        millimetres: bool = False,
+        mask: str | os.PathLike[str] | None = None,
+        mask_value: int | None = None,
+        slice: int | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
+        if isinstance(image, str) and not image:
             raise UsageError("The name of the image is empty.")
-        if (self.box is None) + (self.point is None) + (self.mask is None) < 2:
-            raise UsageError("Give one of a box, a point and a mask.")
-        region = None
-        if isinstance(self.point, Sized) and (len(self.point) == 3 or self.millimetres):
-            object.__setattr__(self, "point", coordinates("point", self.point, 3))
-        else:
-            region = Region.of(self.box, self.point)
-        object.__setattr__(self, "region", region)
-        if self.slice is not None and self.slice < 0:
-            raise UsageError(f"The slice {self.slice} is negative. The first slice is 0.")
+        if slice is not None and slice < 0:
+            raise UsageError(f"The slice {slice} is negative. The first slice is 0.")
+        marked = Annotation.of(
+            box=box, point=point, millimetres=millimetres, mask=mask, mask_value=mask_value
+        )
+        object.__setattr__(self, "image", image)
+        object.__setattr__(self, "label", label)
+        object.__setattr__(self, "patient", patient)
+        object.__setattr__(self, "annotation", marked or annotation)
+        object.__setattr__(self, "slice", slice)
+        object.__setattr__(self, "columns", columns or {})
 
     @property
-    def is_marked(self) -> bool:
-        return self.mark is not None
+    def region(self) -> Region | None:
+        return self.annotation.region if self.annotation else None
 
     @property
-    def mark(self) -> Mark | None:
-        """The lesion, as the readers of volumes take it."""
-        if self.region:
-            return Mark("region", self.region.numbers, self.slice)
-        if self.point is not None:
-            kind: Final = "millimetres" if self.millimetres else "voxel"
-            return Mark(kind, tuple(map(float, self.point)))
-        if self.mask:
-            return Mark(self.mask_kind, (self.mask_value or 0,), path=os.fspath(self.mask))
-        return None
+    def mask(self) -> str | None:
+        return self.annotation.mask if self.annotation else None
 
     @property
     def is_composite(self) -> bool:
@@ -150,8 +154,8 @@ class Entry:
         return self.image.part if isinstance(self.image, Composite) else ""
 
     @property
-    def kind(self) -> str:
-        return self.image.kind if isinstance(self.image, Composite) else "picture"
+    def kind(self) -> Kind:
+        return self.image.kind if isinstance(self.image, Composite) else Kind.PICTURE
 
     @property
     def files(self) -> list[str]:
@@ -179,13 +183,13 @@ class Entry:
 
     @property
     def _mask_files(self) -> list[str]:
-        return [os.fspath(self.mask)] if self.mask else []
+        return [self.mask] if self.mask else []
 
 
 class Listed(list[Entry]):
     """A source whose entries are all at hand."""
 
-    kind = "picture"
+    kind = Kind.PICTURE
     origin: str | None = None
 
 

@@ -5,21 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from likecase.cases.annotation import Annotation
+from likecase.cases.case import Kind
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.archives import holds_files
+from likecase.sources.cache import SourceCache
+from likecase.sources.discovery import cases_in, mask_values, walk
 from likecase.sources.entry import Entry, Failed, canonical, is_url
-from likecase.sources.finding import cases_in, mask_values, walk
+from likecase.sources.failures import explained
 from likecase.sources.formats import is_picture
-from likecase.sources.memory import Memory
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.picture_masks import boxes
-from likecase.sources.reading import explained
 from likecase.sources.scans.cases import Stack
 from likecase.sources.scans.reading import referenced_series
 
 
 class Expander:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: SourceCache) -> None:
         self._memory = memory
         # Not a method: a cycle of references would keep downloads on disk.
         self._held = lru_cache(16)(partial(_held, memory))
@@ -47,9 +49,9 @@ class Expander:
         return [*_one_if_marked(_meant(cases, entry), entry), *faults]
 
     def _lesions(self, entry: Entry) -> list[Entry]:
-        if entry.kind == "volume" and entry.is_marked and not entry.region:
+        if entry.kind == Kind.VOLUME and entry.annotation and not entry.region:
             entry = replace(entry, slice=None)  # A mask or a point x,y,z has its own.
-        if not entry.mask or isinstance(entry.image, Failed):
+        if not (entry.annotation and entry.mask) or isinstance(entry.image, Failed):
             return [entry]
         mask = canonical(entry.mask)
         try:
@@ -57,18 +59,21 @@ class Expander:
                 found = (boxes if is_picture(mask) else self._segments)(entry, mask)
         except UnreadableError as error:
             raise UnreadableError(f"its mask {mask} cannot be used: {error}") from None
-        chosen = [lesion for value, lesion in found.items() if entry.mask_value in (None, value)]
+        wanted = entry.annotation.mask_value
+        chosen = [lesion for value, lesion in found.items() if wanted in (None, value)]
         if not chosen:
             has = f"has only the values {', '.join(map(str, found))}" if found else "is empty"
             raise UnreadableError(f"its mask {mask} {has}")
         return chosen
 
     def _segments(self, entry: Entry, mask: str) -> dict[int, Entry]:
-        kinds = mask_values(mask, self._memory)
-        return {n: replace(entry, mask=mask, mask_value=n, mask_kind=kinds[n]) for n in kinds}
+        return {
+            value: replace(entry, annotation=Annotation.of(mask=mask, mask_value=value))
+            for value in mask_values(mask, self._memory)
+        }
 
 
-def _held(memory: Memory, path: str) -> list[Entry]:
+def _held(memory: SourceCache, path: str) -> list[Entry]:
     """Its cases, and the files that cannot be read."""
     files = [file for file, _ in walk(canonical(path))] if os.path.isdir(path) else [path]
     found = (
@@ -82,7 +87,7 @@ def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
     uids = [one.image.series_uid if isinstance(one.image, Stack) else "" for one in cases]
     if len(cases) < 2 or not any(uids):
         return cases
-    named, mask = entry.facts.get("series_uid"), entry.mask and os.fspath(entry.mask)
+    named, mask = entry.facts.get("series_uid"), entry.mask
     if named and named not in uids:
         raise UnreadableError("it holds no series with the series_uid that is given")
     with suppress(UnreadableError):  # The mask is named when its lesions are listed.
@@ -95,11 +100,15 @@ def _is_stack(case: Entry, entry: Entry) -> bool:
     if not isinstance(case.image, Stack):
         return False
     source = case.image.source
-    return entry.slice is None or isinstance(source, str) or bool(entry.mark and source.orientation)
+    return (
+        entry.slice is None
+        or isinstance(source, str)
+        or bool(entry.annotation and source.orientation)
+    )
 
 
 def _one_if_marked(cases: list[Entry], entry: Entry) -> list[Entry]:
-    if len(cases) > 1 and (entry.is_marked or entry.slice is not None):
+    if len(cases) > 1 and (entry.annotation or entry.slice is not None):
         raise UsageError(
             f"{entry.name} holds {len(cases)} series or images, so a mark could be in any of them. "
             "Give a folder that holds just one, a column series_uid, or an indexed series' id."

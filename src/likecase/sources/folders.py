@@ -6,23 +6,24 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from likecase.cases.case import Kind
 from likecase.sources.archives import archive_of
+from likecase.sources.cache import SourceCache
+from likecase.sources.discovery import STATS, cases_in
 from likecase.sources.entry import Entry
-from likecase.sources.finding import STATS, cases_in
 from likecase.sources.formats import is_picture
-from likecase.sources.memory import Memory
 
 
 class Files:
     """Pictures are listed anew on each pass. The rest must be held, to be joined into series."""
 
-    kind = "picture"
+    kind = Kind.PICTURE
 
     def __init__(
         self,
         origin: str | None,
         files: Callable[[], Iterable[tuple[str, str]]],
-        memory: Memory,
+        memory: SourceCache,
         *,
         labelled: bool,
     ) -> None:

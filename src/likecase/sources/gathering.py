@@ -13,12 +13,12 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.sources.archives import is_archive
 from likecase.sources.brains.layouts import names_subjects
 from likecase.sources.brains.subjects import SCANS, Subjects
+from likecase.sources.cache import SourceCache
+from likecase.sources.discovery import STATS, walk
 from likecase.sources.entry import Entry, Listed, canonical, has_vanished, is_url
 from likecase.sources.expanding import Expander
-from likecase.sources.finding import STATS, walk
 from likecase.sources.folders import Files
 from likecase.sources.formats import is_table
-from likecase.sources.memory import Memory
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.reading import check_lesion
 from likecase.sources.tables.columns import kept
@@ -44,7 +44,7 @@ def is_tabular(given: object) -> bool:
 
 def gather(
     inputs: Sequence[Any],
-    memory: Memory,
+    memory: SourceCache,
     *,
     labels: Sequence[object] | None = None,
     folder_labels: bool = False,
@@ -97,7 +97,7 @@ def queries_in(inputs: Sequence[Any]) -> list[Entry]:
         if stats := [path for path, _ in files if os.path.basename(path) in STATS]:
             entries += Subjects.of_tables(stats)
         elif is_tabular(given):
-            [source] = gather([given], Memory())
+            [source] = gather([given], SourceCache())
             entries += source.checked_entries() if isinstance(source, Manifest) else source
         else:
             entries.append(_entry(given))

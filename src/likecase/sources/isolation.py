@@ -52,7 +52,7 @@ def isolated(
 
 def serve() -> None:
     """A worker's life, which ends with its parent's end of the pipe."""
-    from likecase.sources.reading import explained
+    from likecase.sources.failures import explained
 
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for a reply.

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageOps
 
+from likecase.cases.annotation import Annotation
+from likecase.cases.case import Kind
 from likecase.errors import UnreadableError
 from likecase.sources.entry import Entry
 from likecase.sources.reading import stored_size
@@ -13,8 +15,8 @@ MOST_VALUES = 100
 
 
 def boxes(entry: Entry, mask: str) -> dict[int, Entry]:
-    whole = replace(entry, mask=None, mask_value=None)
-    if entry.kind == "volume":
+    whole = replace(entry, annotation=None)
+    if entry.kind == Kind.VOLUME:
         raise UnreadableError("it is a picture, where a volume, SEG or RTSTRUCT is expected")
     if (own := stored_size(Entry(mask))) != (size := stored_size(whole)):
         raise UnreadableError("it is {}×{}, and its picture {}×{}; resize it".format(*own, *size))
@@ -28,5 +30,5 @@ def boxes(entry: Entry, mask: str) -> dict[int, Entry]:
     for value in np.unique(values[values > 0]).tolist():
         y, x = np.nonzero(values == value)
         box = x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1
-        found[int(value)] = replace(whole, box=list(map(int, box)))
+        found[int(value)] = replace(whole, annotation=Annotation.of(box=list(map(int, box))))
     return found

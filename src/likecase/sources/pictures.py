@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from likecase.errors import UnreadableError
-from likecase.sources.tones import check_size, plain, to_image
+from likecase.sources.windowing import check_size, plain, to_image
 
 # These formats are enough, and some others make Pillow start an outside program.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")

@@ -1,25 +1,24 @@
 """An entry → its picture, whatever holds it."""
 
 import os
-import re
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from likecase import limits
-from likecase.errors import LikecaseError, NotACaseError, UnreadableError, UsageError
-from likecase.picture import Item, Picture
-from likecase.scan import Scan
+from likecase.cases.picture import Item, Picture
+from likecase.cases.scan import Scan
+from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of
 from likecase.sources.entry import Composite, Entry
+from likecase.sources.failures import explained
 from likecase.sources.formats import Format, format_of
 from likecase.sources.pictures import picture_size, read_picture, upright
-from likecase.sources.tones import to_image
+from likecase.sources.windowing import to_image
 
 
 def read(entry: Entry, *, as_case: bool = False) -> Item:
@@ -30,7 +29,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
             return image.read(entry)
         if _is_dataset(image) or (path and checked_format(path) == "dicom"):
             return _dicom(entry, as_case=as_case)
-        if entry.is_marked and not region:
+        if entry.annotation and not region:
             raise UsageError(
                 f"{entry.name} is flat. Mark it by a box, a point x,y or a picture as mask."
             )
@@ -47,7 +46,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
 
 def _dicom(entry: Entry, *, as_case: bool) -> Item:
     from likecase.sources.dicom import files
-    from likecase.sources.dicom.glance import checked_shape
+    from likecase.sources.dicom.header import checked_shape
     from likecase.sources.scans.reading import read_slice
 
     dataset: Any = files.open_dicom(entry.path) if entry.path else entry.image
@@ -55,13 +54,12 @@ def _dicom(entry: Entry, *, as_case: bool) -> Item:
         files.refuse_if_no_case(dataset)
     files.refuse_if_no_image(dataset)
     checked_shape(files.with_transfer_syntax(dataset))
-    if entry.is_marked and not entry.region:
-        return Scan(read_slice(dataset, entry.slice, mark=entry.mark))
+    if entry.annotation and not entry.region:
+        return Scan(read_slice(dataset, entry.slice, annotation=entry.annotation))
     picture = files.dicom_picture(dataset, entry.slice, entry.region)
     if not files.is_cross_section(dataset):
         return picture
-    mark = entry.mark and entry.mark._replace(slice=None)
-    return Scan(read_slice(dataset, entry.slice, mark=mark), picture)
+    return Scan(read_slice(dataset, entry.slice, annotation=entry.annotation), picture)
 
 
 def read_named(entry: Entry) -> Item:
@@ -79,7 +77,7 @@ def read_named(entry: Entry) -> Item:
 
 def check_lesion(entry: Entry, name: str) -> None:
     """Refuse a box, point or slice outside its image, where a header or one slice can tell."""
-    if entry.mask or not (entry.is_marked or entry.slice is not None):
+    if entry.mask or not (entry.annotation or entry.slice is not None):
         return
     # What is unreadable is named with the others when its turn comes.
     with suppress(UnreadableError), explained():
@@ -87,7 +85,7 @@ def check_lesion(entry: Entry, name: str) -> None:
             entry.image.check(entry, name)
         elif entry.region and entry.path:
             entry.region.check_inside(name, *stored_size(entry))
-        elif entry.is_marked:
+        elif entry.annotation:
             read(entry)
 
 
@@ -126,29 +124,6 @@ def checked_format(path: str, *, expected: bool = True) -> Format:
     if status.st_size > limits.FILE_BYTES:
         raise UnreadableError(f"it is larger than the limit of {limits.FILE_BYTES >> 30} GiB")
     return kind
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn a decoder's failure into a cause. On damaged files they raise every kind of error."""
-    try:
-        yield
-    except LikecaseError:
-        raise
-    except FileNotFoundError:
-        raise UnreadableError("there is no such file") from None
-    except Image.DecompressionBombError:
-        raise UnreadableError(f"it has more than {limits.PIXELS:,} pixels") from None
-    except Exception as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
-        raise UnreadableError(f"it is damaged ({_cause(error)})") from None
-
-
-def _cause(error: Exception) -> str:
-    # What a library quotes may be bytes of a header, and so of a name.
-    text = re.sub(r"""b'.*'|b".*"|(?<=: )'.*'""", "…", " ".join(str(error).split()))
-    return text.rpartition("plugins: ")[2][:160] or type(error).__name__
 
 
 def _is_dataset(image: object) -> bool:

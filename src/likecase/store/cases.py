@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.arrays import Array, IntArray
+from likecase.cases.case import Kind
 from likecase.parallel import batched
 from likecase.store.blocks import Blocks, span
 from likecase.store.columns import Column, block_of, names_in
@@ -27,7 +28,7 @@ SAVE = f"""INSERT INTO cases VALUES (?{", ?" * len(KEYS)}) ON CONFLICT (number)
 
 
 @dataclass(frozen=True)
-class Roster:
+class CaseSet:
     """Cases in the order of their content, which is random, and which no name has a part in."""
 
     numbers: IntArray
@@ -39,8 +40,8 @@ class Roster:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, chosen: Array | slice) -> "Roster":
-        return Roster(self.numbers[chosen], self.patients[chosen], self.labels[chosen])
+    def __getitem__(self, chosen: Array | slice) -> "CaseSet":
+        return CaseSet(self.numbers[chosen], self.patients[chosen], self.labels[chosen])
 
 
 class Sameness(NamedTuple):
@@ -103,7 +104,7 @@ class Cases:
                  OR patient IN (SELECT patient FROM cases WHERE patient_id = ?1)"""
         return [number for (number,) in self._database.rows(sql, [_hash(key)])]
 
-    def numbers(self, kinds: Iterable[str] = ("picture", "volume", "subject")) -> IntArray:
+    def numbers(self, kinds: Iterable[str] = (Kind.PICTURE, Kind.VOLUME, Kind.SUBJECT)) -> IntArray:
         sql = f"SELECT group_concat(number) FROM cases WHERE kind {AMONG}"
         return np.sort(self._database.integers(sql, [listed(kinds)])[0])
 
@@ -128,8 +129,8 @@ class Cases:
                  AND NOT EXISTS (SELECT 1 FROM cases WHERE patient IS NULL)"""
         return bool(self._database.rows(sql)[0][0]) and len(self) > 1
 
-    def kinds(self) -> set[str]:
-        return {kind for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
+    def kinds(self) -> set[Kind]:
+        return {Kind(kind) for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
 
     def mostly_solid_lesions(self) -> bool:
         sql = """SELECT total(kind = 'volume' AND is_marked) > count(*) / 2.0

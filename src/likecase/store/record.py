@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from likecase.case import Case, Region
+from likecase.cases.case import Case, Kind
+from likecase.cases.labels import split_labels
+from likecase.cases.region import Region
 
 C = TypeVar("C", bound=Case)
 Facts = dict[str, str]
@@ -30,7 +32,7 @@ class Record:
     region: str
     slice: int | None
     part: str
-    kind: str
+    kind: Kind
     origin: str | None = None
     """The manifest or folder that listed it."""
     stamp: str = ""
@@ -91,14 +93,15 @@ class Record:
         patient_id = facts.pop("patient_id", None)
         facts.pop("accession", None)
         slice = facts.pop("slice", None) if self.slice is None else self.slice
-        path = self.origin if self.kind == "subject" else self.path
+        path = self.origin if self.kind == Kind.SUBJECT else self.path
         return kind(
             id=self.id,
             path=Path(path) if path and os.path.isabs(path) else path,
-            label=facts.pop("label", None),
+            labels=split_labels(facts.pop("label", None)),
             patient=facts.pop("patient", patient_id),
             region=self.lesion,
             slice=None if slice is None else int(slice),
+            study=facts.pop("study", facts.get("study_uid")),
             study_uid=facts.pop("study_uid", None),
             series_uid=facts.pop("series_uid", None),
             columns=facts,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, IntArray, Model
-from likecase.method import Patches
+from likecase.pipeline.method import Patches
 from likecase.ranking.sketches import Sketches, is_large
 from likecase.settings import Settings
 from likecase.store.blocks import Blocks

@@ -11,7 +11,7 @@ from likecase.store.database import Database
 class StoredTopic:
     method: str | None
     members: IntArray
-    strangers: IntArray
+    negatives: IntArray
 
 
 class Topics:
@@ -31,11 +31,11 @@ class Topics:
         }
 
     def save(
-        self, name: str, method: str | None, members: Iterable[int], strangers: Iterable[int]
+        self, name: str, method: str | None, members: Iterable[int], negatives: Iterable[int]
     ) -> None:
         self.delete(name)
         self._database.rows("INSERT INTO topics VALUES (?, ?)", [name, method])
-        for is_member, numbers in enumerate((strangers, members)):
+        for is_member, numbers in enumerate((negatives, members)):
             rows = ((int(number), name, is_member) for number in numbers)
             self._database.many("REPLACE INTO examples VALUES (?, ?, ?)", rows)
 

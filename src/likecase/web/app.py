@@ -23,8 +23,8 @@ from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.parallel import CORES
 from likecase.web import api, shapes
 from likecase.web.guard import Guard
-from likecase.web.room import Room
 from likecase.web.settings import UPLOAD_FILES, Settings
+from likecase.web.state import ServerState
 
 STATIC = Path(__file__).with_name("static")
 SWEEP_SECONDS = 30
@@ -54,7 +54,7 @@ def create_app(collection: Collection, settings: Settings) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.room = Room(collection, settings)
+    app.state.room = ServerState(collection, settings)
     app.add_middleware(Guard, settings=settings)
     app.include_router(
         api.router,
@@ -98,7 +98,7 @@ def server(app: FastAPI) -> uvicorn.Server:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    room: Room = app.state.room
+    room: ServerState = app.state.room
 
     async def sweep() -> None:
         while True:

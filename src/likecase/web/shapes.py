@@ -147,7 +147,7 @@ class Info(Given):
     limits: dict[str, int]
 
 
-class Film(Given):
+class ViewerImage(Given):
     width: int
     height: int
     aspect: float
@@ -171,7 +171,7 @@ class Film(Given):
 
 class Upload(Given):
     upload: str
-    film: Film
+    film: ViewerImage
 
 
 class Heat(Given):

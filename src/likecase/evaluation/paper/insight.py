@@ -10,6 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from likecase.arrays import Array
+from likecase.cases.case import Kind
+from likecase.cases.picture import THUMBNAIL, fitted
+from likecase.cases.subject import Subject
 from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.kmeans import nearest
 from likecase.encoding.latent import LatentTopics
@@ -20,13 +23,11 @@ from likecase.errors import LikecaseError
 from likecase.evaluation.pages import inline, panels, svg
 from likecase.features.local import Local
 from likecase.features.regional import Regional
-from likecase.picture import THUMBNAIL, fitted
-from likecase.places import entry_of
 from likecase.ranking.neighbours import best, euclidean
+from likecase.sources.places import entry_of
 from likecase.sources.reading import read
-from likecase.store.cases import Roster
+from likecase.store.cases import CaseSet
 from likecase.store.store import Store
-from likecase.subject import Subject
 
 SHOWN = PrunedDictionary(words=100)
 """The settings of the paper's Figs. 10 and 11."""
@@ -36,10 +37,10 @@ KEPT, DROPPED = (0, 200, 120), (235, 80, 60)
 
 
 class Insight:
-    def __init__(self, store: Store, cases: Roster, bags: Training) -> None:
+    def __init__(self, store: Store, cases: CaseSet, bags: Training) -> None:
         self._store, self._cases, self._bags = store, cases, bags
         self._records = store.cases.numbered(cases.numbers)
-        self.of_regions = self._records[0].kind == "subject"
+        self.of_regions = self._records[0].kind == Kind.SUBJECT
         self._words = bags.fitted(Dictionary.under(SHOWN))["words"]
         self._kept = bags.fitted(SHOWN)["kept"]
         self._assigned = [nearest(bag, self._words) for bag in bags.descriptors]
@@ -142,7 +143,7 @@ class Insight:
     def _read(self, n: int) -> tuple[Image.Image, Array] | None:
         """The image that was described, and each descriptor's x and y, if it may be shown."""
         record = self._records[n]
-        if record.kind == "picture" and record.path and self._store.thumbnail(record.id):
+        if record.kind == Kind.PICTURE and record.path and self._store.thumbnail(record.id):
             with suppress(LikecaseError):
                 image, xs, ys, chosen = Local().frames(read(entry_of(self._store, record)).key)
                 return Image.fromarray(image), np.array([(x, y) for y in ys for x in xs])[chosen]

@@ -13,8 +13,8 @@ from likecase.evaluation.paper import tables
 from likecase.evaluation.paper.plan import COMPARED, CONTROLS, DEPTH, FIGURE_13, FULL, QUICK
 from likecase.evaluation.sweeps import combinations
 from likecase.evaluation.trials import Trials, run_trials
-from likecase.fitting import Fitter
-from likecase.method import Method
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
 from likecase.progress import quiet
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import FloatArray
+from likecase.cases.picture import Picture
 from likecase.features.blobs.mixture import TOLERANCE
 from likecase.features.blobs.segmentation import REGIONS, Segmentation, segment
-from likecase.picture import Picture
 from likecase.settings import setting
 
 __all__ = ["Blobs", "Segmentation", "segment"]

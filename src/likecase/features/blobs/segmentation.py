@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.cases.picture import Picture, fitted
 from likecase.features.blobs.appearance import appearance, lab
 from likecase.features.blobs.ellipse import Ellipse, first_harmonic, outline
 from likecase.features.blobs.mixture import Clustering, cluster
 from likecase.features.blobs.regions import regions
-from likecase.picture import Picture, fitted
 
 SIDE = 192
 CONTEXT = 1.5

@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array, FloatArray, directions
+from likecase.cases.picture import POINT_SIDE, Picture
+from likecase.cases.scan import Scan
 from likecase.errors import UsageError
 from likecase.features.network.checkpoint import Checkpoint, find
 from likecase.features.network.volumes import lesion_planes
 from likecase.parallel import threaded
-from likecase.picture import POINT_SIDE, Picture
-from likecase.scan import Scan
 from likecase.settings import setting
 
 Answer = tuple[list[FloatArray], FloatArray]

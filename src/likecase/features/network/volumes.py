@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import FloatArray
+from likecase.cases.views import resampled, steps, toned
+from likecase.cases.volume import Volume
 from likecase.features.outlines import outline
-from likecase.views import resampled, steps, toned
-from likecase.volume import Volume
 
 SIDE = 168
 MARGIN = 32

@@ -8,8 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from likecase.arrays import Array, FloatArray
+from likecase.cases.subject import enclosed
 from likecase.errors import UnreadableError
-from likecase.subject import enclosed
 
 COARSE, FINE = 8.0, 4.0
 """The voxel sizes, in millimetres, at which volumes are compared in turn."""

@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from SimpleITK import GetArrayFromImage, Image
 
+from likecase.cases.subject import Brain
 from likecase.errors import UnreadableError
 from likecase.sources.brains.atlas_names import names_table
 from likecase.sources.brains.registration import (
@@ -18,7 +19,6 @@ from likecase.sources.brains.registration import (
     without_scalp,
 )
 from likecase.sources.scans.itk import read_volume
-from likecase.subject import Brain
 
 FINEST = 1.0
 """Millimetres. A finer MR is measured at this size, which bounds time and memory."""

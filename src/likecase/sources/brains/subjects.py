@@ -7,6 +7,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from likecase.cases.case import Kind
+from likecase.cases.subject import Brain, Subject
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.brains.atlas_names import names_table
 from likecase.sources.brains.tables import read_subjects
@@ -14,8 +16,7 @@ from likecase.sources.entry import Composite, Entry, Listed, canonical, digest_o
 from likecase.sources.tables.columns import identifier, kept
 from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.slips import check_columns, usual_spellings
-from likecase.subject import Brain, Subject
+from likecase.sources.tables.validation import check_columns, usual_spellings
 
 SCANS = ("pet", "mr", "atlas")
 
@@ -23,7 +24,7 @@ SCANS = ("pet", "mr", "atlas")
 @dataclass(frozen=True)
 class _Named(Composite):
     name: str
-    kind = "subject"
+    kind = Kind.SUBJECT
 
     @property
     def part(self) -> str:
@@ -63,7 +64,7 @@ class Scanned(_Named):
 
 
 class Subjects(Listed):
-    kind = "subject"
+    kind = Kind.SUBJECT
 
     def __init__(self, name: str, origin: str | None, rows: Sequence[tuple[_Named, Row]]) -> None:
         usual = usual_spellings(name, (facts.get("label") for _, facts in rows))

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from likecase.cases.subject import Subject
 from likecase.errors import LikecaseError
 from likecase.progress import counted, notify
 from likecase.sources.brains.freesurfer import Reading, stats_readings
 from likecase.sources.brains.layouts import table_readings
 from likecase.sources.tables.parsing import Row, Table
-from likecase.subject import Subject
 
 CORTICAL_SIZES = ("area", "thickness", "volume")
 

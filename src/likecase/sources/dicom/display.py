@@ -10,7 +10,7 @@ from pydicom.pixels import apply_color_lut
 from likecase.arrays import Array, ByteArray
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.parsing import for_frame, number_of, numbers_of, text_of
-from likecase.sources.tones import to_bytes, to_image, windowed
+from likecase.sources.windowing import to_bytes, to_image, windowed
 
 LINE = ("RescaleSlope", "RescaleIntercept")
 

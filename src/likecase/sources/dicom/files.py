@@ -7,9 +7,9 @@ from PIL import Image
 from pydicom import Dataset, uid
 
 from likecase.arrays import ByteArray
-from likecase.case import Region
+from likecase.cases.picture import Picture
+from likecase.cases.region import Region
 from likecase.errors import NotACaseError, UnreadableError
-from likecase.picture import Picture
 from likecase.sources.dicom.display import displayed, is_grey
 from likecase.sources.dicom.parsing import open_dicom as open_dicom
 from likecase.sources.dicom.parsing import text_of

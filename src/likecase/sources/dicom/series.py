@@ -28,7 +28,7 @@ class Plane(NamedTuple):
     """A temporal index or 0, and then whatever else may order the images of one position."""
 
 
-class Glance(NamedTuple):
+class HeaderSummary(NamedTuple):
     instance: str
     series: str
     study: str
@@ -39,7 +39,7 @@ class Glance(NamedTuple):
     layout: Layout | None = None
 
     @classmethod
-    def from_json(cls, value: list[Any]) -> Glance:
+    def from_json(cls, value: list[Any]) -> HeaderSummary:
         flat = cls(*_frozen(value))
         return flat._replace(planes=tuple(Plane(*_frozen(plane)) for plane in flat.planes))
 

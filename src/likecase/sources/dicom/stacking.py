@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from likecase.sources.dicom.series import Cases, Frame, Glance, Numbers, Plane, Series, Still
+from likecase.sources.dicom.series import Cases, Frame, HeaderSummary, Numbers, Plane, Series, Still
 
 K = TypeVar("K", bound=Hashable)
 
@@ -18,13 +18,13 @@ class Image(NamedTuple):
     path: str
     number: int
     plane: Plane
-    file: Glance
+    file: HeaderSummary
 
 
-def cases_of(glances: Mapping[str, Glance]) -> Cases:
+def cases_of(glances: Mapping[str, HeaderSummary]) -> Cases:
     """The result does not depend on the order of the files, nor on their names but for `path`."""
     cases = Cases([], [], Counter())
-    met: set[Glance] = set()
+    met: set[HeaderSummary] = set()
     groups: defaultdict[tuple[str, str, str, str], list[Image]] = defaultdict(list)
     for path, file in sorted(glances.items()):
         # The whole glance is compared, since some anonymisers give all slices one UID.
@@ -49,7 +49,7 @@ def cases_of(glances: Mapping[str, Glance]) -> Cases:
     return cases
 
 
-def lone_frame(path: str, file: Glance, number: int) -> Series:
+def lone_frame(path: str, file: HeaderSummary, number: int) -> Series:
     return _series([Image(path, number, file.planes[number], file)], None)
 
 

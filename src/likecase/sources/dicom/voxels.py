@@ -8,6 +8,7 @@ import numpy as np
 from pydicom import Dataset
 
 from likecase.arrays import Array
+from likecase.cases.volume import Lesion, Volume
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.display import displayed, is_grey, is_inverse, rescaled, scaled
@@ -15,10 +16,9 @@ from likecase.sources.dicom.files import kept_header, scan_regions
 from likecase.sources.dicom.parsing import for_frame, open_dicom, text_of
 from likecase.sources.dicom.series import Frame, Series
 from likecase.sources.entry import stamp_of
-from likecase.sources.reading import explained
+from likecase.sources.failures import explained
 from likecase.sources.scans.arranging import narrowest, triple
 from likecase.sources.scans.grids import Grid
-from likecase.volume import Lesion, Volume
 
 NOT_HOUNSFIELD = ("Z_EFF", "ED", "EDW", "MGML", "PCT")
 """The units of multi-energy CT's maps (PS3.3 C.11.1.1.2). An unspecified unit is taken as HU."""

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
+from likecase.cases.case import Kind
+from likecase.cases.picture import Item
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError
-from likecase.picture import Item
 from likecase.progress import notify
+from likecase.sources.cache import SourceCache
+from likecase.sources.discovery import cases_in
 from likecase.sources.entry import Composite, Entry, Failed
-from likecase.sources.finding import cases_in
-from likecase.sources.memory import Memory
 from likecase.sources.pacs.client import fetched, list_series
 from likecase.sources.pacs.connection import Address
 from likecase.sources.reading import read
@@ -49,7 +50,7 @@ class Download:
         with self._lock:
             if not self._found:
                 paths = self._files.enter_context(fetched(self.url))
-                self._found = list(cases_in(paths, Memory(), expected=True))
+                self._found = list(cases_in(paths, SourceCache(), expected=True))
             return self._found
 
 
@@ -62,10 +63,10 @@ class Remote(Composite):
     download: Download
     name: str
     instances: str
-    of_kind: str
+    of_kind: Kind
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return self.of_kind
 
     @property
@@ -93,9 +94,9 @@ class Remote(Composite):
 
 
 class Pacs:
-    kind = "picture"
+    kind = Kind.PICTURE
 
-    def __init__(self, url: str, memory: Memory) -> None:
+    def __init__(self, url: str, memory: SourceCache) -> None:
         self.origin, self._memory = str(Address.of(url)), memory
         try:
             self._listed = list_series(url)
@@ -125,7 +126,7 @@ class Pacs:
             if not faults:  # A damaged instance may come whole next time.
                 self._memory.set_aside(url)
             yield from (
-                Entry(Remote(download, part, instances, kind)) for part, kind in kinds.items()
+                Entry(Remote(download, part, instances, Kind(kind))) for part, kind in kinds.items()
             )
             for kind, count in skipped.items():
                 yield from [Entry(Failed(url, NotACaseError(kind)))] * count

@@ -15,8 +15,8 @@ from urllib.parse import quote, urlencode
 
 from likecase import limits
 from likecase.errors import UnreadableError, UsageError
+from likecase.sources.failures import explained
 from likecase.sources.pacs.connection import UID, Address, asked, connected
-from likecase.sources.reading import explained
 
 if TYPE_CHECKING:
     from requests import Response, Session

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.arrays import Array
+from likecase.cases.volume import Lesion, Volume
 from likecase.sources.scans.grids import Grid
-from likecase.sources.tones import check_size
-from likecase.volume import Lesion, Volume
+from likecase.sources.windowing import check_size
 
 EVEN = 0.2
 """How far a slice may lie from its place on an even grid, in slices, and stay as it is."""

@@ -7,13 +7,14 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from likecase.cases.case import Kind
+from likecase.cases.scan import Scan
+from likecase.cases.volume import Volume
 from likecase.errors import UsageError
-from likecase.scan import Scan
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
 from likecase.sources.scans.itk import files_of
-from likecase.sources.scans.reading import check_mark, read_series, read_volume_file
-from likecase.volume import Volume
+from likecase.sources.scans.reading import check_annotation, read_series, read_volume_file
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Stack(Composite):
     source: Series | str
 
     @property
-    def kind(self) -> str:
-        return "volume"
+    def kind(self) -> Kind:
+        return Kind.VOLUME
 
     @classmethod
     def from_recipe(cls, recipe: str) -> Stack:
@@ -57,17 +58,19 @@ class Stack(Composite):
         return hashlib.sha256(digests + self.part.encode()).digest()[:16]
 
     def check(self, entry: Entry, name: str) -> None:
-        check_mark(self.source, entry.mark, entry.slice, name)
+        check_annotation(self.source, entry.annotation, entry.slice, name)
 
     def read(self, entry: Entry) -> Scan:
-        source, mark = self.source, entry.mark
+        source, annotation = self.source, entry.annotation
         volume = (
-            read_volume_file(source, mark=mark)
+            read_volume_file(source, annotation, entry.slice)
             if isinstance(source, str)
-            else read_series(source, mark=mark)
+            else read_series(source, annotation, entry.slice)
         )
         return Scan(
-            volume if mark or entry.slice is None else _section(volume, entry.slice, self.path)
+            volume
+            if annotation or entry.slice is None
+            else _section(volume, entry.slice, self.path)
         )
 
 

@@ -21,7 +21,7 @@ from likecase.errors import UnreadableError
 from likecase.sources.isolation import isolated
 from likecase.sources.scans.arranging import narrowest
 from likecase.sources.scans.grids import Grid
-from likecase.sources.tones import check_size
+from likecase.sources.windowing import check_size
 
 if TYPE_CHECKING:
     from SimpleITK import Image, ImageFileReader

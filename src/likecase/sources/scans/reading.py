@@ -11,92 +11,101 @@ import numpy as np
 
 from likecase import limits
 from likecase.arrays import Array
+from likecase.cases.annotation import Annotation
+from likecase.cases.volume import Lesion, Volume
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, member_bytes
-from likecase.sources.dicom.series import Glance, Series
+from likecase.sources.dicom.series import HeaderSummary, Series
 from likecase.sources.dicom.stacking import lone_frame
+from likecase.sources.failures import explained
 from likecase.sources.formats import DICOM_ENDINGS
-from likecase.sources.reading import explained
 from likecase.sources.scans.arranging import arranged, triple
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.itk import is_volume, stored_grid, stored_volume
-from likecase.sources.scans.marks import Mark, boxed, outlined, paint, pointed, slice_place
-from likecase.sources.tones import check_size
-from likecase.volume import Lesion, Volume
+from likecase.sources.scans.lesions import boxed, masked, paint, pointed, slice_place
+from likecase.sources.windowing import check_size
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 
-def glance(path: str) -> Glance:
+def glance(path: str) -> HeaderSummary:
     """Look at the header of a DICOM file, or of any zip member. Raises UnreadableError."""
     with explained():
         if archive_of(path):
             _check_member(path)
         from likecase.sources.dicom import files as dicom
-        from likecase.sources.dicom.glance import glance_at
+        from likecase.sources.dicom.header import summarise
 
         dataset = dicom.open_dicom(path, defer_bytes=2**14)
         dicom.refuse_if_no_case(dataset)
         dicom.refuse_if_no_image(dataset)
-        return glance_at(dataset)
+        return summarise(dataset)
 
 
 def read_series(
-    series: Series, *, mark: Mark | None = None, dataset: Dataset | None = None
+    series: Series,
+    annotation: Annotation | None = None,
+    slice: int | None = None,
+    *,
+    dataset: Dataset | None = None,
 ) -> Volume:
     """Raises UnreadableError naming the slice or mask at fault, or UsageError for a bad mark."""
     from likecase.sources.dicom.voxels import stacked
 
     check_size(*series.shape[::-1], len(series.frames))
     grid = Grid.of(series)
-    axis = _series_axis(grid, mark)
-    lesion = mark and _lesion(mark, grid, axis, series.path)
+    axis = _series_axis(grid, annotation)
+    lesion = _lesion(annotation, slice, grid, axis, series.path) if annotation else None
     return arranged(stacked(series, grid, lesion, dataset), grid, axis)
 
 
 def read_slice(
-    image: str | Dataset, frame: int | None = None, *, mark: Mark | None = None
+    image: str | Dataset, frame: int | None = None, *, annotation: Annotation | None = None
 ) -> Volume:
     """One frame of a DICOM image, by default the middle one, as a volume of one slice."""
     from likecase.sources.dicom import files as dicom
-    from likecase.sources.dicom.glance import glance_at
+    from likecase.sources.dicom.header import summarise
 
     name = image if isinstance(image, str) else "the image"
     with explained():
         dataset = _opened(image) if isinstance(image, str) else dicom.with_transfer_syntax(image)
         dicom.refuse_if_no_image(dataset)
-        file = glance_at(dataset)
+        file = summarise(dataset)
         series = lone_frame(name, file, dicom.chosen_frame(len(file.planes), frame))
-        return read_series(series, mark=mark, dataset=dataset)
+        return read_series(series, annotation, dataset=dataset)
 
 
-def read_volume_file(path: str, *, mark: Mark | None = None) -> Volume:
+def read_volume_file(
+    path: str, annotation: Annotation | None = None, slice: int | None = None
+) -> Volume:
     """A NIfTI, NRRD or MetaImage file of two or three dimensions."""
     voxels, grid = stored_volume(path)
     axis = grid.slice_axis()
-    lesion = mark and _lesion(mark, grid, axis, path)
+    lesion = _lesion(annotation, slice, grid, axis, path) if annotation else None
     stored = Volume(voxels, triple(grid.spacing), _is_hounsfield(voxels), grid.numbers, lesion)
     return arranged(stored, grid, axis)
 
 
-def check_mark(source: Series | str, mark: Mark | None, number: int | None, name: str) -> None:
+def check_annotation(
+    source: Series | str, annotation: Annotation | None, slice: int | None, name: str
+) -> None:
     """Raise UsageError for a box, point or slice that the headers show to be outside the scan."""
     grid = stored_grid(source) if isinstance(source, str) else Grid.of(source)
-    axis = grid.slice_axis() if isinstance(source, str) else _series_axis(grid, mark)
-    if mark:
-        _lesion(mark, grid, axis, name)
+    axis = grid.slice_axis() if isinstance(source, str) else _series_axis(grid, annotation)
+    if annotation:
+        _lesion(annotation, slice, grid, axis, name)
     else:
-        slice_place(number, grid, axis, name)
+        slice_place(slice, grid, axis, name)
 
 
-def marks_in(path: str) -> list[Mark]:
+def values_in_mask(path: str) -> list[int]:
     """Each label value, segment or closed ROI, but for empty ones and the body's outline."""
     with explained():
         if not is_volume(path):
-            from likecase.sources.dicom.marks import marks_of
+            from likecase.sources.dicom.segmentations import lesion_numbers
 
-            return marks_of(_opened(path), path)
+            return lesion_numbers(_opened(path))
         labels, _ = stored_volume(path)
         values = np.unique(labels[labels != 0])
     if len(values) > limits.LESIONS or (values < 0).any() or (values % 1).any():
@@ -104,14 +113,14 @@ def marks_in(path: str) -> list[Mark]:
             f"it is no mask, which has up to {limits.LESIONS:,} positive whole numbers on a "
             "background of 0; threshold it, or check that it is not the scan itself"
         )
-    return [Mark("label", (int(value),), path=path) for value in values]
+    return [int(value) for value in values]
 
 
 def referenced_series(path: str) -> str | None:
     """The UID of the series that a SEG or RTSTRUCT was drawn on. None for other masks."""
     if is_volume(path):
         return None
-    from likecase.sources.dicom.marks import series_of
+    from likecase.sources.dicom.segmentations import series_of
 
     with explained():
         return series_of(_opened(path))
@@ -124,29 +133,29 @@ def _is_hounsfield(voxels: Array) -> bool:
     return bool(real.size and voxels.min() < -300 and np.mean(abs(real - 1400.0) > 2650) < 0.05)
 
 
-def _series_axis(grid: Grid, mark: Mark | None) -> int:
+def _series_axis(grid: Grid, annotation: Annotation | None) -> int:
     """A region is drawn on an image as the scanner made it."""
-    return 0 if mark and mark.kind == "region" else grid.slice_axis()
+    return 0 if annotation and annotation.region else grid.slice_axis()
 
 
-def _lesion(mark: Mark, grid: Grid, axis: int, name: str) -> Lesion:
-    if mark.kind == "region":
-        return boxed(mark, grid, axis, name)
-    if mark.kind in ("voxel", "millimetres"):
-        return pointed(mark, grid, name)
-    mask, (number,) = np.zeros(grid.shape, bool), mark.numbers
+def _lesion(annotation: Annotation, slice: int | None, grid: Grid, axis: int, name: str) -> Lesion:
+    if region := annotation.region:
+        return boxed(region, slice, grid, axis, name)
+    if not (path := annotation.mask):
+        return pointed(annotation, grid, name)
+    mask, number = np.zeros(grid.shape, bool), annotation.mask_value or 0
     try:
         with explained():
-            if mark.kind == "label":
-                labels, own = stored_volume(mark.path)
+            if is_volume(path):
+                labels, own = stored_volume(path)
                 paint(mask, grid, labels == number, own)
             else:
-                from likecase.sources.dicom.marks import draw
+                from likecase.sources.dicom.segmentations import draw
 
-                draw(mask, grid, _opened(mark.path), number)
-            return outlined(mask, grid)
+                draw(mask, grid, _opened(path), number)
+            return masked(mask, grid)
     except UnreadableError as error:
-        raise UnreadableError(f"the mask {mark.path} cannot mark {name}: {error}") from None
+        raise UnreadableError(f"the mask {path} cannot mark {name}: {error}") from None
 
 
 def _opened(path: str) -> Dataset:

@@ -8,7 +8,7 @@ from likecase.sources.tables.columns import kept
 from likecase.sources.tables.manifests import marks_reader
 from likecase.sources.tables.parsing import Row, Tabular, open_table
 from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.slips import check_columns, usual_spellings
+from likecase.sources.tables.validation import check_columns, usual_spellings
 
 KEYS = ("path", "series_uid", "accession", "study_uid", "patient", "patient_id")
 """From the most particular to the least. The first that a table fills is the one joined on."""

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from likecase.cases.annotation import Annotation
+from likecase.cases.case import Kind
 from likecase.errors import UsageError
 from likecase.sources.entry import Entry, is_url
 from likecase.sources.expanding import Expander
@@ -12,13 +14,13 @@ from likecase.sources.tables.columns import LESION, MILLIMETRES, MISSING, VOXEL,
 from likecase.sources.tables.numerals import number_reader
 from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.slips import check_columns, usual_spellings
+from likecase.sources.tables.validation import check_columns, usual_spellings
 
 
 class Manifest:
     """Checked in full when it is made, so that a wrong row stops the work before it starts."""
 
-    kind = "picture"
+    kind = Kind.PICTURE
 
     def __init__(self, table: Table, expand: Expander) -> None:
         self.table, self.origin, self._expand = table, table.origin, expand
@@ -48,7 +50,7 @@ class Manifest:
     def checked_entries(self) -> Iterator[Entry]:
         """The rows as they are: one may name a stored case, which only a search can resolve."""
         for number, row in self.table.each(partial(self._entry, self._locate)):
-            if (row.is_marked or row.slice is not None) and not (row.mask or is_url(row.path)):
+            if (row.annotation or row.slice is not None) and not (row.mask or is_url(row.path)):
                 for entry in self.table.at(number, self._expand, row):
                     self.check_lesion(number, entry)
             yield row
@@ -61,26 +63,22 @@ class Manifest:
             raise UsageError("its path is empty. Fill it in, or delete the row.")
         # Each row has its own kind of mark, as in a table of hits.
         mask, marks = row.pop("mask", ""), self._marks(row)
-        frame, value = _whole("slice", marks), _whole("mask_value", marks)
-        if "width" in marks or "height" in marks:
-            names: tuple[str, ...] = LESION
-        elif not marks.keys().isdisjoint(MILLIMETRES):
-            names = MILLIMETRES
-        else:
-            names = VOXEL if "z" in marks else VOXEL[:2] if marks else ()
-        numbers = [marks.pop(name, "") for name in names] or None
+        frame, _ = _whole("slice", marks), _whole("mask_value", dict(marks))
+        if mask and mask.casefold() not in MISSING:
+            if marks.keys() - {"mask_value"}:
+                raise UsageError("Give one of a box, a point and a mask.")
+            marks["mask"] = locate(mask)
+        annotation = Annotation.from_cells(marks)
+        for name in (*(annotation.to_cells() if annotation else ()), "mask_value"):
+            marks.pop(name, None)
         columns = kept(row | marks)
         label = columns.pop("label", None)
         return Entry(
             locate(path),
             label=self._spellings.get(label, label),
             patient=columns.pop("patient", None),
-            box=numbers if names == LESION else None,
-            point=None if names == LESION else numbers,
-            millimetres=names == MILLIMETRES,
+            annotation=annotation,
             slice=frame,
-            mask=locate(mask) if mask and mask.casefold() not in MISSING else None,
-            mask_value=value,
             columns=columns,
         )
 

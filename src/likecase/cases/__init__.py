@@ -1,0 +1,1 @@
+"""What a case is: a picture, a scan or a subject, its annotation, and what is known of it."""

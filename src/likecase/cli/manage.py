@@ -1,0 +1,175 @@
+"""Commands that build and look after a collection."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import likecase
+from likecase.cli.collection_tables import show_duplicates, show_info
+from likecase.cli.options import (
+    Folder,
+    Json,
+    Methods,
+    Sets,
+    check_outputs,
+    exit_if,
+    pairs,
+    settings,
+)
+from likecase.errors import LikecaseError, UsageError
+from likecase.progress import counted, notify
+
+
+def index(
+    folder: Folder,
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="SOURCE...", help="Folders, files, tables and DICOMweb URLs."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A table joined on path, patient, study_uid, series_uid or accession.",
+        ),
+    ] = None,
+    folder_labels: Annotated[
+        bool,
+        Option("--folder-labels", help="Label each image by its first folder under the source."),
+    ] = False,
+    methods: Methods = None,
+    sets: Sets = None,
+    vectors: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FILE.npy", help="Your own vectors, one row for each row of the manifest."
+        ),
+    ] = None,
+    prune: Annotated[bool, Option("--prune", help="Drop cases whose source has vanished.")] = False,
+    restore: Annotated[bool, Option("--restore", help="Let removed cases back in.")] = False,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the files.")
+    ] = None,
+) -> None:
+    """Create a collection or add to it, skipping what is unchanged."""
+    with likecase.Collection(folder) as collection:
+        if not sources and not collection.exists:
+            raise UsageError("Name a SOURCE to index: a folder, an image or a manifest.")
+        summary = collection.add(
+            sources or [],
+            labels=labels,
+            methods=methods or (),
+            settings=settings(sets),
+            vectors={name: files[-1] for name, files in pairs("--vectors", vectors).items()},
+            folder_labels=folder_labels,
+            prune=prune,
+            restore=restore,
+            cluster=cluster,
+        )
+        notify(f"{summary} {folder} holds {counted(len(collection), 'case')}.")
+    exit_if(summary.unreadable)
+
+
+def label(
+    label: Annotated[str, Argument(metavar="LABEL", help='The new label; "" clears it.')],
+    cases: Annotated[list[str], Argument(metavar="CASE...", help="Ids or indexed paths.")],
+    folder: Folder,
+) -> None:
+    """Set the label of cases. No later indexing changes it."""
+    with likecase.Collection(folder) as collection:
+        notify(f"Labelled {counted(collection.label(label, cases), 'case')}.")
+
+
+def remove(
+    folder: Folder,
+    cases: Annotated[
+        list[str] | None, Argument(metavar="[CASE]...", help="Ids or indexed paths.")
+    ] = None,
+    patient: Annotated[str | None, Option(metavar="ID", help="All cases of this patient.")] = None,
+) -> None:
+    """Erase cases, and keep them out when their source is rerun."""
+    if not cases and patient is None:
+        raise UsageError("Name the cases to remove, or a --patient.")
+    with likecase.Collection(folder) as collection:
+        notify(f"Removed {counted(collection.remove(cases or [], patient=patient), 'case')}.")
+
+
+def refit(folder: Folder, methods: Methods = None, sets: Sets = None) -> None:
+    """Fit methods again, to the cases as they now are."""
+    with likecase.Collection(folder) as collection:
+        summary = collection.refit(methods or (), settings(sets))
+        fitted = ", ".join(summary.fitted) or "nothing"
+        notify(f"Fitted {fitted} to {counted(len(collection), 'case')}.")
+    exit_if(summary.unreadable)
+
+
+def info(folder: Folder, as_json: Json = False) -> None:
+    """Count a collection's cases, patients and labels."""
+    with likecase.Collection(folder) as collection:
+        facts = collection.info()
+    if as_json:
+        print(json.dumps(facts))
+    else:
+        show_info(folder, facts)
+
+
+def duplicates(
+    folder: Folder,
+    split: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Also list patients and copies on both sides of it."),
+    ] = None,
+    as_json: Json = False,
+    sheet: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the copies.")] = None,
+) -> None:
+    """List exact and near copies."""
+    check_outputs([], sheet)
+    with likecase.Collection(folder) as collection:
+        found = collection.duplicates(split)
+        if as_json:
+            print(json.dumps(found.to_json()))
+        else:
+            show_duplicates(found, split)
+        if sheet:
+            found.sheet(sheet)
+
+
+def check(folder: Folder) -> None:
+    """Verify all that a collection stores, and derive its index anew."""
+    with likecase.Collection(folder) as collection:
+        if faults := collection.check():
+            raise LikecaseError(
+                "\n".join(
+                    [*faults, f"{folder} is damaged. Restore a copy, or index its sources anew."]
+                )
+            )
+        notify(f"{folder} is sound: {counted(len(collection), 'case')}.")
+
+
+def export(
+    folder: Folder,
+    cases: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The cases and labels, as a manifest.")
+    ] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE.npy", help="Their vectors, in the same order.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Whose vectors. By default the first one held.")
+    ] = None,
+    regions: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The subjects' regional values.")
+    ] = None,
+) -> None:
+    """Write what a collection holds in open formats."""
+    from likecase.results.hits import inert
+
+    if not (cases or vectors or regions):
+        raise UsageError("Name a file for --cases, --vectors or --regions.")
+    check_outputs([], cases, vectors, regions)
+    with likecase.Collection(folder) as collection:
+        collection.export(cases, vectors, method=method)
+        if regions:
+            collection.region_table().rename(index=inert).to_csv(regions)

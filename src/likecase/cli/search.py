@@ -1,0 +1,172 @@
+"""Commands that search."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import likecase
+from likecase.cli.hit_tables import show_hits
+from likecase.cli.options import (
+    FAILED,
+    Box,
+    Folder,
+    Json,
+    Learned,
+    Like,
+    SamePatient,
+    Unlike,
+    check_outputs,
+    exit_if,
+    numbers,
+    pairs,
+)
+from likecase.errors import UsageError
+from likecase.progress import notify
+
+
+def search(
+    folder: Folder,
+    query: Annotated[
+        str | None,
+        Argument(metavar="[QUERY]", help="A case's id, an image, a series, or a manifest."),
+    ] = None,
+    k: Annotated[int, Option("-k", metavar="N", help="How many hits.")] = 10,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="By default the first one held.")
+    ] = None,
+    learned: Learned = False,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="A trained topic, or auto to route the query.")
+    ] = None,
+    route: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A level for --topic auto, the broadest first."),
+    ] = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    suggest: Annotated[
+        bool, Option("--suggest", help="List the cases whose judgement would teach the most.")
+    ] = False,
+    box: Box = None,
+    point: Annotated[
+        str | None,
+        Option(
+            metavar="X,Y[,Z]", help="The lesion's centre in pixels or voxels, or as X,Y,Zmm in LPS."
+        ),
+    ] = None,
+    slice: Annotated[
+        int | None, Option(metavar="N", help="The slice, frame or page, from 0.")
+    ] = None,
+    mask: Annotated[
+        Path | None, Option(metavar="FILE", help="A mask, SEG or RTSTRUCT: one search a lesion.")
+    ] = None,
+    mask_value: Annotated[
+        int | None, Option(metavar="N", help="Only this value, segment or ROI of the mask.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Search only these cases.")
+    ] = None,
+    per_patient: Annotated[
+        int, Option(metavar="N", help="Most hits from one patient; 0 for any.")
+    ] = 1,
+    include_same_patient: SamePatient = False,
+    as_json: Json = False,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the hits as a manifest.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw the query and its hits.")
+    ] = None,
+) -> None:
+    """Find the cases most like a query."""
+    from likecase.results.hits import write_csv
+    from likecase.results.sheets import save_sheet
+    from likecase.sources.gathering import is_tabular
+
+    check_outputs([query], csv, sheet)
+    if mask_value is not None and mask is None:
+        raise UsageError("--mask-value goes with --mask.")
+    with likecase.Collection(folder) as collection:
+        rules: likecase.SearchOptions = {
+            "k": k,
+            "method": method,
+            "learned": learned,
+            "topic": topic,
+            "route": route or (),
+            "like": like or (),
+            "unlike": unlike or (),
+            "suggest": suggest,
+            "where": pairs("--where", where),
+            "per_patient": per_patient,
+            "include_same_patient": include_same_patient,
+        }
+        marks: dict[str, Any] = {
+            "box": numbers(box),
+            "slice": slice,
+            "mask": mask,
+            "mask_value": mask_value,
+        }
+        marks |= {
+            "point": numbers(point and point.removesuffix("mm")),
+            "millimetres": str(point).endswith("mm"),
+        }
+        is_marked = (box, point, slice, mask) != (None,) * 4
+        found: Iterable[likecase.Hits]
+        if query is None:
+            found = [collection.search(None, **marks, **rules)]
+        elif not is_tabular(query):
+            found = list(
+                collection.search_many(
+                    likecase.Entry(query, **marks) if is_marked else query, **rules
+                )
+            )
+            if all(hits.error for hits in found):
+                raise Exit(FAILED)
+        elif is_marked:
+            raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
+        else:
+            found = collection.search_many(query, **rules)
+        answers, failed = [], False
+        for hits in found:
+            if as_json:
+                print(json.dumps(hits.to_json()))
+            else:
+                show_hits(hits)
+            failed |= bool(hits.error)
+            answers += [hits] if csv or sheet else []
+        if csv:
+            write_csv(answers, csv)
+        if sheet:
+            save_sheet([hits.tiles() for hits in answers], sheet)
+    exit_if(failed)
+
+
+def blobs(
+    image: Annotated[str, Argument(metavar="IMAGE")],
+    sheet: Annotated[Path, Option(metavar="FILE.png", help="Where to draw them.")] = Path(
+        "blobs.png"
+    ),
+    box: Box = None,
+) -> None:
+    """Draw an image's regions and their ellipses, as the blobs method sees them."""
+    check_outputs([image], sheet)
+    likecase.draw_blobs(likecase.Entry(image, box=numbers(box))).save(sheet, "PNG")
+    notify(f"The blobs are drawn in {sheet}.")
+
+
+def demo(
+    sheet: Annotated[Path, Option(metavar="FILE.png", help="Where to draw the hits.")] = Path(
+        "likecase-demo.png"
+    ),
+) -> None:
+    """Index the medical samples that pydicom ships, and search them."""
+    from likecase.cli.demo import searched_samples
+
+    check_outputs([], sheet)
+    with searched_samples() as hits:
+        show_hits(hits)
+        hits.sheet(sheet)
+    notify(f"The query and its hits are drawn in {sheet}.")

@@ -1,0 +1,1 @@
+"""A method, which joins features, an encoding and a ranking, and fitting it to a collection."""

@@ -1,0 +1,1 @@
+"""What a search gives, and the forms in which it is handed on: tables, sheets and exports."""

@@ -1,0 +1,93 @@
+"""Contact sheets: a query's picture beside those of its hits."""
+
+import io
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from itertools import cycle
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from likecase.cases.picture import THUMBNAIL, fitted
+from likecase.progress import notify
+
+HITS_ACROSS = 5
+MOST_TILES = 600
+GAP = 14
+CAPTION = 46
+BACKGROUND, INK, FAINT = "#14171c", "#f0f2f5", "#98a2b0"
+LABEL_COLOURS = (
+    "#56b4e9",
+    "#f0a030",
+    "#3ecf9e",
+    "#e08ac0",
+    "#f0e442",
+    "#ff8066",
+    "#a99bff",
+    "#b5d66b",
+)
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    label: str | None
+    id: str
+    picture: Callable[[], bytes | None]
+
+
+def save_sheet(searches: Sequence[Sequence[Tile]], path: str | os.PathLike[str]) -> None:
+    is_jpeg = os.fspath(path).lower().endswith((".jpg", ".jpeg"))
+    contact_sheet(searches).save(path, "JPEG" if is_jpeg else "PNG", quality=92, compress_level=3)
+
+
+def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
+    """Each search is its query's tile and then its hits', which wrap to the right of it."""
+    placed: list[tuple[int, int, Tile]] = []
+    row = 0
+    nothing = [Tile("", "nothing", "", lambda: None)]
+    for query, *hits in list(filter(None, searches)) or [nothing]:
+        placed.append((row, 0, query))
+        placed += [(row + n // HITS_ACROSS, 1 + n % HITS_ACROSS, hit) for n, hit in enumerate(hits)]
+        row = placed[-1][0] + 1
+    if len(placed) > MOST_TILES:
+        notify(f"The sheet shows the first {MOST_TILES} of {len(placed):,} pictures.")
+        del placed[MOST_TILES:]
+    across, down = THUMBNAIL + GAP, THUMBNAIL + CAPTION + GAP
+    columns, rows = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
+    sheet = Image.new("RGB", (columns * across + 2 * GAP, rows * down + GAP), BACKGROUND)
+    labels = dict.fromkeys(tile.label for _, _, tile in placed if tile.label)
+    colours = dict(zip(labels, cycle(LABEL_COLOURS)))
+    for row, column, tile in placed:
+        corner = GAP + column * across + (GAP if column else 0), GAP + row * down
+        sheet.paste(_drawn(tile, colours.get(tile.label or "", FAINT)), corner)
+    return sheet
+
+
+def _drawn(tile: Tile, colour: str) -> Image.Image:
+    canvas = Image.new("RGB", (THUMBNAIL, THUMBNAIL + CAPTION), BACKGROUND)
+    draw = ImageDraw.Draw(canvas)
+    draw.rectangle((0, 0, THUMBNAIL, THUMBNAIL - 1), "black")
+    if data := tile.picture():
+        picture = fitted(Image.open(io.BytesIO(data)), THUMBNAIL)
+        canvas.paste(picture, ((THUMBNAIL - picture.width) // 2, (THUMBNAIL - picture.height) // 2))
+    else:
+        draw.text((THUMBNAIL / 2, THUMBNAIL / 2), "no picture", FAINT, _font(13), "mm")
+    draw.rectangle((0, THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
+    label = " ".join((tile.label or "no label").split())[:60]
+    while draw.textlength(label, _font(15)) > THUMBNAIL:
+        label = label[:-2] + "…"
+    draw.text((0, THUMBNAIL + 7), label, colour, _font(15))
+    draw.text((0, THUMBNAIL + 28), tile.title, INK, _font(12))
+    draw.text((THUMBNAIL, THUMBNAIL + 28), tile.id, FAINT, _font(12), "ra")
+    return canvas
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's DejaVu covers far more scripts than Pillow's font. Its import is slow."""
+    package = Path(getattr(find_spec("matplotlib"), "origin", "")).parent
+    return ImageFont.truetype(package / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)

@@ -1,0 +1,49 @@
+"""What was found in files at earlier runs, so that unchanged ones are not opened again."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+from likecase.sources.entry import stamp_of
+
+
+class Notes(Protocol):
+    def recall(self, name: str, stamp: str) -> str | None: ...
+
+    def note(self, rows: Iterable[tuple[str, str, str]], case: int | None) -> None: ...
+
+
+class SourceCache:
+    def __init__(self, notes: Notes | None = None) -> None:
+        self._notes = notes
+        self._learnt: dict[str, dict[str, tuple[str, str]]] = {}
+        self._caseless: list[str] = []
+
+    def known(
+        self, name: str, find: Callable[[], object], stamp: str | None = None, *, role: str = ""
+    ) -> Any:
+        """What `find` gives, as JSON gives it back. A file is known apart in each `role`."""
+        stamp, key = stamp or stamp_of(name), role + name
+        stamped, learnt = self._learnt.get(name, {}).get(key, ("", ""))
+        if stamped == stamp:
+            return json.loads(learnt)
+        text = self._notes.recall(key, stamp) if self._notes else None
+        if text is None:
+            text = json.dumps(find())
+            self._learnt.setdefault(name, {})[key] = stamp, text
+        return json.loads(text)
+
+    def keep(self, names: Iterable[str], case: int | None) -> None:
+        """Store what is new of these, to be erased with the case that they belong to."""
+        rows = [(key, *note) for name in names for key, note in self._learnt.pop(name, {}).items()]
+        if self._notes and rows:
+            self._notes.note(rows, case)
+
+    def set_aside(self, name: str) -> None:
+        """Have what is known of it outlast any case. It must say nothing of a patient."""
+        self._caseless.append(name)
+
+    def keep_caseless(self) -> None:
+        """Sources are listed before there is a collection, so this is a step of its own."""
+        names, self._caseless = self._caseless, []
+        self.keep(names, None)

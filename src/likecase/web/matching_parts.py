@@ -1,0 +1,64 @@
+"""Which parts of two pictures match, by the cosines of a network's patch tokens."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likecase.arrays import BoolArray, FloatArray, unit
+from likecase.cases.picture import POINT_SIDE, Picture
+from likecase.features.network.stages import DEPTHS, Network
+
+BLACK, FILLED = 24, 0.7
+"""A patch with a smaller share of brighter pixels would match any background or lettering."""
+
+
+class Heat(NamedTuple):
+    bounds: list[float]
+    """Left, top, right and bottom, as shares of the picture."""
+    values: list[list[float]]
+    """Rows of patches: the best cosine that each has in the other picture."""
+
+
+class _Seen(NamedTuple):
+    bounds: list[float]
+    tokens: FloatArray
+    subject: BoolArray
+    """The patches of the lesion, or else all that are not blank."""
+
+
+def matching_parts(network: Network, query: Picture, hit: Picture) -> tuple[Heat, Heat]:
+    """Of a picture with a lesion, only the lesion's patches are compared."""
+    grid = getattr(network, "grid", 16)
+    ours, theirs = _seen(network, query, grid), _seen(network, hit, grid)
+    # What all patches share would make every cosine high.
+    mean = np.concatenate([ours.tokens, theirs.tokens]).mean(0)
+    cosines = unit(ours.tokens - mean) @ unit(theirs.tokens - mean).T
+    return _heat(ours, cosines[:, theirs.subject]), _heat(theirs, cosines.T[:, ours.subject])
+
+
+def _heat(seen: _Seen, cosines: FloatArray) -> Heat:
+    best = cosines.max(1, initial=0).astype(float) * seen.subject
+    return Heat(seen.bounds, best.reshape(round(len(best) ** 0.5), -1).round(3).tolist())
+
+
+def _seen(network: Network, picture: Picture, grid: int) -> _Seen:
+    size = np.array(picture.image.size)
+    start, stop = np.zeros(2, int), size
+    if region := picture.region:
+        centre = np.array(region.centre)
+        reach = np.array([region.width or POINT_SIDE // 2, region.height or POINT_SIDE // 2]) / 2
+        half = max(round(3 * reach.max()), POINT_SIDE // 2)
+        start, stop = (centre - half).clip(0), np.minimum(centre + half, size)
+    view = picture.image.crop((start[0], start[1], stop[0], stop[1]))
+    tokens = network.look(view, grid, DEPTHS)[0][1]
+    side = len(tokens)
+    if region:
+        middles = start + (np.arange(side)[:, None] + 0.5) / side * (stop - start)
+        across, down = (abs(middles - centre) <= np.maximum(reach, (stop - start) / side)).T
+        subject = np.outer(down, across)
+    else:
+        greys = np.asarray(view.convert("L").resize((8 * side, 8 * side)))
+        filled = (greys > BLACK).reshape(side, 8, side, 8).mean((1, 3))
+        subject = filled >= FILLED * filled.max()
+    bounds = np.concatenate([start / size, stop / size]).tolist()
+    return _Seen(bounds, tokens.reshape(side * side, -1), subject.ravel())

@@ -1,0 +1,87 @@
+"""Files from someone else's machine → one decoded query. Nothing of them stays on disk."""
+
+import gzip
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from likecase.cases.picture import Item
+from likecase.errors import LikecaseError, NotACaseError, UnreadableError
+from likecase.sources.cache import SourceCache
+from likecase.sources.entry import Entry, Failed
+from likecase.sources.expanding import Expander
+from likecase.sources.failures import explained
+from likecase.sources.formats import DICOM_ENDINGS, PICTURE_ENDINGS, SLIDE_ENDINGS
+from likecase.sources.reading import read
+from likecase.sources.scans.itk import VOLUME_ENDINGS
+
+ENDINGS = (*PICTURE_ENDINGS, *DICOM_ENDINGS, *SLIDE_ENDINGS, *VOLUME_ENDINGS, ".zip")
+HEADER_BYTES = 2**20
+NIFTI_MARKS = (b"n+1\0", b"n+2\0")
+
+
+def read_upload(files: Sequence[tuple[str, BinaryIO]]) -> Item:
+    """Of their names only the endings are used: the rest may name a patient, or a path."""
+    with tempfile.TemporaryDirectory(prefix="likecase-") as made:
+        folder = Path(made).resolve()
+        paths = [folder / f"{n}{_ending(name)}" for n, (name, _) in enumerate(files)]
+        try:
+            for path, (_, file) in zip(paths, files, strict=True):
+                with path.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+                with explained():
+                    _refuse_detached(path)
+            return read(
+                _only(Expander(SourceCache())(Entry(paths[0] if len(paths) == 1 else folder)))
+            )
+        except LikecaseError as error:
+            cause = f"it is a {error}, not an image" if isinstance(error, NotACaseError) else error
+            text = re.sub(r"its slice .* cannot be read", "a slice cannot be read", str(cause))
+            text = re.sub(rf"{re.escape(str(folder))}\S*", "the file", text)
+            raise UnreadableError(f"The upload cannot be read: {text.rstrip('.')}.") from None
+        finally:
+            # An archive is kept open by its reader, so deleting it would not free its contents.
+            for path in folder.glob("*.zip"):
+                os.truncate(path, 0)
+
+
+def _ending(name: str) -> str:
+    return next((ending for ending in ENDINGS if name.lower().endswith(ending)), "")
+
+
+def _only(entries: list[Entry]) -> Entry:
+    for entry in entries:
+        if isinstance(entry.image, Failed):
+            raise entry.image.error
+    if len(entries) > 1:
+        raise UnreadableError(
+            f"it holds {len(entries):,} separate series or pictures; choose the files of just one"
+        )
+    return entries[0]
+
+
+def _refuse_detached(path: Path) -> None:
+    """A volume's header can name any file on this machine as its voxels."""
+    if not path.name.endswith(VOLUME_ENDINGS):
+        return
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        start = file.read(HEADER_BYTES)
+    if path.suffix == ".nrrd":
+        has_ended = start.startswith(b"NRRD") and re.search(rb"\n\r?\n", start)
+        is_whole = bool(has_ended) and not re.search(rb"(?i)data\s*file", start)
+    elif path.suffix == ".mha":
+        named = re.findall(rb"ElementDataFile([^\n]*)", start)
+        is_whole = {b"".join(rest.split()) for rest in named} == {b"=LOCAL"}
+    else:
+        is_whole = ".nii" in path.suffixes and (
+            start[344:348] in NIFTI_MARKS or start[4:8] in NIFTI_MARKS
+        )
+    if not is_whole:
+        raise UnreadableError(
+            "it is damaged, or a header whose voxels are in another file; "
+            "save the volume as one .nii.gz, .nrrd or .mha file"
+        )
