@@ -14,8 +14,8 @@ import numpy as np
 import pydicom
 from timing import LIKECASE, best_of, machine, process
 
+from likecase.sources.dicom.reading import read_header, read_series
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, read_series
 
 SERIES, EACH = 50, 200
 SLICES = 300
@@ -46,7 +46,7 @@ def make_export(source, folder):
 
 
 def glances(folder):
-    return {str(path): glance(str(path)) for path in folder.iterdir()}
+    return {str(path): read_header(str(path)) for path in folder.iterdir()}
 
 
 def ours(folder):

@@ -9,8 +9,9 @@ from samples import dataset, item
 from scipy import ndimage
 
 from likecase import Annotation
+from likecase.sources.dicom.reading import read_header, read_series
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, read_series, values_in_mask
+from likecase.sources.scans.reading import values_in_mask
 
 AXIAL, CORONAL, SAGITTAL = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0, 0, -1), (0, 1, 0, 0, 0, -1)
 ORIGIN = (-10, 20, 30)
@@ -51,7 +52,7 @@ def written(folder, datasets):
 
 
 def cases_in(folder):
-    return cases_of({str(path): glance(str(path)) for path in folder.rglob("*.dcm")})
+    return cases_of({str(path): read_header(str(path)) for path in folder.rglob("*.dcm")})
 
 
 def masks_in(path):

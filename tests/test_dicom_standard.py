@@ -22,8 +22,8 @@ from likecase import Entry
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.files import KEPT
 from likecase.sources.dicom.parsing import open_dicom, text_of
+from likecase.sources.dicom.reading import read_series
 from likecase.sources.reading import read
-from likecase.sources.scans.reading import read_series
 
 LARGE = np.tile(VOXELS, (1, 8, 8))
 DAMAGED = ("MR_truncated", "rtplan_truncated", "no_meta", "badVR")

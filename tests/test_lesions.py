@@ -20,7 +20,8 @@ from scan_samples import (
 
 from likecase import Annotation
 from likecase.errors import UnreadableError, UsageError
-from likecase.sources.scans.reading import read_slice, read_volume_file, referenced_series
+from likecase.sources.dicom.reading import read_slice
+from likecase.sources.scans.reading import read_volume_file, referenced_series
 
 LABELS = np.zeros(VOXELS.shape, np.uint8)
 LABELS[1:3, 2:6, 3:5], LABELS[4, 8:10, 9:14] = 1, 3

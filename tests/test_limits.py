@@ -26,8 +26,8 @@ from scan_samples import VOXELS, itk_file, masks_in, segmentation, slices, struc
 
 from likecase import UnreadableError, limits
 from likecase.sources import archives
+from likecase.sources.dicom.reading import read_header, read_series
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, read_series
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -243,7 +243,7 @@ def test_seg_may_have_more_voxels_than_a_scan(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "VOXELS", VOXELS.size)
     paths = written(tmp_path, made := slices(PatientID="1"))
     seg = segmentation(tmp_path / "seg", made, (VOXELS % 3).astype(np.uint8))
-    (series,) = cases_of({str(path): glance(str(path)) for path in paths}).series
+    (series,) = cases_of({str(path): read_header(str(path)) for path in paths}).series
     assert read_series(series, masks_in(str(seg))[1]).lesion.mask.any()
 
 

@@ -26,9 +26,10 @@ from scan_samples import (
 from likecase import limits
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources import archives
+from likecase.sources.dicom.reading import read_header, read_series, read_slice
 from likecase.sources.dicom.series import HeaderSummary, Series
 from likecase.sources.dicom.stacking import cases_of
-from likecase.sources.scans.reading import glance, read_series, read_slice, read_volume_file
+from likecase.sources.scans.reading import read_volume_file
 
 
 def stacks(folder):
@@ -249,7 +250,7 @@ def test_glances_and_series_survive_json_and_hold_no_identifier(tmp_path):
     tags = ("PatientName", "PatientID", "AccessionNumber", "SeriesDescription", "StudyID")
     paths = written(tmp_path, slices(**dict.fromkeys(tags, "Zebedee")))
     for value, kind in (
-        (glance(str(paths[0])), HeaderSummary),
+        (read_header(str(paths[0])), HeaderSummary),
         (cases_in(tmp_path).series[0], Series),
     ):
         assert kind.from_json(json.loads(json.dumps(value))) == value
@@ -263,11 +264,11 @@ def test_zipped_export_is_read_in_place(tmp_path):
         for name in ("viewer.exe", "__MACOSX/DICOM/0", "../outside"):
             zipped.writestr(name, "MZ")
     *images, viewer = archives.members(str(tmp_path / "export.zip"))
-    (series,) = cases_of({path: glance(path) for path in images}).series
+    (series,) = cases_of({path: read_header(path) for path in images}).series
     assert series.path == f"{tmp_path}/export.zip/DICOM"
     assert np.array_equal(read_series(series).voxels, VOXELS)
     with pytest.raises(NotACaseError):
-        glance(viewer)
+        read_header(viewer)
 
 
 def test_zip_that_is_damaged_or_expands_absurdly_is_refused(tmp_path, monkeypatch):
@@ -283,7 +284,7 @@ def test_zip_that_is_damaged_or_expands_absurdly_is_refused(tmp_path, monkeypatc
 @pytest.mark.parametrize("name", ["rtstruct.dcm", "test-SR.dcm", "dicomdirtests/DICOMDIR"])
 def test_files_without_images_are_no_cases(name):
     with pytest.raises(NotACaseError):
-        glance(str(PYDICOM / name))
+        read_header(str(PYDICOM / name))
 
 
 @pytest.mark.parametrize("repeats", [1, 20])
@@ -292,7 +293,7 @@ def test_truncated_slice_is_refused_at_a_glance_and_named_when_read(tmp_path, re
     (series,) = cases_in(tmp_path).series
     paths[3].write_bytes(paths[3].read_bytes()[:-50])
     with pytest.raises(UnreadableError, match="cut short"):
-        glance(str(paths[3]))
+        read_header(str(paths[3]))
     with pytest.raises(UnreadableError, match=f"{paths[3]}.*Copy that file again"):
         read_series(series)
 
@@ -303,7 +304,7 @@ def test_absurd_dimensions_and_unsupported_syntax_are_refused_at_a_glance(tmp_pa
     video.file_meta.TransferSyntaxUID = uid.MPEG2MPML
     for path, cause in zip(written(tmp_path, [huge, video]), ("65535×65535", "MPEG2"), strict=True):
         with pytest.raises(UnreadableError, match=f"{cause}.*export it"):
-            glance(str(path))
+            read_header(str(path))
 
 
 def test_volume_file_is_read_without_importing_pydicom_or_simpleitk(tmp_path):
@@ -329,5 +330,5 @@ def test_real_series_is_its_nifti_twin(data, name):
 @pytest.mark.parametrize("name", ["eCT_Supplemental", "emri_small", "OBXXXX1A_rle_2frame"])
 def test_real_multi_frame_file_is_one_series(data, name):
     path = str(data / "formats" / "dicom" / f"{name}.dcm")
-    (series,) = cases_of({path: glance(path)}).series
+    (series,) = cases_of({path: read_header(path)}).series
     assert sorted(read_series(series).slices) == list(range(pydicom.dcmread(path).NumberOfFrames))

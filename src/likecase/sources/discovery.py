@@ -9,6 +9,7 @@ from itertools import chain
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, is_archive, members
 from likecase.sources.cache import SourceCache
+from likecase.sources.dicom.reading import read_header
 from likecase.sources.dicom.series import HeaderSummary
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.entry import Entry, Failed
@@ -16,7 +17,7 @@ from likecase.sources.failures import explained
 from likecase.sources.reading import checked_format
 from likecase.sources.scans.cases import Stack
 from likecase.sources.scans.itk import is_volume
-from likecase.sources.scans.reading import glance, values_in_mask
+from likecase.sources.scans.reading import values_in_mask
 
 MASK_VALUES = 200
 STATS = frozenset({"aseg.stats", "lh.aparc.stats", "rh.aparc.stats"})
@@ -103,7 +104,7 @@ def _glanced(path: str, memory: SourceCache, *, expected: bool) -> HeaderSummary
         if checked_format(path, expected=expected) != "dicom":
             return None
         try:
-            return glance(path)
+            return read_header(path)
         except NotACaseError as kind:  # Remembered by its kind, so that it is not opened again.
             memory.set_aside(path)
             return str(kind)

@@ -47,7 +47,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
 def _dicom(entry: Entry, *, as_case: bool) -> Item:
     from likecase.sources.dicom import files
     from likecase.sources.dicom.header import checked_shape
-    from likecase.sources.scans.reading import read_slice
+    from likecase.sources.dicom.reading import read_slice
 
     dataset: Any = files.open_dicom(entry.path) if entry.path else entry.image
     if as_case:

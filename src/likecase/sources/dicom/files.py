@@ -11,13 +11,13 @@ from likecase.cases.picture import Picture
 from likecase.cases.region import Region
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.dicom.display import displayed, is_grey
+from likecase.sources.dicom.identity import identity_tags
 from likecase.sources.dicom.parsing import open_dicom as open_dicom
 from likecase.sources.dicom.parsing import text_of
 from likecase.sources.dicom.parsing import with_transfer_syntax as with_transfer_syntax
 
 # Codes and numbers only: a free-text tag, such as a description, can hold a name.
 KEPT = {
-    "patient_id": "PatientID",
     "accession": "AccessionNumber",
     "study_uid": "StudyInstanceUID",
     "series_uid": "SeriesInstanceUID",
@@ -81,9 +81,7 @@ def chosen_frame(frames: int, frame: int | None) -> int:
 
 
 def kept_header(dataset: Dataset) -> dict[str, str]:
-    header = {name: text_of(dataset, tag) for name, tag in KEPT.items()}
-    # In a header, unlike in a table, zeros are what an anonymiser leaves.
-    header["patient_id"] = re.sub(r"^0+$", "", header["patient_id"])
+    header = identity_tags(dataset) | {name: text_of(dataset, tag) for name, tag in KEPT.items()}
     # An ultrasound shows the patient's name, unless it denies that or can be cropped to its scan.
     unstated = header["modality"] in ("US", "IVUS") and header["burned_in"].upper() != "NO"
     if unstated and scan_regions(dataset) is None:

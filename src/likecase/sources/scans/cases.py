@@ -11,10 +11,11 @@ from likecase.cases.case import Kind
 from likecase.cases.scan import Scan
 from likecase.cases.volume import Volume
 from likecase.errors import UsageError
+from likecase.sources.dicom.reading import check_series_annotation, read_series
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
 from likecase.sources.scans.itk import files_of
-from likecase.sources.scans.reading import check_annotation, read_series, read_volume_file
+from likecase.sources.scans.reading import check_annotation, read_volume_file
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class Stack(Composite):
         return hashlib.sha256(digests + self.part.encode()).digest()[:16]
 
     def check(self, entry: Entry, name: str) -> None:
-        check_annotation(self.source, entry.annotation, entry.slice, name)
+        if isinstance(self.source, str):
+            check_annotation(self.source, entry.annotation, entry.slice, name)
+        else:
+            check_series_annotation(self.source, entry.annotation, entry.slice, name)
 
     def read(self, entry: Entry) -> Scan:
         source, annotation = self.source, entry.annotation
