@@ -96,7 +96,7 @@ class Picture:
         return np.asarray(small.convert("L")).ravel()
 
     def thumbnail(self) -> bytes | None:
-        """A JPEG with the lesion outlined; None where the pixels are known to show identities."""
+        """A JPEG with the lesion outlined; None where the pixels may show who the patient is."""
         if is_burned_in(self.header):
             return None
         shown = self.lesion(3)
@@ -138,7 +138,7 @@ def outlined(thumbnail: bytes | None, box: Sequence[float] | None) -> bytes | No
 
 
 def is_burned_in(header: Mapping[str, str]) -> bool:
-    """Whether the pixels are known to show identities, and so must never be shown."""
+    """Whether the pixels may show who the patient is, and so must never be shown."""
     return header.get("burned_in", "").upper() == "YES"
 
 

@@ -64,6 +64,14 @@ class Region:
         """Left, top, right and bottom, the last two exclusive."""
         return self.x, self.y, self.x + max(self.width, 1), self.y + max(self.height, 1)
 
+    def scaled(self, across: float, down: float) -> Region:
+        """The same place in a picture that is enlarged by these factors."""
+        if self.is_point:
+            return Region(int((self.x + 0.5) * across), int((self.y + 0.5) * down))
+        left, top, right, bottom = self.bounds
+        x, y = round(left * across), round(top * down)
+        return Region(x, y, round(right * across) - x or 1, round(bottom * down) - y or 1)
+
     def check_inside(self, name: str, width: int, height: int) -> None:
         _, _, right, bottom = self.bounds
         if right > width or bottom > height:

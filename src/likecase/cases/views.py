@@ -25,7 +25,9 @@ MOST_STRETCH = 16
 
 
 def toned(values: Array, volume: Volume) -> ByteArray:
-    """Values from a volume: CT under a fixed curve, anything else between their percentiles."""
+    """Values from a volume: by its window, by a fixed curve for CT, or by their percentiles."""
+    if volume.window:
+        return volume.window.apply(values)
     if volume.hounsfield:
         greys = LESION_GREYS if volume.lesion else SCAN_GREYS
         levels = np.nan_to_num(values, nan=HOUNSFIELD[0]).clip(HOUNSFIELD[0], HOUNSFIELD[-1])

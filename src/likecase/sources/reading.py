@@ -11,9 +11,9 @@ from PIL import Image
 
 from likecase import limits
 from likecase.cases.picture import Item, Picture
-from likecase.cases.scan import Scan
 from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of
+from likecase.sources.dicom.reading import frame_size, read_image
 from likecase.sources.entry import Composite, Entry
 from likecase.sources.failures import explained
 from likecase.sources.formats import Format, format_of
@@ -28,7 +28,8 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
         if isinstance(image, Composite):
             return image.read(entry)
         if _is_dataset(image) or (path and checked_format(path) == "dicom"):
-            return _dicom(entry, as_case=as_case)
+            source: Any = path or image
+            return read_image(source, entry.slice, entry.annotation, as_case=as_case)
         if entry.annotation and not region:
             raise UsageError(
                 f"{entry.name} is flat. Mark it by a box, a point x,y or a picture as mask."
@@ -42,24 +43,6 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
     if region:
         region.check_inside(entry.name, *shown.size)
     return Picture(shown, region)
-
-
-def _dicom(entry: Entry, *, as_case: bool) -> Item:
-    from likecase.sources.dicom import files
-    from likecase.sources.dicom.header import checked_shape
-    from likecase.sources.dicom.reading import read_slice
-
-    dataset: Any = files.open_dicom(entry.path) if entry.path else entry.image
-    if as_case:
-        files.refuse_if_no_case(dataset)
-    files.refuse_if_no_image(dataset)
-    checked_shape(files.with_transfer_syntax(dataset))
-    if entry.annotation and not entry.region:
-        return Scan(read_slice(dataset, entry.slice, annotation=entry.annotation))
-    picture = files.dicom_picture(dataset, entry.slice, entry.region)
-    if not files.is_cross_section(dataset):
-        return picture
-    return Scan(read_slice(dataset, entry.slice, annotation=entry.annotation), picture)
 
 
 def read_named(entry: Entry) -> Item:
@@ -93,12 +76,8 @@ def stored_size(entry: Entry) -> tuple[int, int]:
     """The width and height in which a flat image is marked, before any cropping."""
     image: Any = entry.image
     if entry.path and not entry.is_composite:
-        if checked_format(entry.path) != "dicom":
-            return picture_size(entry.path)
-        from likecase.sources.dicom.files import open_dicom
-
-        image = open_dicom(entry.path)
-    return (image.Columns, image.Rows) if _is_dataset(image) else read(entry).key.image.size
+        return (frame_size if checked_format(entry.path) == "dicom" else picture_size)(entry.path)
+    return frame_size(image) if _is_dataset(image) else read(entry).key.image.size
 
 
 def checked_format(path: str, *, expected: bool = True) -> Format:

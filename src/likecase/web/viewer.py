@@ -30,7 +30,7 @@ LONGEST_SIDE = 3072
 
 GONE = "The source cannot be read, so this is only the thumbnail."
 NO_IMAGE = "Regional measurements have no image to mark."
-WITHHELD = "This image is marked as showing who the patient is, so it is not displayed."
+WITHHELD = "This image may show who the patient is, so it is not displayed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +105,13 @@ class ViewerImage:
             scale = np.tile(np.divide(self.size, picture.image.size), 2)
             box = np.rint(scale * (region.x, region.y, region.width, region.height)).tolist()
         low, high = np.percentile(values, PERCENTILES).tolist() if volume else (0, 255)
+        if volume and volume.window:
+            low, high = volume.window.bounds
+        across, down = np.divide(picture.image.size, self.size).tolist()
         return {
             "width": width,
             "height": height,
-            "aspect": volume.spacing[1] / volume.spacing[2] if volume else 1,
+            "aspect": volume.spacing[1] / volume.spacing[2] if volume else down / across,
             "millimetres": volume.spacing[2] if volume else None,
             "slices": list(volume.slices) if volume else [0],
             "place": place,
@@ -117,7 +120,7 @@ class ViewerImage:
             "shape": values.shape,
             "hounsfield": bool(volume and volume.hounsfield),
             "window": ((low + high) / 2, high - low or 1),
-            "notice": self.notice,
+            "notice": WITHHELD if is_burned_in(self.item.header) else self.notice,
         }
 
     def values(self, place: int) -> Array:
@@ -126,8 +129,10 @@ class ViewerImage:
             raise UsageError(f"There is no slice at place {place}: there are {count}.")
         step = -(-max(self.size) // LONGEST_SIDE)
         if self.volume:
-            return np.asarray(self.volume.voxels[place, ::step, ::step])
-        return np.asarray(self._image.reduce(step))
+            values = np.asarray(self.volume.voxels[place, ::step, ::step])
+        else:
+            values = np.asarray(self._image.reduce(step))
+        return np.zeros_like(values) if is_burned_in(self.item.header) else values
 
     def picture(self, place: int) -> Picture:
         """With square pixels, and the lesion marked if this slice cuts it."""
@@ -163,7 +168,8 @@ class ViewerImage:
         if region:
             region.check_inside("the image", *self.size)
         if not (volume := self.volume):
-            return replace(self.item.key, region=region)
+            stretch = np.divide(self.item.key.image.size, self.size).tolist()
+            return replace(self.item.key, region=region and region.scaled(*stretch))
         if slice is None and len(volume.slices) > 1:
             raise UsageError("A box or a point in a series needs a slice.")
         place = self.place_of(slice)
@@ -178,6 +184,10 @@ class ViewerImage:
         is_lone = isinstance(self.item, Scan) and self.item.displayed
         return Scan(volume, shown(volume) if is_lone else None)
 
-    @property
+    @cached_property
     def _image(self) -> Image.Image:
-        return self.item.key.image
+        """In stored pixels, which need not be square. Marks are given in those."""
+        picture = self.item.key
+        width, _, _, _, height, _ = map(round, picture.placed)
+        is_stretched = picture.image.size != (width, height)
+        return picture.image.resize((width, height)) if is_stretched else picture.image

@@ -8,6 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from likecase.cases.annotation import Annotation
+from likecase.cases.picture import Item
+from likecase.cases.scan import Scan
 from likecase.cases.volume import Volume
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, member_bytes
@@ -54,6 +56,35 @@ def read_series(
     axis = _slice_axis(grid, annotation)
     lesion = locate_lesion(annotation, slice, grid, axis, series.path) if annotation else None
     return arranged(stacked(series, grid, lesion, dataset), grid, axis)
+
+
+def read_image(
+    image: str | Dataset, frame: int | None, annotation: Annotation | None, *, as_case: bool
+) -> Item:
+    """One frame of a DICOM image: a Scan if it is a cross-section or has a mask, else a Picture."""
+    from likecase.sources.dicom import files
+    from likecase.sources.dicom.header import checked_shape
+
+    dataset = files.open_dicom(image) if isinstance(image, str) else image
+    if as_case:
+        files.refuse_if_no_case(dataset)
+    files.refuse_if_no_image(dataset)
+    checked_shape(files.with_transfer_syntax(dataset))
+    region = annotation.region if annotation else None
+    if annotation and not region:
+        return Scan(read_slice(dataset, frame, annotation=annotation))
+    picture = files.dicom_picture(dataset, frame, region)
+    if not files.is_cross_section(dataset):
+        return picture
+    return Scan(read_slice(dataset, frame, annotation=annotation), picture)
+
+
+def frame_size(image: str | Dataset) -> tuple[int, int]:
+    """The width and height of a frame, in stored pixels."""
+    from likecase.sources.dicom import files
+
+    dataset = files.open_dicom(image) if isinstance(image, str) else image
+    return dataset.Columns, dataset.Rows
 
 
 def read_slice(
