@@ -81,9 +81,9 @@ def searches(folder):
 
     collection = likecase.Collection(folder)
     cases, numbers = collection.store.cases, collection.store.cases.numbers()
-    flat = faiss.IndexFlatIP(collection.store.vectors("deep", numbers[:1])[0].shape[1])
+    flat = faiss.IndexFlatIP(collection.store.methods.vectors("deep", numbers[:1])[0].shape[1])
     for page in np.array_split(numbers, 100):
-        flat.add(collection.store.vectors("deep", page)[0])
+        flat.add(collection.store.methods.vectors("deep", page)[0])
     columns = {name: cases.column(name).at(numbers) for name in ("id", "patient", "set", "label")}
     vectors = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d).reshape(-1, flat.d)
     queries, places = drawn(collection, QUERIES, 0), {id: n for n, id in enumerate(columns["id"])}

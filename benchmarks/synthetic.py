@@ -30,7 +30,7 @@ def real(data, cache):
 class Grower:
     def __init__(self, collection, seed=0):
         store, self.random = collection.store, np.random.default_rng(seed)
-        self.records, self.key = list(store.cases), store.methods()["deep"].features
+        self.records, self.key = list(store.cases), store.methods.held()["deep"].features
         numbers = [record.number for record in self.records]
         self.descriptors = np.array(store.descriptors(self.key, numbers), np.float32)
         self.fingerprints = store.fingerprints(numbers)

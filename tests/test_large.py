@@ -153,14 +153,14 @@ def test_a_deleted_or_damaged_index_rebuilds_itself(large, damage):
 
 
 def test_adding_and_removing_a_few_cases_fits_nothing_and_shows_at_once(large, tmp_path):
-    model = large.store.model("pixels")
+    model = large.store.methods.model("pixels")
     assert large.add(crowd(tmp_path / "more", 10, seed=1)).fitted == []
     new = large[tmp_path / "more" / "scan-1-00000.png"]
     twin = shutil.copy(new.path, tmp_path / "twin.png")
     assert large.search(twin)[0].id == new.id
     large.remove(new, *list(large)[:50])
     assert new.id not in ranked(large, [twin])[0]
-    assert np.array_equal(large.store.model("pixels")["anchors"], model["anchors"])
+    assert np.array_equal(large.store.methods.model("pixels")["anchors"], model["anchors"])
 
 
 def test_removal_leaves_no_trace_in_slots_blocks_or_the_model(large):
@@ -168,9 +168,9 @@ def test_removal_leaves_no_trace_in_slots_blocks_or_the_model(large):
     reader = reopened(large)
     reader.info()  # With the file open elsewhere, closing it would not empty its log.
     numbers = np.arange(1, 1401)
-    vectors = store.vectors("pixels", numbers)[0]
-    looks = PIXELS.points(store.model("pixels"), vectors)
-    assert (looks @ store.model("pixels")["anchors"].T).max() < 0.95
+    vectors = store.methods.vectors("pixels", numbers)[0]
+    looks = PIXELS.points(store.methods.model("pixels"), vectors)
+    assert (looks @ store.methods.model("pixels")["anchors"].T).max() < 0.95
     large.label("relabelled", cases[:1400:3])
     traces = [
         *(text.encode() for case in cases[:1400:10] for text in (case.patient, case.path.name)),

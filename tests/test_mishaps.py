@@ -118,7 +118,7 @@ def test_a_long_run_encodes_as_it_goes_and_ends_as_a_short_one_does(empty, manif
     save, sizes = commit._save, []
 
     def counting(store, *rest):
-        sizes.append(len(store.encoded("bovw")))
+        sizes.append(len(store.methods.encoded("bovw")))
         save(store, *rest)
 
     monkeypatch.setattr(commit, "_save", counting)

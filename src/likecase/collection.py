@@ -202,7 +202,7 @@ class Collection:
         """Counts of cases, patients and labels, and the methods with their settings."""
         cases = self.store.cases
         with self.store.database.transaction():
-            labels, held = cases.column("label").counts(), self.store.methods()
+            labels, held = cases.column("label").counts(), self.store.methods.held()
             return {
                 "cases": len(cases),
                 "patients": cases.patients(),

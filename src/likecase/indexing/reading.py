@@ -6,15 +6,18 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from likecase.arrays import Array, ByteArray
+from likecase.cases.patches import Patches
+from likecase.cases.picture import Item, Picture
 from likecase.cases.scan import Scan
 from likecase.errors import UnreadableError, UsageError
 from likecase.indexing.planning import Task
 from likecase.parallel import Pending, in_order, local_pool
-from likecase.pipeline.method import Method, Patches
+from likecase.pipeline.method import Method
 from likecase.sources.entry import Entry
 from likecase.sources.reading import read
 
 PORTION = 8
+BATCH_PIXELS = 2**23
 
 
 class Job(NamedTuple):
@@ -31,6 +34,14 @@ class Reading:
     descriptors: dict[str, Array]
     patches: dict[str, Patches]
     slices: list[tuple[int, bytes | None]]
+
+
+class _Read(NamedTuple):
+    """A job whose case is in memory."""
+
+    place: int
+    item: Item
+    features: frozenset[str]
 
 
 Results = list[Reading | UnreadableError]
@@ -65,26 +76,48 @@ def readings(
 
 
 def read_all(methods: Mapping[str, Method], jobs: Sequence[Job]) -> Results:
-    return [_reading(entry, {key: methods[key] for key in keys}) for entry, keys in jobs]
+    """Read the jobs' cases, and describe them in batches."""
+    results: dict[int, Reading | UnreadableError] = {}
+    batch: list[_Read] = []
+    for place, job in enumerate(jobs):
+        try:
+            batch.append(_Read(place, read(job.entry, as_case=True), job.features))
+        except UnreadableError as error:
+            results[place] = error.with_traceback(None)
+        except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
+            results[place] = UnreadableError(str(error).partition(".\n")[0])
+        if _is_full(batch):
+            results |= _described(methods, batch)
+            batch = []
+    results |= _described(methods, batch)
+    return [results[place] for place in range(len(jobs))]
 
 
-def _reading(entry: Entry, methods: Mapping[str, Method]) -> Reading | UnreadableError:
-    try:
-        item = read(entry, as_case=True)
-    except UnreadableError as error:
-        return error.with_traceback(None)
-    except UsageError as error:  # Its lesion does not fit, which only its pixels could show.
-        return UnreadableError(str(error).partition(".\n")[0])
-    found = {key: method.describe_for_keeping(item) for key, method in methods.items()}
+def _described(methods: Mapping[str, Method], batch: Sequence[_Read]) -> dict[int, Reading]:
+    """Each case's reading, by the place of its job."""
+    found = {place: _undescribed(item) for place, item, _ in batch}
+    for key, method in methods.items():
+        if wanted := [one for one in batch if key in one.features]:
+            descriptions = method.describe_for_indexing([one.item for one in wanted])
+            for one, (descriptors, patches) in zip(wanted, descriptions, strict=True):
+                found[one.place].descriptors[key] = descriptors
+                if patches:
+                    found[one.place].patches[key] = patches
+    return found
+
+
+def _undescribed(item: Item) -> Reading:
+    slices = item.slice_thumbnails() if isinstance(item, Scan) else []
     return Reading(
-        item.content(),
-        item.header,
-        item.fingerprint(),
-        item.thumbnail(),
-        {key: descriptors for key, (descriptors, _) in found.items()},
-        {key: patches for key, (_, patches) in found.items() if patches},
-        item.slice_thumbnails() if isinstance(item, Scan) else [],
+        item.content(), item.header, item.fingerprint(), item.thumbnail(), {}, {}, slices
     )
+
+
+def _is_full(batch: Sequence[_Read]) -> bool:
+    """Only small pictures wait for each other, so that a batch takes little memory."""
+    pictures = [one.item for one in batch if isinstance(one.item, Picture)]
+    pixels = sum(picture.image.width * picture.image.height for picture in pictures)
+    return len(pictures) < len(batch) or pixels >= BATCH_PIXELS
 
 
 def _portions(tasks: Iterable[Task | None]) -> Iterator[list[Task | None]]:

@@ -106,10 +106,10 @@ def erase(
 
 def _hold(store: Store, methods: Sequence[Method]) -> None:
     with store.database.transaction(write=True):
-        held = store.methods()
+        held = store.methods.held()
         for method in methods:
             if method.name not in held:
-                store.save_method(fitting.holding(method), None)
+                store.methods.save(fitting.holding(method), None)
             elif held[method.name].features != method.features_key:
                 notify(f"The features of {method.name} have changed, so all cases are read again.")
 

@@ -11,7 +11,8 @@ from likecase.methods import PRESETS, of_given_vectors
 from likecase.pipeline.method import Method, configured
 from likecase.progress import notify
 from likecase.settings import Settings
-from likecase.store.store import Held, Store
+from likecase.store.methods import HeldMethod
+from likecase.store.store import Store
 
 Wanted = Sequence[str | Method]
 ALL = "all"
@@ -100,7 +101,7 @@ class Catalogue:
         methods = (m if isinstance(m, Method) else self.named(m, kinds) for m in wanted)
         return list({method.name: method for method in methods}.values())
 
-    def _base(self, name: str, held: Held | None, kinds: Collection[Kind]) -> Method | None:
+    def _base(self, name: str, held: HeldMethod | None, kinds: Collection[Kind]) -> Method | None:
         if name in self._own:
             return self._own[name]
         if held and held.features == PREFIX + name:
@@ -113,8 +114,8 @@ class Catalogue:
         likeliest = sorted(PRESETS, key=lambda kind: kind not in kinds)
         return next((PRESETS[kind][name] for kind in likeliest if name in PRESETS[kind]), None)
 
-    def _held(self) -> dict[str, Held]:
-        return self._store.methods() if self._store.database.exists else {}
+    def _held(self) -> dict[str, HeldMethod]:
+        return self._store.methods.held() if self._store.database.exists else {}
 
 
 def _by_name(own: Iterable[object]) -> dict[str, Method]:

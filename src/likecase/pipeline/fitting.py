@@ -12,11 +12,13 @@ from likecase.errors import LikecaseError
 from likecase.parallel import threaded
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
+from likecase.pipeline.quantising import store_sketches
 from likecase.progress import progress
 from likecase.ranking.out_of_distribution import familiar_from, outlines
 from likecase.ranking.sketches import is_large
 from likecase.store.cases import CaseSet
-from likecase.store.store import DESCRIPTORS, Held, Store
+from likecase.store.methods import HeldMethod
+from likecase.store.store import DESCRIPTORS, Store
 
 SAMPLE = 4000
 """The most cases that a model is fitted on, which bounds its time and memory."""
@@ -108,11 +110,11 @@ def update(
     fitted, fit = [], Fitter(store)
     with store.database.transaction(write=True):
         for method in methods:
-            numbers, last = store.described(method.features_key), store.methods()[method.name]
+            numbers, last = store.described(method.features_key), store.methods.held()[method.name]
             is_new = (last.features, last.settings) != (method.features_key, method.settings)
             if not len(numbers) or (is_new and interim):
                 continue
-            missing = np.setdiff1d(numbers, store.encoded(method.name), assume_unique=True)
+            missing = np.setdiff1d(numbers, store.methods.encoded(method.name), assume_unique=True)
             if is_new or method.name in refit or _is_due(method, last, numbers, missing, interim):
                 _fit(store, method, fit, replace(holding(method, len(numbers)), is_interim=interim))
                 store.drop_descriptors(last.features, method.features_key)
@@ -120,19 +122,23 @@ def update(
                 missing = numbers
             if len(missing):
                 with progress(f"Encoding {method.name}", len(missing)) as advance:
-                    for page, space in encoded(store, method, store.model(method.name), missing):
-                        store.save_vectors(method.name, page, space.rows, space.sizes)
+                    for page, space in encoded(
+                        store, method, store.methods.model(method.name), missing
+                    ):
+                        store.methods.save_vectors(method.name, page, space.rows, space.sizes)
                         advance(len(page))
-            if method.is_sketched and (blocks := store.sketch_blocks(method.name)):
-                blocks.complete()
+            if method.is_sketched and is_large(*store.methods.extent(method.name)):
+                store_sketches(store, method.name)
     return fitted
 
 
-def holding(method: Method, cases: int = 0) -> Held:
-    return Held(method.name, method.features_key, method.settings, cases)
+def holding(method: Method, cases: int = 0) -> HeldMethod:
+    return HeldMethod(method.name, method.name, method.features_key, method.settings, cases)
 
 
-def _is_due(method: Method, last: Held, cases: IntArray, missing: IntArray, interim: bool) -> bool:
+def _is_due(
+    method: Method, last: HeldMethod, cases: IntArray, missing: IntArray, interim: bool
+) -> bool:
     if not last.fitted_on:
         return True
     growth = len(cases) / last.fitted_on
@@ -143,7 +149,7 @@ def _is_due(method: Method, last: Held, cases: IntArray, missing: IntArray, inte
     return bool(last.is_interim or outgrown or growth <= 1 / OUTGROWN)
 
 
-def _fit(store: Store, method: Method, fit: Fitter, held: Held) -> None:
+def _fit(store: Store, method: Method, fit: Fitter, held: HeldMethod) -> None:
     with progress(f"Fitting {method.name}"):
         training, model = fit.training(method), dict(fit(method))
         if not model and len({case.shape for case in training.descriptors}) > 1:
@@ -156,4 +162,4 @@ def _fit(store: Store, method: Method, fit: Fitter, held: Held) -> None:
             model["familiar"] = np.array(
                 familiar_from(outlines(training.descriptors), training.patients)
             )
-        store.save_method(held, model, members)
+        store.methods.save(held, model, members)

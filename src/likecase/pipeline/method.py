@@ -10,6 +10,7 @@ import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, Model
 from likecase.cases.case import Kind
+from likecase.cases.patches import Patches
 from likecase.cases.picture import Picture
 from likecase.cases.scan import Scan
 from likecase.encoding.training import AsIs, Encoding, points_of
@@ -31,25 +32,9 @@ CROP = 64
 """A picture with a shorter side is taken to be a lesion itself, and no region is sought in it."""
 
 
-class Patches(NamedTuple):
-    """Of each picture or slice of a case."""
-
-    values: Array
-    """Its patch tokens, at one byte a value."""
-    about: FloatArray
-    """The step between those values, and the six of its frame."""
-
-    @classmethod
-    def of(cls, maps: FloatArray, frames: Sequence[Sequence[float]]) -> Patches:
-        steps = np.maximum(abs(maps).max((1, 2, 3), keepdims=True) / 127, 1e-30)
-        about = np.column_stack([steps.ravel(), frames]).astype(np.float32)
-        return cls(np.rint(maps / steps).astype(np.int8), about)
-
-    def maps(self, chosen: slice) -> FloatArray:
-        return np.asarray(self.values[chosen] * self.about[chosen, 0, None, None, None])
-
-    def frame(self, row: int) -> FloatArray:
-        return self.about[row, 1:].reshape(2, 3)
+class Description(NamedTuple):
+    descriptors: Array
+    patches: Patches | None
 
 
 @dataclass(frozen=True)
@@ -110,7 +95,10 @@ class Method:
             features, item = (solid, item) if solid else (features, item.key)
         return finite(features(item), f"The features of {self.name}")
 
-    def describe_for_keeping(self, item: object) -> tuple[Array, Patches | None]:
+    def describe_for_indexing(self, items: Sequence[object]) -> list[Description]:
+        return [Description(*self._for_keeping(item)) for item in items]
+
+    def _for_keeping(self, item: object) -> tuple[Array, Patches | None]:
         """Also what finds regions in it, if it is unmarked and the features have `with_patches`."""
         slices = [picture for _, picture in item.slices] if isinstance(item, Scan) else []
         key = item.key if isinstance(item, Scan) and not item.volume.lesion else item

@@ -43,17 +43,17 @@ def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
 
 def write_vectors(store: Store, method: Method, path: str | os.PathLike[str]) -> None:
     """A row a case, in the manifest's order: a series' mean, and NaN where there is no vector."""
-    numbers, held = store.cases.numbers(), store.encoded(method.name)
+    numbers, held = store.cases.numbers(), store.methods.encoded(method.name)
     if not len(held):
         raise LikecaseError(f"No case has a {method.name} vector.")
-    width = store.vectors(method.name, held[:1])[0].shape[1]
+    width = store.methods.vectors(method.name, held[:1])[0].shape[1]
     with open(path, "wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (len(numbers), width)}
         np.lib.format.write_array_header_1_0(file, header)
         for page in batched(zip(numbers, np.isin(numbers, held), strict=True), 256):
             rows = np.full((len(page), width), np.nan, "<f4")
             if own := [number for number, has in page if has]:
-                space = Embeddings(method, {}, *store.vectors(method.name, own))
+                space = Embeddings(method, {}, *store.methods.vectors(method.name, own))
                 rows[[has for _, has in page]] = space.vectors
             file.write(rows.tobytes())
 

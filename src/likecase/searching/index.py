@@ -17,8 +17,9 @@ from likecase.parallel import threaded
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.fitting import SAMPLE
 from likecase.pipeline.method import Method
+from likecase.pipeline.quantising import load_sketches
 from likecase.ranking.neighbours import best_among, cosine
-from likecase.ranking.sketches import Sketches
+from likecase.ranking.sketches import Sketches, is_large
 from likecase.searching.queries import Query
 from likecase.store.cases import codes
 from likecase.store.parts import Numbers
@@ -149,7 +150,9 @@ class Index:
         return [self._exact(numbers[at : at + 256]).flat for at in range(0, len(numbers), 256)]
 
     def _exact(self, numbers: Numbers) -> Embeddings:
-        return Embeddings(self.method, self.model, *self.store.vectors(self.method.name, numbers))
+        return Embeddings(
+            self.method, self.model, *self.store.methods.vectors(self.method.name, numbers)
+        )
 
     def _describe(self, item: Item) -> Array:
         """A scan takes seconds, and is searched for again at each round of feedback."""
@@ -165,12 +168,18 @@ class _Vectors:
 
     def __init__(self, store: Store, method: Method) -> None:
         self._store, self._method = store, method
-        self.numbers, self.model = store.encoded(method.name), store.model(method.name)
+        self.numbers, self.model = (
+            store.methods.encoded(method.name),
+            store.methods.model(method.name),
+        )
         self.space: Embeddings | None = None
 
     @cached_property
     def sketches(self) -> Sketches | None:
-        return self._store.sketches(self._method.name) if self._method.is_sketched else None
+        name = self._method.name
+        if self._method.is_sketched and is_large(*self._store.methods.extent(name)):
+            return load_sketches(self._store, name)
+        return None
 
     @cached_property
     def pages(self) -> list[Callable[[], Candidates]]:

@@ -15,12 +15,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from likecase.arrays import BoolArray, FloatArray, IntArray, unit
+from likecase.cases.patches import Patches
 from likecase.cases.picture import Picture
 from likecase.cases.region import Region
 from likecase.features.network.stages import PooledTokens
 from likecase.parallel import threaded
 from likecase.pipeline.embeddings import Embeddings
-from likecase.pipeline.method import Patches
 from likecase.ranking.neighbours import at_most, best, best_among
 from likecase.ranking.regions import best_boxes, template, whitener
 from likecase.searching.index import Candidates, Index

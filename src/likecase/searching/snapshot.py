@@ -110,7 +110,7 @@ class Snapshot:
 
     def _methods(self, name: str | None) -> list[Method]:
         """The one named, which must be held, or all that are."""
-        methods, held = self._catalogue.chosen([name] if name else []), self.store.methods()
+        methods, held = self._catalogue.chosen([name] if name else []), self.store.methods.held()
         if (first := methods[0].name) not in held:
             raise UsageError(
                 f"The collection holds {', '.join(held)}, not {first}. "

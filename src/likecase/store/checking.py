@@ -7,7 +7,8 @@ from contextlib import suppress
 from likecase.errors import DamagedError
 from likecase.progress import counted, progress
 from likecase.store.cases import RECORD
-from likecase.store.store import DESCRIPTORS, VECTOR, Store
+from likecase.store.methods import VECTOR
+from likecase.store.store import DESCRIPTORS, Store
 
 SOUND = {
     "{} lack their record or their fingerprint.": f"""SELECT count(*) FROM cases WHERE 2 !=

@@ -30,6 +30,7 @@ CREATE TABLE removed (mark TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE methods (
     name TEXT PRIMARY KEY,
+    preset TEXT NOT NULL,          -- the preset or own method that it is made from; often its name
     features TEXT NOT NULL,
     settings TEXT NOT NULL,
     fitted_on INTEGER NOT NULL,    -- how many cases there were at the last fit; 0 before it

@@ -59,9 +59,9 @@ class Listing:
 
     def _lay_out(self, name: str, _: object) -> tuple[IntArray, FloatArray, Array]:
         store, method = self._store, self._collection.catalogue.named(name)
-        numbers, _ = store.cases.ordered(store.encoded(name), MOST_ON_MAP)
+        numbers, _ = store.cases.ordered(store.methods.encoded(name), MOST_ON_MAP)
         pages = [
-            Embeddings(method, {}, *store.vectors(name, page)).vectors
+            Embeddings(method, {}, *store.methods.vectors(name, page)).vectors
             for page in batched(numbers.tolist(), 256)
         ]
         places = layout(np.concatenate(pages)) if pages else np.zeros((0, 2))

@@ -96,7 +96,7 @@ class ServerState:
                 self.collection.search(Entry(Decoded(Picture(Image.linear_gradient("L")))))
 
     def _held(self, method: str | None) -> str:
-        held = list(self.collection.store.methods())
+        held = list(self.collection.store.methods.held())
         if method and method not in held:
             raise UsageError(f"The collection holds {', '.join(held)}, not {method}.")
         return method or held[0]
