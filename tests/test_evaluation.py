@@ -1,7 +1,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -27,12 +27,18 @@ def ranked(folder, method):
     return found
 
 
-def test_metrics_equal_trec_evals_on_the_files_written(collection, tmp_path):
+@pytest.mark.parametrize("several", [False, True])
+def test_metrics_equal_trec_evals_on_the_files_written(collection, tmp_path, several):
+    for case in list(collection)[::2] if several else ():
+        collection.label(f"{case.label}|wide", case)
     evaluation = evaluate(collection, [CORNER], trec=tmp_path)
     qrels = pytrec_eval.parse_qrel((tmp_path / "qrels.txt").read_text().splitlines())
     run = pytrec_eval.parse_run((tmp_path / "corner.run").read_text().splitlines())
     oracle = pytrec_eval.RelevanceEvaluator(qrels, TREC_NAMES).evaluate(run).values()
     assert len(oracle) == 24
+    for query, grades in qrels.items():
+        shared = {id: {*collection[query].labels} & {*collection[id].labels} for id in run[query]}
+        assert grades == {id: len(labels) for id, labels in shared.items() if labels}
     for ours, theirs in zip(METRICS, TREC_NAMES, strict=True):
         assert evaluation["corner"][ours] == pytest.approx(np.mean([row[theirs] for row in oracle]))
     assert evaluation["corner"]["map"] < 0.9
@@ -42,11 +48,12 @@ def test_precision_by_recall_matches_a_hand_calculation():
     assert precision_by_recall(np.array([1, 5, 6])) == pytest.approx([1] * 4 + [0.5] * 7)
 
 
-@pytest.mark.parametrize(("relevant", "among", "behind"), [(3, 12, 0), (2, 6, 7), (1, 1, 0)])
-def test_baselines_are_the_mean_over_all_orders(relevant, among, behind):
-    orders = combinations(range(behind + 1, behind + among + 1), relevant)
-    expected = np.mean([measures(np.array(ranks)) for ranks in orders], 0)
-    assert random_measures(relevant, among, behind) == pytest.approx(expected)
+@pytest.mark.parametrize("blocks", [[(4, 2)], [(7,), (3, 2)], [(0, 1)], [(1, 1, 1), (2, 1, 0, 1)]])
+def test_baselines_are_the_mean_over_all_orders(blocks):
+    gains = [np.repeat(np.arange(len(block)), block) for block in blocks]
+    orders = product(*(set(permutations(block)) for block in gains))
+    expected = np.mean([measures(np.concatenate(order)) for order in orders], 0)
+    assert random_measures(*blocks) == pytest.approx(expected)
 
 
 def test_majority_baseline_scores_the_commonest_labels_share(collection):

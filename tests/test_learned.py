@@ -9,7 +9,7 @@ from stand_ins import EVERY, deep, scores, tiny
 
 from likecase import Entry, LikecaseError, evaluate
 from likecase.evaluation.metrics import calibration_error
-from likecase.ranking import classifier
+from likecase.ranking.calibration import ExclusiveLabels
 from likecase.ranking.classifier import RIDGE, Classifier
 
 __all__ = ["deep", "tiny"]
@@ -32,7 +32,8 @@ def test_leaving_cases_out_equals_fitting_without_them(whole_label):
 
 def test_scores_and_held_out_scores_are_scikit_learns_kernel_ridge(monkeypatch):
     (points, labels), patients, unseen = clouds(60), np.arange(60) * 7 % 25, []
-    monkeypatch.setattr(classifier, "_calibration", lambda s, *_: unseen.append(s) or (0.1, 1))
+    fixed = ExclusiveLabels(floor=0.1, power=1)
+    monkeypatch.setattr(ExclusiveLabels, "fit", lambda s, *_: unseen.append(s) or fixed)
     kept, targets = patients >= 3, np.eye(3)[labels]
     ours = Classifier(points, labels, patients).without(~kept)(points)
     oracle = KernelRidge(RIDGE, kernel="rbf", gamma=0.5 / points.var(0).sum())

@@ -149,9 +149,9 @@ def test_topics_protocol_gives_trec_evals_average_precision(rich, monkeypatch):
     figures = evaluate_topics(rich, ["deep"], examples=1, label="site")["deep"]
     for key, barred in (("map", True), ("map_included", False)):
         qrels, run = {}, {}
-        for n, (cases, name, members, found, _) in enumerate(seen[::2]):
+        for n, (cases, relevant, members, found, _) in enumerate(seen[::2]):
             places = np.flatnonzero(~(barred & np.isin(cases.patients, cases.patients[members])))
-            qrels[str(n)] = {str(p): int(cases.labels[p] == name) for p in places}
+            qrels[str(n)] = {str(p): int(relevant[p]) for p in places}
             run[str(n)] = {str(p): float(found[p]) for p in places}
         oracle = pytrec_eval.RelevanceEvaluator(qrels, ["map"]).evaluate(run).values()
         assert figures[key] == pytest.approx(np.mean([row["map"] for row in oracle]))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def show_evaluation(evaluation: "Evaluation") -> None:
     first = next(iter(evaluation.values()))
-    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10", "accuracy", "ece")
+    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10", "accuracy", "ece", "auc")
     rows = []
     for method, figures in evaluation.items():
         interval = "{:.3f}–{:.3f}".format(*figures["intervals"]["map"])
@@ -19,11 +19,12 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         rows.append((method, *map(figures.get, shown), interval, beaten))
     rows += [(name, *map(row.get, shown), "", "") for name, row in first["baselines"].items()]
     show_table(evaluation.heading, ("method", *shown, "95% of map", "beats (p<.05)"), rows)
-    by_label = [
-        (label, figures["queries"], *(m["per_label"][label]["map"] for m in evaluation.values()))
-        for label, figures in first["per_label"].items()
-    ]
-    show_table("", (evaluation.label, "queries", *(f"map, {m}" for m in evaluation)), by_label)
+    columns = [(metric, method) for metric in ("map", "auc") for method in evaluation]
+    by_label = []
+    for label, figures in first["per_label"].items():
+        cells = [evaluation[method]["per_label"][label].get(metric) for metric, method in columns]
+        by_label.append((label, figures["queries"], *cells))
+    show_table("", (evaluation.label, "queries", *map(", ".join, columns)), by_label)
 
 
 def show_figures(figures: "Figures") -> None:
@@ -42,7 +43,7 @@ def show_sweep(sweep: "Sweep") -> None:
     cells = [[str(row[n]) if n in sweep.varied else row[n] for n in shown] for row in rows[:15]]
     title = f"The best {len(cells)} of {len(rows):,} combinations; protocol {sweep.protocol}"
     show_table(title, shown, cells)
-    where = "other patients" if sweep.protocol == "folds" else "these very queries"
+    where = "the other folds" if sweep.protocol == "folds" else "these very queries"
     low, high = tuned["interval"]
     print(f"\nWith settings chosen on {where}: p@1 {tuned['p@1']:.3f} ({low:.3f}–{high:.3f}).")
 

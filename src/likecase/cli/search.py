@@ -21,7 +21,6 @@ from likecase.cli.options import (
     check_outputs,
     exit_if,
     numbers,
-    pairs,
 )
 from likecase.errors import UsageError
 from likecase.progress import notify
@@ -67,7 +66,7 @@ def search(
         int | None, Option(metavar="N", help="Only this value, segment or ROI of the mask.")
     ] = None,
     where: Annotated[
-        list[str] | None, Option(metavar="COLUMN=VALUE", help="Search only these cases.")
+        list[str] | None, Option(metavar="CONDITION", help="Search only these cases.")
     ] = None,
     per_patient: Annotated[
         int, Option(metavar="N", help="Most hits from one patient; 0 for any.")
@@ -99,7 +98,7 @@ def search(
             "like": like or (),
             "unlike": unlike or (),
             "suggest": suggest,
-            "where": pairs("--where", where),
+            "where": where,
             "per_patient": per_patient,
             "include_same_patient": include_same_patient,
         }

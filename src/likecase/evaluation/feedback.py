@@ -1,5 +1,6 @@
 """Rounds of feedback from a simulated user."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from likecase.arrays import BoolArray
 from likecase.errors import UsageError
 from likecase.evaluation.figures import Figures
-from likecase.evaluation.material import Openable, spaces_of
+from likecase.evaluation.material import CollectionOrFolder, open_testbed
 from likecase.evaluation.statistics import intervals
 from likecase.pipeline.embeddings import Embeddings
+from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method
 from likecase.progress import progress
+from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.neighbours import best_among
 from likecase.searching.topic_learning import NONE
 from likecase.settings import Settings
@@ -20,39 +23,50 @@ PAGE = 10
 MOST_QUERIES = 1000
 
 
+class FeedbackFigures(Figures):
+    def report(self, path: str | os.PathLike[str]) -> None:
+        from likecase.evaluation.charts import feedback_curves
+        from likecase.evaluation.pages import write_page
+
+        write_page(path, "feedback.html", figures=self, plot=feedback_curves(self.methods))
+
+
 def evaluate_feedback(
-    collection: Openable,
+    collection: CollectionOrFolder,
     methods: Sequence[str | Method] = (),
     *,
     rounds: int = 3,
     label: str = "label",
     settings: Settings | None = None,
-) -> Figures:
-    """A user judges each page of ten hits by its labels, and is then shown the next."""
+) -> FeedbackFigures:
+    """A user likes the hits of a page that share a label with the query, and is shown the next."""
     if not 1 <= rounds <= 20:
         raise UsageError(f"The number of rounds is from 1 to 20, not {rounds}.")
-    cases, spaces = spaces_of(collection, methods, label, settings)
-    labelled = cases.labels.astype(bool)
-    queries, figures = np.flatnonzero(labelled)[:MOST_QUERIES], {}
-    with progress("Judging", len(spaces) * len(queries)) as advance:
-        for space in spaces:
-            rows = []
-            for query in queries:
-                others = labelled & (cases.patients != cases.patients[query])
-                rows.append(
-                    _pages(space, query, others, cases.labels == cases.labels[query], rounds)
-                )
-                advance(1)
-            refined, plain = np.transpose(rows, (1, 0, 2))
-            figures[space.method.name] = {
-                "precision": float(refined[:, -1].mean()),
-                "interval": intervals(refined[:, -1:], cases.patients[queries])[0].tolist(),
-                "pages": refined.mean(0).tolist(),
-                "pages_without_feedback": plain.mean(0).tolist(),
-            }
-    return Figures(
-        "feedback.html", f"{len(queries):,} queries, with {rounds} pages of {PAGE} judged", figures
-    )
+    testbed = open_testbed(collection)
+    chosen = testbed.catalogue.chosen(methods, settings)
+    testbed.prepare(chosen, label)
+    with testbed.store.database.transaction():
+        cases = testbed.cases(chosen, label)
+        labels = LabelMatrix.parse(cases.labels.tolist())
+        queries = np.flatnonzero(labels.is_labelled)[:MOST_QUERIES].tolist()
+        fitter, figures = Fitter(testbed.store, cases), {}
+        with progress("Judging", len(chosen) * len(queries)) as advance:
+            for method in chosen:
+                space, rows = fitter.space(method, cases.numbers), []
+                for query in queries:
+                    others = labels.is_labelled & (cases.patients != cases.patients[query])
+                    relevant = labels.overlap(labels.labels_of(query)) > 0
+                    rows.append(_pages(space, query, others, relevant, rounds))
+                    advance(1)
+                refined, plain = np.transpose(rows, (1, 0, 2))
+                figures[method.name] = {
+                    "precision": float(refined[:, -1].mean()),
+                    "interval": intervals(refined[:, -1:], cases.patients[queries])[0].tolist(),
+                    "pages": refined.mean(0).tolist(),
+                    "pages_without_feedback": plain.mean(0).tolist(),
+                }
+        heading = f"{len(queries):,} queries, with {rounds} pages of {PAGE} judged"
+        return FeedbackFigures(heading, figures, bool(testbed.has_patient_id(cases).any()))
 
 
 def _pages(

@@ -1,17 +1,19 @@
 """The figures of the protocols that learn from examples."""
 
 import os
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(ABC):
     """Each method → its figures."""
 
-    template: str
     heading: str
     methods: dict[str, dict[str, Any]]
+    has_patients: bool
+    """Whether any case has a patient id."""
 
     def __getitem__(self, method: str) -> dict[str, Any]:
         return self.methods[method]
@@ -19,7 +21,6 @@ class Figures:
     def to_json(self) -> dict[str, dict[str, Any]]:
         return self.methods
 
+    @abstractmethod
     def report(self, path: str | os.PathLike[str]) -> None:
-        from likecase.evaluation.report import write_figures
-
-        write_figures(self, path)
+        """Write one HTML file that needs no other."""

@@ -1,91 +1,100 @@
-"""The cases that an experiment runs on."""
+"""What experiments may use of a collection: its cases, their features, and the methods."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from likecase.arrays import IntArray
+from likecase.arrays import BoolArray, IntArray
+from likecase.cases.labels import join_labels, split_labels
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.protocols import patient_folds
-from likecase.indexing.run import undescribed
-from likecase.pipeline.embeddings import Embeddings
-from likecase.pipeline.fitting import Fitter
+from likecase.indexing.run import index, undescribed
+from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
+from likecase.searching.comparisons import folded
 from likecase.searching.filters import column_values
-from likecase.settings import Settings
-from likecase.sources.tables.columns import comparable
 from likecase.store.cases import CaseSet, codes
 from likecase.store.store import Store
-
-Openable = Collection | str | os.PathLike[str]
-PROTOCOLS = ("folds", "leave-one-out")
 
 MOST_CASES = 50_000
 """With labels, and as many without. Full rankings take time by the square of their number."""
 
-
-def opened(collection: Openable) -> Collection:
-    return collection if isinstance(collection, Collection) else Collection(collection)
+MOST_FOLDS = 20
 
 
-def check_protocol(protocol: str) -> None:
-    if protocol not in PROTOCOLS:
-        raise UsageError(f"The protocol is {' or '.join(PROTOCOLS)}, not {protocol!r}.")
+@dataclass(frozen=True)
+class Testbed:
+    """A collection as the experiments see it. `label` always names the column to score by."""
+
+    store: Store
+    catalogue: Catalogue
+
+    def prepare(self, methods: Sequence[Method], label: str) -> dict[str, str]:
+        """Compute the features that the methods lack. Returns the inputs that could not be read."""
+        if not column_values(self.store, label).codes.any():
+            raise LikecaseError(
+                "No case has a label. Add labels with `likecase index --labels FILE`, "
+                "or name another column with --label."
+            )
+        distinct = list({method.features_key: method for method in methods}.values())
+        if not any(len(undescribed(self.store, method)) for method in distinct):
+            return {}
+        return index(self.store, [], self.catalogue.held(), describe_for=distinct).unreadable
+
+    def cases(self, methods: Sequence[Method], label: str) -> CaseSet:
+        """The cases that every method has features for, or a sample if they are too many."""
+        store = self.store
+        described = map(store.described, {method.features_key for method in methods})
+        numbers = reduce(np.intersect1d, described)
+        if not len(numbers):
+            raise LikecaseError("No case has the features of all these methods. Name fewer.")
+        if left_out := len(store.cases) - len(numbers):
+            notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
+        numbers, patients = store.cases.ordered(numbers)
+        labels = column_values(store, label).spelt(_sorted_labels)
+        return _sampled(CaseSet(numbers, patients, labels.at(numbers)))
+
+    def folds(self, cases: CaseSet, column: str | None = None) -> IntArray:
+        """Each case's fold, by patient or from a column. It is −1 where that column is empty."""
+        if column is None:
+            return patient_folds(cases, *self.store.cases.sameness(cases.numbers)[:2])
+        values = column_values(self.store, column).spelt(folded)
+        folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
+        if not 1 <= folds.max() < MOST_FOLDS:
+            raise UsageError(
+                f"The column {column} has {counted(folds.max() + 1, 'value')}; "
+                f"folds need 2 to {MOST_FOLDS}."
+            )
+        return folds
+
+    def has_patient_id(self, cases: CaseSet) -> BoolArray:
+        """Which cases have a patient id. Each of the others only counts as a patient of its own."""
+        return np.asarray(column_values(self.store, "patient").codes[cases.numbers] != 0)
 
 
-def prepare(collection: Collection, methods: Sequence[Method], label: str) -> dict[str, str]:
-    """Compute the features that the methods lack. Gives the inputs that could not be read."""
-    if not column_values(collection.store, label).codes.any():
-        raise LikecaseError(
-            "No case has a label. Add labels with `likecase index --labels FILE`, "
-            "or name another column with --label."
-        )
-    distinct = list({method.features_key: method for method in methods}.values())
-    lacking = any(len(undescribed(collection.store, method)) for method in distinct)
-    return collection.describe_for(distinct).unreadable if lacking else {}
+CollectionOrFolder = Collection | str | os.PathLike[str]
 
 
-def comparable_cases(store: Store, methods: Sequence[Method], label: str) -> CaseSet:
-    """Those that every method has features for, with the column `label` as their labels."""
-    numbers = reduce(np.intersect1d, map(store.described, {m.features_key for m in methods}))
-    if not len(numbers):
-        raise LikecaseError("No case has the features of all these methods. Name fewer.")
-    if left_out := len(store.cases) - len(numbers):
-        notify(f"Left out {counted(left_out, 'case')} that not every method has features for.")
-    numbers, patients = store.cases.ordered(numbers)
-    cases = CaseSet(numbers, patients, column_values(store, label).at(numbers))
+def open_testbed(collection: CollectionOrFolder) -> Testbed:
+    opened = collection if isinstance(collection, Collection) else Collection(collection)
+    return Testbed(opened.store, opened.catalogue)
+
+
+def _sorted_labels(cell: str) -> str:
+    return join_labels(split_labels(cell)) or ""
+
+
+def _sampled(cases: CaseSet) -> CaseSet:
+    """At most MOST_CASES labelled cases and as many others, drawn patient by patient."""
     labelled = cases.labels.astype(bool)
     if labelled.sum() > MOST_CASES:
-        notify(f"Took {MOST_CASES:,} of the {labelled.sum():,} labelled cases, patient by patient.")
-    order = np.argsort(np.random.default_rng(0).permutation(len(cases))[patients], kind="stable")
-    kept = [order[labelled[order] == kind][:MOST_CASES] for kind in (True, False)]
+        notify(f"Took {MOST_CASES:,} of the {labelled.sum():,} labelled cases, at random.")
+    turn_of_patient = np.random.default_rng(0).permutation(len(cases))
+    order = np.argsort(turn_of_patient[cases.patients], kind="stable")
+    kept = [order[labelled[order]][:MOST_CASES], order[~labelled[order]][:MOST_CASES]]
     return cases[np.sort(np.concatenate(kept))]
-
-
-def folds_of(store: Store, cases: CaseSet, column: str | None = None) -> IntArray:
-    if column is None:
-        return patient_folds(cases, *store.cases.sameness(cases.numbers)[:2])
-    values = column_values(store, column).spelt(comparable)
-    folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
-    if not 1 <= folds.max() < 20:
-        raise UsageError(
-            f"The column {column} has {counted(folds.max() + 1, 'value')}; folds need 2 to 20."
-        )
-    return folds
-
-
-def spaces_of(
-    collection: Openable, methods: Sequence[str | Method], label: str, settings: Settings | None
-) -> tuple[CaseSet, list[Embeddings]]:
-    """Fitted on all cases without their labels, as they are when a user trains a topic."""
-    collection = opened(collection)
-    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
-    prepare(collection, chosen, label)
-    with store.database.transaction():
-        cases = comparable_cases(store, chosen, label)
-        fit = Fitter(store, cases)
-        return cases, [fit.space(method, cases.numbers) for method in chosen]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 
 PRECISION_AT = (1, 5, 10)
 RECALL_AT = (10, 100)
@@ -18,31 +18,58 @@ CURVE_DEPTHS = np.arange(1, 51)
 CURVE_RECALLS = np.linspace(0, 1, 11)
 
 
-def measures(ranks: IntArray) -> FloatArray:
-    """METRICS of a full ranking, from the ascending ranks, from 1, of its relevant cases."""
-    return _expected(ranks, np.ones(len(ranks)), np.arange(1, len(ranks) + 1), len(ranks))
+def measures(gains: IntArray) -> FloatArray:
+    """METRICS of a full ranking, from each hit's gain: how many labels it shares with the query.
+
+    A hit is relevant if its gain is above 0. Only nDCG heeds how far above.
+    """
+    ranks = relevant_ranks(gains)
+    found = np.arange(1, len(ranks) + 1)
+    return _expected(ranks, np.ones(len(ranks)), found, gains[ranks - 1], gains[ranks - 1])
 
 
-def random_measures(relevant: int, among: int, behind: int = 0) -> FloatArray:
-    """Expected METRICS with the relevant cases at random `among` some, `behind` some others."""
-    places = np.arange(1, among + 1)
-    found = 1 + (places - 1) * (relevant - 1) / max(among - 1, 1)
-    return _expected(behind + places, np.full(among, relevant / among), found, relevant)
+def relevant_ranks(gains: IntArray | BoolArray) -> IntArray:
+    """The ranks, from 1, of a ranking's relevant hits."""
+    return np.flatnonzero(gains) + 1
+
+
+def random_measures(*blocks: tuple[int, ...]) -> FloatArray:
+    """The expected METRICS of a ranking that is some blocks in turn, each in random order.
+
+    A block is how many of its cases have the gain 0, 1, 2 and so on.
+    """
+    chances, found, mean_gains, all_gains = [], [], [], []
+    found_before = 0
+    for block in filter(any, blocks):
+        gains = np.repeat(np.arange(len(block)), block)
+        size, relevant = len(gains), sum(block[1:])
+        others_a_place = (relevant - 1) / max(size - 1, 1)
+        chances.append(np.full(size, relevant / size))
+        found.append(found_before + 1 + np.arange(size) * others_a_place)
+        mean_gains.append(np.full(size, gains.mean()))
+        all_gains.append(gains[gains > 0])
+        found_before += relevant
+    ranks = np.arange(1, sum(map(len, chances)) + 1)
+    return _expected(ranks, *map(np.concatenate, (chances, found, mean_gains, all_gains)))
 
 
 def _expected(
-    ranks: IntArray, chance: FloatArray, found: FloatArray | IntArray, relevant: int
+    ranks: IntArray, chance: Array, found: Array, gain: Array, gains: Array
 ) -> FloatArray:
-    """Each rank holds a relevant case by `chance`, and is then the `found`-th to do so."""
-    gains = chance / np.log2(ranks + 1)
-    ideal = 1 / np.log2(np.arange(relevant) + 2)
+    """Each rank is relevant by `chance`, is then the `found`-th such, and has the mean `gain`.
+
+    `gains` are those of all the relevant cases.
+    """
+    relevant = len(gains)
+    discounted = gain / np.log2(ranks + 1)
+    ideal = np.sort(gains)[::-1] / np.log2(np.arange(relevant) + 2)
     return np.array(
         [
             (chance * found / ranks).sum() / relevant,
             *(chance[ranks <= k].sum() / k for k in PRECISION_AT),
             *(chance[ranks <= k].sum() / relevant for k in RECALL_AT),
-            gains[ranks <= NDCG_AT].sum() / ideal[:NDCG_AT].sum(),
-            gains.sum() / ideal.sum(),
+            discounted[ranks <= NDCG_AT].sum() / ideal[:NDCG_AT].sum(),
+            discounted.sum() / ideal.sum(),
         ]
     )
 
@@ -70,3 +97,13 @@ def calibration_error(probabilities: FloatArray, right: BoolArray) -> float:
     """The expected gap between a stated probability and how often it is right, over ten bins."""
     bins = np.minimum((10 * probabilities).astype(int), 9)
     return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
+
+
+def area_under_roc(scores: FloatArray, positive: BoolArray) -> float | None:
+    """The chance that a positive scores above a negative. None unless there are both."""
+    if positive.all() or not positive.any():
+        return None
+    negatives = np.sort(scores[~positive])
+    below = np.searchsorted(negatives, scores[positive], side="left")
+    below_or_tied = np.searchsorted(negatives, scores[positive], side="right")
+    return float((below + below_or_tied).mean() / 2 / len(negatives))

@@ -13,10 +13,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
+from likecase.cases.labels import split_labels
 from likecase.evaluation.statistics import SIGNIFICANT
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
+    """Fill in one of the templates, and write it."""
     environment = Environment(
         loader=PackageLoader("likecase.evaluation"),
         autoescape=True,
@@ -26,11 +28,17 @@ def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> No
     )
     environment.filters["share"] = "{:.3f}".format
     environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
+    environment.tests["sharing_a_label"] = _share_a_label
     environment.globals["significant"] = SIGNIFICANT
     Path(path).write_text(environment.get_template(template).render(**values), encoding="utf-8")
 
 
+def _share_a_label(one: str, other: str) -> bool:
+    return not set(split_labels(one)).isdisjoint(split_labels(other))
+
+
 def panels(count: int, height: float = 3.4, **shared: Any) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the page, with a row of plots in it."""
     figure = Figure(figsize=(10, height), layout="constrained")
     row = list(figure.subplots(1, count, squeeze=False, **shared)[0])
     for axes in row:
@@ -40,7 +48,7 @@ def panels(count: int, height: float = 3.4, **shared: Any) -> tuple[Figure, list
 
 
 def svg(figure: Figure) -> Markup:
-    """With a legend of whatever has a label in the first panel."""
+    """A figure as markup, with a legend of whatever has a label in its first panel."""
     lines, labels = figure.axes[0].get_legend_handles_labels()
     if lines:
         plain = [label.replace("$", r"\$") for label in labels]
@@ -52,7 +60,7 @@ def svg(figure: Figure) -> Markup:
 
 
 def inline(picture: bytes | Image.Image | None) -> str | None:
-    """A picture, or a JPEG's bytes, as an address."""
+    """A picture, or a JPEG's bytes, as a data: URL."""
     if isinstance(picture, Image.Image):
         picture.save(file := io.BytesIO(), "JPEG", quality=92)
         picture = file.getvalue()

@@ -3,57 +3,80 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
-from likecase.arrays import Array, IntArray
+from likecase.arrays import Array, ByteArray, IntArray
 from likecase.cases.grouping import linked, members_of
-from likecase.errors import LikecaseError
+from likecase.cases.labels import Labels, split_labels
+from likecase.errors import LikecaseError, UsageError
 from likecase.progress import counted, notify
+from likecase.sources.entry import Entry
 from likecase.store.cases import CaseSet, codes
 
+PROTOCOLS = ("folds", "leave-one-out")
 FOLDS = 5
 
 MOST_QUERIES = 10_000
 """They put a mean within a hundredth, which more would hardly narrow."""
 
 
+@dataclass(frozen=True)
+class ExternalImage:
+    """What is kept of a query that was read from its file, so that its pixels need not be."""
+
+    descriptors: Mapping[str, Array]
+    """By the key of their features."""
+    fingerprint: ByteArray
+    thumbnail: bytes | None
+    marked_entry: Entry | None
+    """If it has a marked region, its entry: seeking that region takes its pixels again."""
+
+
 @dataclass(frozen=True, slots=True)
-class Probe:
-    """A labelled query."""
+class LabelledQuery:
+    """A query whose right answers are known."""
 
     id: str
-    label: str
+    labels: Labels
     patient: int
-    barred: Sequence[int] | IntArray
-    """Cases left out of its ranking."""
+    """Equal for the queries of one patient."""
+    excluded: Sequence[int]
+    """The numbers of the cases that are left out of its ranking."""
     number: int = 0
-    """The stored case that it is; a query from outside brings the two fields below instead."""
-    descriptors: Mapping[str, Array] = field(default_factory=dict)
-    thumbnail: bytes | None = None
+    """The stored case that it is, if it has no `image`."""
+    image: ExternalImage | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
-class Round:
+class Split:
+    """Some queries, and the cases that they search."""
+
     cases: CaseSet
     """Models are fitted on all of these, and the labelled ones are ranked."""
-    probes: list[Probe]
+    queries: list[LabelledQuery]
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise UsageError(f"The protocol is {' or '.join(PROTOCOLS)}, not {protocol!r}.")
 
 
 def patient_folds(cases: CaseSet, *sameness: IntArray) -> IntArray:
     """Each case's fold. A patient stays whole, and each label is spread as evenly as that allows.
 
-    Cases that agree in any of `sameness`, such as exact copies, also stay together.
+    Cases that agree in any of `sameness`, such as exact copies, also stay together. Each
+    combination of several labels is spread as a label of its own.
     """
     labels = codes(cases.labels)
-    held = np.zeros((FOLDS, labels.max() + 1))
+    counts = np.zeros((FOLDS, labels.max() + 1))
     folds = np.empty(len(cases), int)
-    # The sort is stable, so groups of one size stay in the roster's order, which is random.
+    # The sort is stable, so groups of one size stay in the cases' order, which is random.
     for places in sorted(members_of(linked(cases.patients, *sameness)), key=len, reverse=True):
-        fold = np.lexsort((held.sum(1), held[:, labels[places]].sum(1)))[0]
-        folds[places] = fold
-        np.add.at(held[fold], labels[places], 1)
+        with_these_labels, in_all = counts[:, labels[places]].sum(1), counts.sum(1)
+        emptiest = np.lexsort((in_all, with_these_labels))[0]
+        folds[places] = emptiest
+        np.add.at(counts[emptiest], labels[places], 1)
     if np.ptp(folds) == 0 and (len(cases) == 1 or np.ptp(cases.patients)):
         raise LikecaseError(
             "The cases all come from one image or one patient, so there are no others to query."
@@ -67,42 +90,39 @@ def patient_folds(cases: CaseSet, *sameness: IntArray) -> IntArray:
 
 
 def by_folds(
-    cases: CaseSet, ids: Mapping[int, str], folds: IntArray, *, bar_patient: bool
-) -> list[Round]:
-    """Each fold queries the others. A case in fold -1 is never a query."""
+    cases: CaseSet, ids: Mapping[int, str], folds: IntArray, *, exclude_patient: bool
+) -> list[Split]:
+    """Each fold queries the others. A case in fold −1 is never a query."""
     pairs = np.unique(np.stack([cases.patients, folds]), axis=1)
-    if split := int(np.count_nonzero(np.bincount(pairs[0]) > 1)):
-        notify(
-            f"The folds split {counted(split, 'patient')}. A query's own patient is "
-            + (
-                "left out of its ranking, but not out of the fitting."
-                if bar_patient
-                else "among its hits."
-            )
-        )
-    probes = _probes(cases, ids, bar_patient=bar_patient)
-    return [
-        Round(
-            cases[folds != fold], [probe for place, probe in probes.items() if folds[place] == fold]
-        )
-        for fold in np.unique(folds[folds >= 0])
-    ]
+    if divided := int(np.count_nonzero(np.bincount(pairs[0]) > 1)):
+        left_out = "left out of its ranking, but not out of the fitting"
+        effect = left_out if exclude_patient else "among its hits"
+        notify(f"The folds split {counted(divided, 'patient')}. A query's own patient is {effect}.")
+    queries = stored_queries(cases, ids, exclude_patient=exclude_patient)
+    splits = []
+    for fold in np.unique(folds[folds >= 0]):
+        own = [query for place, query in queries.items() if folds[place] == fold]
+        splits.append(Split(cases[folds != fold], own))
+    return splits
 
 
-def leave_one_out(cases: CaseSet, ids: Mapping[int, str]) -> list[Round]:
+def leave_one_out(cases: CaseSet, ids: Mapping[int, str]) -> list[Split]:
     """The PD-LST paper's protocol: fitted on all, and each case against every other."""
-    return [Round(cases, list(_probes(cases, ids, bar_patient=False).values()))]
+    return [Split(cases, list(stored_queries(cases, ids, exclude_patient=False).values()))]
 
 
-def _probes(cases: CaseSet, ids: Mapping[int, str], *, bar_patient: bool) -> dict[int, Probe]:
-    rows = list(zip(cases.numbers.tolist(), cases.patients.tolist(), cases.labels, strict=True))
-    theirs = defaultdict(list)
-    for number, patient, _ in rows:
-        theirs[patient].append(number)
-    labelled = ((place, row) for place, row in enumerate(rows) if row[2] is not None)
-    return {
-        place: Probe(
-            ids[number], label, patient, theirs[patient] if bar_patient else [number], number
-        )
-        for place, (number, patient, label) in islice(labelled, MOST_QUERIES)
-    }
+def stored_queries(
+    cases: CaseSet, ids: Mapping[int, str], *, exclude_patient: bool
+) -> dict[int, LabelledQuery]:
+    """The first labelled cases as queries, by their places."""
+    numbers, patients = cases.numbers.tolist(), cases.patients.tolist()
+    cases_of = defaultdict(list)
+    for number, patient in zip(numbers, patients, strict=True):
+        cases_of[patient].append(number)
+    queries = {}
+    for place in np.flatnonzero(cases.labels.astype(bool))[:MOST_QUERIES].tolist():
+        number, patient = numbers[place], patients[place]
+        excluded = cases_of[patient] if exclude_patient else [number]
+        labels = split_labels(cases.labels[place])
+        queries[place] = LabelledQuery(ids[number], labels, patient, excluded, number)
+    return queries

@@ -3,44 +3,46 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from likecase.arrays import FloatArray
-from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.evaluation import protocols
-from likecase.evaluation.material import (
-    Openable,
+from likecase.errors import LikecaseError, UsageError
+from likecase.evaluation.gallery import Gallery, Outcome
+from likecase.evaluation.manifest_queries import ManifestQueries, read_queries
+from likecase.evaluation.material import CollectionOrFolder, open_testbed
+from likecase.evaluation.protocols import (
+    LabelledQuery,
+    Split,
+    by_folds,
     check_protocol,
-    comparable_cases,
-    folds_of,
-    opened,
-    prepare,
+    leave_one_out,
 )
-from likecase.evaluation.protocols import Probe, Round
+from likecase.evaluation.rankings import rankings
 from likecase.evaluation.results import Evaluation
-from likecase.evaluation.scoring import Gallery, Outcome
 from likecase.evaluation.trec import TrecFiles
 from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify, progress
-from likecase.searching.filters import column_values
-from likecase.searching.queries import expanded, resolve
+from likecase.searching.queries import expanded
 from likecase.settings import Settings
-from likecase.sources.entry import Entry
 from likecase.sources.gathering import queries_in
-from likecase.sources.tables.columns import column_name, comparable
+from likecase.sources.tables.columns import column_name
+from likecase.store.cases import CaseSet
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+MOST_SCORED_LABELS = 200
+"""Under `learned`, how many of the commonest labels get an AUC of their own."""
+
 
 def evaluate(
-    collection: Openable,
+    collection: CollectionOrFolder,
     methods: Sequence[str | Method] = (),
     *,
     settings: Settings | None = None,
@@ -52,7 +54,7 @@ def evaluate(
     include_same_patient: bool = False,
     trec: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
-    """Score methods, by default those held. A hit is relevant if it has the query's `label`.
+    """Score methods, by default those held. A hit is relevant if it shares a `label`.
 
     Five folds of patients each query the other four, on which everything is fitted. `folds` names
     a column to take the folds from, and `queries` a manifest that queries the whole collection.
@@ -60,138 +62,129 @@ def evaluate(
     check_protocol(protocol)
     if (folds is not None) + (queries is not None) + (protocol != "folds") > 1:
         raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
-    collection = opened(collection)
-    store, chosen = collection.store, collection.catalogue.chosen(methods, settings)
+    testbed = open_testbed(collection)
+    store, chosen = testbed.store, testbed.catalogue.chosen(methods, settings)
     for method in () if learned else chosen:
         method.note_unused_metric()
-    manifest = (
-        None
-        if queries is None
-        else [one for row in queries_in([queries]) for one in expanded(store, row)]
-    )
-    unreadable = prepare(collection, chosen, label)
+    rows = [] if queries is None else queries_in([queries])
+    entries = [entry for row in rows for entry in expanded(store, row)]
+    unreadable = testbed.prepare(chosen, label)
 
     with store.database.transaction():
-        cases = comparable_cases(store, chosen, label)
-        ids = dict(
-            zip(cases.numbers.tolist(), store.cases.column("id").at(cases.numbers), strict=True)
-        )
+        cases = testbed.cases(chosen, label)
+        ids = _ids(store, cases)
         if len(set(cases.labels.tolist()) - {None}) == 1:
             notify(f"Every case has the same {column_name(label)}, so any ranking is perfect.")
-        if manifest:
-            probes = list(
-                _outside(store, manifest, chosen, label, include_same_patient, unreadable)
+        with_patient_id = {ids[n] for n in cases.numbers[testbed.has_patient_id(cases)].tolist()}
+        if queries is not None:
+            manifest = read_queries(
+                store, entries, chosen, label, include_same_patient=include_same_patient
             )
-            held_out = np.isin(cases.numbers, [probe.number for probe in probes])
-            if held_out.all():
-                raise LikecaseError(
-                    "The queries are the collection's own cases, which leaves none to rank. "
-                    "Name other images, or leave out --queries to score by patient folds."
-                )
-            rounds, name = [Round(cases[~held_out], probes)], "queries from a manifest"
+            unreadable, with_patient_id = unreadable | manifest.unreadable, manifest.with_patient_id
+            splits, name = [_held_out(cases, manifest)], "queries from a manifest"
         elif protocol == "leave-one-out":
-            rounds = protocols.leave_one_out(cases, ids)
-            name = "leave one case out, fitted on all cases, own patient included"
+            splits, name = leave_one_out(cases, ids), "leave one case out, fitted on all cases"
+            name += ", own patient included" if with_patient_id else ""
         else:
-            split = folds_of(store, cases, folds)
-            rounds = protocols.by_folds(cases, ids, split, bar_patient=not include_same_patient)
-            name = f"{len(rounds)} folds by {column_name(folds or 'patient')}"
+            assigned = testbed.folds(cases, folds)
+            splits = by_folds(cases, ids, assigned, exclude_patient=not include_same_patient)
+            unit = column_name(folds or ("patient" if with_patient_id else "image"))
+            name = f"{len(splits)} folds by {unit}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
-        probes, outcomes, baselines = _play(store, rounds, chosen, ids, files, learned=learned)
+        scored = _score(store, splits, chosen, ids, files, learned=learned)
+    labelled = cases[cases.labels.astype(bool)]
     return Evaluation(
         protocol=name + ("; learned from labels" if learned else ""),
         label=column_name(label),
         settings={method.name: method.settings for method in chosen},
-        probes=probes,
-        outcomes=outcomes,
-        baselines={name: np.mean(rows, 0) for name, rows in baselines.items()},
+        queries=scored.queries,
+        with_patient_id=with_patient_id,
+        outcomes=scored.outcomes,
+        baselines=scored.baselines,
+        scored_labels=scored.labels or [],
         cases={
-            n: (ids[n], name)
-            for n, name in zip(cases.numbers.tolist(), cases.labels, strict=True)
-            if name
+            number: (ids[number], labels)
+            for number, labels in zip(labelled.numbers.tolist(), labelled.labels, strict=True)
         },
-        thumbnail=store.thumbnail,
+        thumbnail=lambda number: store.thumbnail(ids[number]),
         unreadable=unreadable,
     )
 
 
-def _play(
+class _Scored(NamedTuple):
+    queries: list[LabelledQuery]
+    outcomes: dict[str, list[Outcome]]
+    baselines: dict[str, FloatArray]
+    labels: list[str] | None
+    """Under `learned`, the labels whose probabilities the outcomes keep."""
+
+
+def _ids(store: Store, cases: CaseSet) -> dict[int, str]:
+    ids = store.cases.column("id").at(cases.numbers)
+    return dict(zip(cases.numbers.tolist(), ids, strict=True))
+
+
+def _held_out(cases: CaseSet, manifest: ManifestQueries) -> Split:
+    is_query = np.isin(cases.numbers, manifest.indexed)
+    if is_query.all():
+        raise LikecaseError(
+            "The queries are the collection's own cases, which leaves none to rank. "
+            "Name other images, or leave out --queries to score by folds."
+        )
+    return Split(cases[~is_query], manifest.queries)
+
+
+def _score(
     store: Store,
-    rounds: Sequence[Round],
+    splits: Sequence[Split],
     methods: Sequence[Method],
-    ids: dict[int, str],
+    ids: Mapping[int, str],
     files: TrecFiles | None,
     *,
     learned: bool,
-) -> tuple[list[Probe], dict[str, list[Outcome]], dict[str, list[FloatArray]]]:
-    galleries = [Gallery(round) for round in rounds]
-    probes = [probe for gallery in galleries for probe in gallery.probes]
-    if not probes:
+) -> _Scored:
+    """Fit each method on each split, and measure its ranking for each query."""
+    galleries = [Gallery(split) for split in splits]
+    queries = [query for gallery in galleries for query in gallery.queries]
+    if not queries:
         raise LikecaseError(
-            "No query has a label that another patient's case has too: nothing to score."
+            "No query shares a label with a case that it may rank: nothing to score."
         )
-    if lonely := sum(len(round.probes) for round in rounds) - len(probes):
-        notify(f"Did not score {counted(lonely, 'case')} whose label no ranked case has.")
+    if unscored := sum(len(split.queries) for split in splits) - len(queries):
+        notify(f"Did not score {counted(unscored, 'case')} whose label no ranked case has.")
+    counts = Counter(label for query in queries for label in query.labels)
+    labels = [label for label, _ in counts.most_common(MOST_SCORED_LABELS)] if learned else None
+
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     baselines: dict[str, list[FloatArray]] = defaultdict(list)
-    with progress("Evaluating", len(probes) * len(methods)) as advance:
-        for round, gallery in zip(rounds, galleries, strict=True):
-            fit = Fitter(store, round.cases)
-            names = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
-            for method in methods if gallery.probes else ():
-                for probe, order, guess in gallery.rankings(store, method, fit, learned=learned):
-                    outcomes[method.name].append(gallery.outcome(probe, order, guess))
-                    if files:
-                        relevant = order[gallery.is_relevant(probe, order)]
-                        files.add(
-                            method.name, probe.id, names[order].tolist(), names[relevant].tolist()
-                        )
+    with progress("Evaluating", len(queries) * len(methods)) as advance:
+        for split, gallery in zip(splits, galleries, strict=True):
+            if not gallery.queries:
+                continue
+            fitter = Fitter(store, split.cases)
+            for method in methods:
+                for outcome in _outcomes(store, gallery, fitter, method, labels, ids, files):
+                    outcomes[method.name].append(outcome)
                     advance(1)
             for name, rows in gallery.baselines().items():
                 baselines[name] += rows
-    return probes, dict(outcomes), baselines
+    means = {name: np.mean(rows, 0) for name, rows in baselines.items()}
+    return _Scored(queries, dict(outcomes), means, labels)
 
 
-def _outside(
+def _outcomes(
     store: Store,
-    entries: Sequence[Entry],
-    methods: Sequence[Method],
-    column: str,
-    include_same_patient: bool,
-    unreadable: dict[str, str],
-) -> Iterator[Probe]:
-    column = column_name(column)
-    if not any(column in entry.facts for entry in entries):
-        raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
-    features = {method.features_key: method for method in methods}
-    spellings = {comparable(value): value for value in column_values(store, column).values[1:]}
-    patients: dict[object, int] = {}
-    with progress("Reading queries", len(entries)) as advance:
-        for place, entry in enumerate(entries, 1):
-            advance(1)
-            if not (label := entry.facts.get(column)):
-                continue
-            try:
-                query = resolve(store, entry)
-            except UnreadableError as error:
-                notify(unreadable.setdefault(entry.name, str(error)))
-                continue
-            picture = query.item
-            for method in methods if picture or not query.record else ():
-                if query.kind not in method.takes:
-                    raise UsageError(
-                        f"{entry.name} is a {query.kind}, which {method.name} cannot be scored on."
-                    )
-            yield Probe(
-                f"query-{place}",
-                spellings.get(comparable(label), label),
-                patients.setdefault(query.patient or place, len(patients)),
-                query.itself + ([] if include_same_patient else query.relatives),
-                query.record.number if query.record else 0,
-                {key: method.describe(picture) for key, method in features.items()}
-                if picture
-                else {},
-                picture.thumbnail()
-                if picture
-                else store.thumbnail(query.record.id if query.record else ""),
-            )
+    gallery: Gallery,
+    fitter: Fitter,
+    method: Method,
+    scored_labels: Sequence[str] | None,
+    ids: Mapping[int, str],
+    files: TrecFiles | None,
+) -> Iterator[Outcome]:
+    embeddings = fitter.space(method, gallery.cases.numbers)
+    gallery_ids = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
+    for query, order, prediction in rankings(store, gallery, embeddings, scored_labels):
+        gains = gallery.gains(query, order)
+        if files:
+            files.add(method.name, query.id, gallery_ids[order].tolist(), gains.tolist())
+        yield gallery.outcome(order, gains, prediction)

@@ -13,7 +13,8 @@ import numpy as np
 
 from likecase.arrays import FloatArray
 from likecase.errors import UsageError
-from likecase.evaluation.material import Openable, check_protocol, comparable_cases, opened, prepare
+from likecase.evaluation.material import CollectionOrFolder, open_testbed
+from likecase.evaluation.protocols import check_protocol
 from likecase.evaluation.statistics import intervals
 from likecase.evaluation.trials import Trials, run_trials
 from likecase.pipeline.method import Method, configured
@@ -27,8 +28,11 @@ MOST_SETTINGS = 100_000
 
 @dataclass(frozen=True)
 class Sweep:
+    """The precision of a method under each combination of some settings."""
+
     trials: Trials
     varied: Sequence[str]
+    """The names of the settings in the grid."""
     protocol: str
 
     def rows(self) -> list[dict[str, Any]]:
@@ -62,7 +66,7 @@ class Sweep:
 
 
 def sweep(
-    collection: Openable,
+    collection: CollectionOrFolder,
     grid: Grid,
     *,
     method: str | Method = "pd-lst",
@@ -74,16 +78,16 @@ def sweep(
     check_protocol(protocol)
     if not 1 <= k <= 100:
         raise UsageError(f"k is the deepest rank scored, from 1 to 100, not {k}.")
-    collection = opened(collection)
-    methods = combinations(collection.catalogue.chosen([method])[0], grid)
-    prepare(collection, methods, label)
-    with collection.store.database.transaction():
-        cases = comparable_cases(collection.store, methods, label)
-        trials = run_trials(collection.store, cases, methods, protocol, k)
+    testbed = open_testbed(collection)
+    methods = combinations(testbed.catalogue.chosen([method])[0], grid)
+    testbed.prepare(methods, label)
+    with testbed.store.database.transaction():
+        trials = run_trials(testbed, testbed.cases(methods, label), methods, protocol, k)
     return Sweep(trials, list(grid), protocol)
 
 
 def combinations(method: Method, grid: Grid) -> list[Method]:
+    """The method under each combination of the grid's values."""
     values = [[one] if isinstance(one, str | int | float) else list(one) for one in grid.values()]
     if not 0 < (size := math.prod(map(len, values))) <= MOST_SETTINGS:
         raise UsageError(f"A grid may have 1 to {MOST_SETTINGS:,} combinations, not {size:,}.")

@@ -18,7 +18,8 @@ class TrecFiles:
         for path in (self._qrels, *self._runs.values()):
             path.write_text("")
 
-    def add(self, method: str, query: str, ranking: Sequence[str], relevant: Sequence[str]) -> None:
+    def add(self, method: str, query: str, ranking: Sequence[str], gains: Sequence[int]) -> None:
+        """Append a query's ranking, as ids. A hit's gain is its grade of relevance."""
         run, query = self._runs[method], _word(query)
         tag, last = run.stem, len(ranking)
         with run.open("a", encoding="utf-8") as file:
@@ -27,8 +28,9 @@ class TrecFiles:
                 file.write(f"{query} Q0 {id} {n + 1} {last - n} {tag}\n")
         if query not in self._judged:
             self._judged.add(query)
+            judged = sorted(zip(map(_word, ranking), gains, strict=True))
             with self._qrels.open("a", encoding="utf-8") as file:
-                file.writelines(f"{query} 0 {id} 1\n" for id in sorted(map(_word, relevant)))
+                file.writelines(f"{query} 0 {id} {gain}\n" for id, gain in judged if gain)
 
 
 def _word(id: str) -> str:

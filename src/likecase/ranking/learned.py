@@ -1,4 +1,4 @@
-"""Rank by the chance of sharing the query's label, and within a label by appearance."""
+"""Rank by the chance of sharing a label with the query, and within a label by appearance."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,71 +8,98 @@ import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError
-from likecase.ranking.guessing import Guesser
+from likecase.ranking.label_matrix import LabelMatrix
+from likecase.ranking.label_prediction import Completed, LabelPrediction
 
 APPEARANCE = 1e-3
-FEWEST_PATIENTS = 5
-"""A label with fewer gets no probability."""
+"""The weight of the plain score, which only orders cases that are equally likely."""
 
-PARTS = 5
+METRIC_FOLDS = 5
 
 Metric = Callable[[FloatArray, IntArray], FloatArray]
 """Labelled points → a matrix that maps points to where distance agrees with the labels."""
 
 
-class Others(NamedTuple):
-    """Cases besides those that were learnt from."""
+class OtherCases(NamedTuple):
+    """Cases to be scored that are not the training cases."""
 
     points: FloatArray
     columns: Sequence[Array]
-    """Their labels, or None where those are missing or must not count."""
+    """For each column, their cells: None where one is missing or must not count."""
 
 
-class Learned:
+class LabelRanker:
+    """Learns from labelled cases. `excluded` masks those whose labels must not inform a query."""
+
     def __init__(
         self, points: FloatArray, labels: Array, patients: IntArray, metric: Metric | None = None
     ) -> None:
-        """`labels` are text, or None where missing."""
-        self.names: list[str] = sorted(set(labels.tolist()) - {None})
+        """`labels` are cells such as "a" or "a|b", or None. A `metric` ranks in their place."""
+        matrix = LabelMatrix.parse(labels.tolist())
+        self.names: Sequence[str] = matrix.names
         if len(self.names) < 2:
             raise LikecaseError(
                 "Learning needs cases with two different labels at least. Label some more."
             )
-        self._guesser = Guesser(points, self.names, labels.tolist(), patients)
+        self._prediction = LabelPrediction(points, matrix, patients)
         self._points, self._patients, self._metric = points, patients, metric
-        self._mapping = lru_cache(PARTS + 1)(self._map)
+        self._projection = lru_cache(METRIC_FOLDS + 1)(self._fit_metric)
 
-    def probabilities(self, point: FloatArray, own: BoolArray) -> FloatArray:
-        """Each label's, whatever labels the `own` cases have."""
-        return np.asarray(self._guesser.predictor(own)(point[None])[0])
+    def probabilities(self, point: FloatArray, excluded: BoolArray) -> FloatArray:
+        """The probability that a query has each of the labels in `names`."""
+        return np.asarray(self._prediction.predictor(excluded)(point[None])[0])
 
-    def __call__(
+    def patients_with(self, label: int, excluded: BoolArray) -> int:
+        """How many patients stand behind a label."""
+        return self._prediction.patients_with(label, excluded)
+
+    def scores(
         self,
         point: FloatArray,
         probabilities: FloatArray,
         plain: FloatArray,
-        own: BoolArray,
-        others: Others | None = None,
+        excluded: BoolArray,
+        others: OtherCases | None = None,
     ) -> FloatArray:
-        """The scores of the cases that it has learnt from, or else of the `others`."""
+        """The scores of the training cases for a query, or else those of the `others`."""
         if self._metric:
-            projection, mapped = self._mapping(frozenset((self._patients[own] % PARTS).tolist()))
-            mapped = others.points @ projection if others else mapped
-            return np.asarray(1 / (1 + np.linalg.norm(mapped - point @ projection, axis=1)))
-        labels, guesses = self._guesser.guessed(own, others and (others.points, others.columns[0]))
-        agreement = probabilities[labels]
-        agreement[labels < 0] = guesses @ probabilities
-        return (agreement + APPEARANCE * plain) / (1 + APPEARANCE)
+            return self._metric_scores(point, excluded, others)
+        if others:
+            labels = LabelMatrix.parse(others.columns[0].tolist(), self.names)
+            completed = self._prediction.complete(others.points, labels, excluded)
+        else:
+            completed = self._prediction.completed(excluded)
+        is_exclusive = self._prediction.predictor(excluded).is_exclusive
+        chance = chance_of_sharing(probabilities, completed, is_exclusive=is_exclusive)
+        return (chance + APPEARANCE * plain) / (1 + APPEARANCE)
 
-    def backing(self, label: int, own: BoolArray) -> tuple[int, bool]:
-        """How many other patients have the label, and whether they are enough for a probability."""
-        patients = self._guesser.backing(label, own)
-        return patients, patients >= FEWEST_PATIENTS
+    def _metric_scores(
+        self, point: FloatArray, excluded: BoolArray, others: OtherCases | None
+    ) -> FloatArray:
+        # A metric must be fitted anew, so patients are left out a whole fold at a time.
+        folds = frozenset((self._patients[excluded] % METRIC_FOLDS).tolist())
+        projection, projected = self._projection(folds)
+        if others:
+            projected = others.points @ projection
+        return np.asarray(1 / (1 + np.linalg.norm(projected - point @ projection, axis=1)))
 
-    def _map(self, parts: frozenset[int]) -> tuple[FloatArray, FloatArray]:
-        """A metric must be fitted anew, so patients are left out a whole part at a time."""
+    def _fit_metric(self, without: frozenset[int]) -> tuple[FloatArray, FloatArray]:
+        """The metric fitted without these folds, and the training points under it."""
         assert self._metric is not None
-        labels = self._guesser.labels
-        known = (labels >= 0) & ~np.isin(self._patients % PARTS, list(parts))
-        projection = self._metric(self._points[known], labels[known])
+        labels = self._prediction.labels
+        known = labels.is_labelled & ~np.isin(self._patients % METRIC_FOLDS, list(without))
+        projection = self._metric(self._points[known], labels[known].combinations())
         return projection, self._points @ projection
+
+
+def chance_of_sharing(query: FloatArray, cases: Completed, *, is_exclusive: bool) -> FloatArray:
+    """The chance that each case shares a label with a query of these label probabilities."""
+    of_own_labels = np.append(query, 0)[cases.known.codes]
+    unlabelled = ~cases.known.is_labelled
+    if is_exclusive:
+        chance = of_own_labels.sum(1)
+        chance[unlabelled] = cases.predicted @ query
+    else:
+        chance = 1 - (1 - of_own_labels).prod(1)
+        chance[unlabelled] = 1 - (1 - cases.predicted * query).prod(1)
+    return np.asarray(chance)

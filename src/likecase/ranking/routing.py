@@ -1,18 +1,22 @@
 """Route a query down a hierarchy of labels, for as long as its way is clear."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
-from likecase.ranking.guessing import Guesser
-from likecase.ranking.learned import FEWEST_PATIENTS, Others
+from likecase.cases.labels import split_labels
+from likecase.ranking.label_matrix import LabelMatrix
+from likecase.ranking.label_prediction import FEWEST_PATIENTS, LabelPrediction
+from likecase.ranking.learned import OtherCases
 
 SURE = 0.6
 """A lower bar ranks better on average, but at a half a choice of two would never be declined."""
 
 Path = tuple[str, ...]
+"""One label for each level, from the broadest down."""
 
 
 @dataclass(frozen=True)
@@ -32,67 +36,78 @@ class Route:
 
 
 class Router:
+    """Learns a hierarchy. `excluded` masks the training cases that must not inform a query."""
+
     def __init__(self, points: FloatArray, levels: Sequence[Array], patients: IntArray) -> None:
-        """Each of `levels`, the broadest first, holds a text label a case, or None."""
+        """Each of `levels`, the broadest first, holds a cell a case: "a", "a|b" or None."""
         self._levels = [
-            _Level(points, _paths(levels[: depth + 1]), patients) for depth in range(len(levels))
+            _Level(points, levels[: depth + 1], patients) for depth in range(len(levels))
         ]
 
-    def __call__(self, point: FloatArray, own: BoolArray, *, sure: float = SURE) -> Route:
-        """The query's route, whatever labels the `own` cases have."""
+    def __call__(self, point: FloatArray, excluded: BoolArray, *, sure: float = SURE) -> Route:
+        """The route of a query."""
         steps: list[Step] = []
         for level in self._levels:
-            step = level.step(point, own, tuple(step.label for step in steps))
+            step = level.step(point, excluded, tuple(step.label for step in steps))
             if step and steps and step.confidence > steps[-1].confidence:
-                step = Step(step.label, steps[-1].confidence, step.patients)
+                step = replace(step, confidence=steps[-1].confidence)
             if not step or step.confidence < sure or step.patients < FEWEST_PATIENTS:
                 return Route(tuple(steps), step)
             steps.append(step)
         return Route(tuple(steps))
 
     def scores(
-        self, route: Route, plain: FloatArray, own: BoolArray, others: Others | None = None
+        self, route: Route, plain: FloatArray, excluded: BoolArray, others: OtherCases | None = None
     ) -> FloatArray:
         """Cases that share more of the route come first, and otherwise keep their plain order."""
         if not route.steps:
             return plain
         path = tuple(step.label for step in route.steps)
-        along, shared = np.ones(len(plain), bool), np.zeros(len(plain))
+        on_route, shared_steps = np.ones(len(plain), bool), np.zeros(len(plain))
         for depth, level in enumerate(self._levels[: len(path)], 1):
-            along &= level.members(path[:depth], own, others)
-            shared += along
+            on_route &= level.members(path[:depth], excluded, others)
+            shared_steps += on_route
         # Plain scores are at most 1 but have no floor, so they are squeezed into (0, 1].
-        return np.asarray((shared + 1 / (2 - plain.astype(np.float64))) / (len(path) + 1))
+        squeezed = 1 / (2 - plain.astype(np.float64))
+        return np.asarray((shared_steps + squeezed) / (len(path) + 1))
 
 
 class _Level:
     """One classifier over whole paths: a liver in CT and a liver in ultrasound look unalike."""
 
-    def __init__(self, points: FloatArray, paths: list[Path], patients: IntArray) -> None:
-        self._paths = sorted({path for path in paths if None not in path})
-        self._guesser = Guesser(points, self._paths, paths, patients)
+    def __init__(self, points: FloatArray, levels: Sequence[Array], patients: IntArray) -> None:
+        self._labels = LabelMatrix.of(_paths(levels))
+        self._paths: Sequence[Path] = self._labels.names
+        self._prediction = LabelPrediction(points, self._labels, patients)
 
-    def step(self, point: FloatArray, own: BoolArray, above: Path) -> Step | None:
-        labels = self._guesser.labels[~own]
-        present = np.unique(labels[labels >= 0])
-        below = [label for label in present if self._paths[label][:-1] == above]
+    def step(self, point: FloatArray, excluded: BoolArray, above: Path) -> Step | None:
+        """The likeliest label under the path `above`. None if there is no choice to make."""
+        labels = self._labels[~excluded]
+        present = np.flatnonzero(labels.counts()).tolist()
+        choices = [code for code in present if self._paths[code][:-1] == above]
         # A label without a rival wins every query, which is right only if all cases have it.
-        if not below or (len(present) < 2 and (labels < 0).any()):
+        if not choices or (len(present) < 2 and not labels.is_labelled.all()):
             return None
-        [chances] = self._guesser.predictor(own)(point[None])
-        label = below[int(chances[below].argmax())]
-        return Step(
-            self._paths[label][-1], float(chances[label]), self._guesser.backing(label, own)
-        )
+        [chances] = self._prediction.predictor(excluded)(point[None])
+        best = choices[int(chances[choices].argmax())]
+        patients = self._prediction.patients_with(best, excluded)
+        return Step(self._paths[best][-1], float(chances[best]), patients)
 
-    def members(self, path: Path, own: BoolArray, others: Others | None) -> BoolArray:
-        """The cases with this path, or likeliest to have it where theirs is missing or barred."""
-        given = others and (others.points, _paths(others.columns[: len(path)]))
-        labels, guesses = self._guesser.guessed(own, given)
-        found = labels == (wanted := self._paths.index(path))
-        found[labels < 0] = guesses.argmax(1) == wanted
-        return np.asarray(found)
+    def members(self, path: Path, excluded: BoolArray, others: OtherCases | None) -> BoolArray:
+        """The cases that have this path, or probably do where theirs is missing or excluded."""
+        if others:
+            labels = LabelMatrix.of(_paths(others.columns[: len(path)]), self._paths)
+            known, predicted = self._prediction.complete(others.points, labels, excluded)
+        else:
+            known, predicted = self._prediction.completed(excluded)
+        code = self._paths.index(path)
+        found = known.having(code)
+        found[~known.is_labelled] = (predicted.argmax(1) == code) | (predicted[:, code] > 0.5)
+        return found
 
 
-def _paths(levels: Sequence[Array]) -> list[Path]:
-    return list(zip(*(level.tolist() for level in levels), strict=True))
+def _paths(levels: Sequence[Array]) -> list[tuple[Path, ...]]:
+    """Each case's paths: several if it has several labels, and none if it lacks a level."""
+    rows = list(zip(*(level.tolist() for level in levels), strict=True))
+    paths = {cells: tuple(product(*map(split_labels, cells))) for cells in set(rows)}
+    return [paths[cells] for cells in rows]

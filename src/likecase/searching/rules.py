@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from likecase.errors import UsageError
-from likecase.searching.filters import Where, one_or_many
+from likecase.searching.conditions import Where, one_or_many
 from likecase.searching.queries import Named
 
 AUTO = "auto"

@@ -10,7 +10,8 @@ import numpy as np
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.feedback import POOL, Relevance, Views
-from likecase.ranking.learned import Others
+from likecase.ranking.label_prediction import FEWEST_PATIENTS
+from likecase.ranking.learned import OtherCases
 from likecase.ranking.neighbours import best, best_among
 from likecase.ranking.topics import two_steps
 from likecase.results.hits import Routing, Turn
@@ -112,17 +113,17 @@ def _by_labels(asked: Asked, seen: Embeddings) -> Scoring:
     likely = []
     for place, label in enumerate(best(chances, MOST_LIKELY)):
         if chances[label] >= LIKELY or (not place and chances[label]):
-            patients, is_backed = learned.backing(label, own)
-            stated = round(float(chances[label]), 4) if is_backed else None
+            patients = learned.patients_with(label, own)
+            stated = round(float(chances[label]), 4) if patients >= FEWEST_PATIENTS else None
             likely.append((learned.names[label], stated, patients))
 
     def scores(pool: Candidates) -> FloatArray:
         others = None if pool is known else _others(asked, pool, ["label"])
-        return learned(point, chances, asked.plain(pool), own, others)
+        return learned.scores(point, chances, asked.plain(pool), own, others)
 
     def proposed(count: int) -> list[IntArray]:
         labels = snapshot.column("label")
-        groups = (asked.shown & labels.among([name]) for name, _, _ in likely[:2])
+        groups = (asked.shown & labels.having(name) for name, _, _ in likely[:2])
         return [asked.nearest(WIDER * count), *(asked.nearest(count, group) for group in groups)]
 
     return Scoring(scores, proposed, likely)
@@ -147,7 +148,7 @@ def _routed(asked: Asked) -> Scoring:
     def proposed(count: int) -> list[IntArray]:
         along, found = asked.shown, [asked.nearest(WIDER * count)]
         for level, step in zip(levels, route.steps, strict=False):
-            along = along & snapshot.column(level).among([step.label])
+            along = along & snapshot.column(level).having(step.label)
             found.append(asked.nearest(count, along))
         return found
 
@@ -155,11 +156,11 @@ def _routed(asked: Asked) -> Scoring:
     return Scoring(scores, proposed, routing=routing)
 
 
-def _others(asked: Asked, pool: Candidates, columns: Sequence[str]) -> Others:
+def _others(asked: Asked, pool: Candidates, columns: Sequence[str]) -> OtherCases:
     values: list[Array] = [asked.snapshot.column(name).at(pool.numbers) for name in columns]
     for column in values:
         column[pool.holds(asked.own)] = None
-    return Others(pool.space.points, values)
+    return OtherCases(pool.space.points, values)
 
 
 def _by_topic(asked: Asked, topical: Topical) -> Scoring:

@@ -12,6 +12,7 @@ from likecase.progress import notify
 from likecase.ranking.copies import copies_among
 from likecase.ranking.neighbours import at_most, best_among
 from likecase.results.hits import Hit, Hits, Likely
+from likecase.searching.conditions import parse_where
 from likecase.searching.index import Candidates, Index
 from likecase.searching.out_of_distribution import NEAREST, is_unfamiliar, likeness
 from likecase.searching.queries import NO_QUERY, Query
@@ -82,7 +83,7 @@ def _shown(
 ) -> BoolArray:
     shown = index.has & snapshot.matching(rules.where) if rules.where else index.has.copy()
     if rules.where and not shown.any():
-        notify(f"No case has the {' and '.join(rules.where)} asked for.")
+        notify(f"No case has {' and '.join(map(str, parse_where(rules.where)))}.")
     shown[[*query.itself, *judged.liked, *judged.unliked]] = False
     if rules.suggest and (stored := snapshot.topics.get(rules.topic or AUTO)):
         shown[stored.members] = shown[stored.negatives] = False
@@ -174,7 +175,7 @@ def _differential(asked: Asked, how: Scoring) -> list[Likely] | None:
         return None
     index, labels, found = asked.index, asked.snapshot.column("label"), []
     for name, probability, patients in how.likely:
-        theirs = labels.among([name]) & index.has
+        theirs = labels.having(name) & index.has
         theirs[asked.own] = False
         among = theirs & asked.shown if (theirs & asked.shown).any() else theirs
         pool = index.whole or index.pool(asked.nearest(1, among))

@@ -1,8 +1,7 @@
 """A collection's indexes, columns and what is learnt from them, kept while it is unchanged."""
 
-import json
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
-from likecase.ranking.learned import Learned
+from likecase.ranking.learned import LabelRanker
 from likecase.ranking.routing import Router
-from likecase.searching.filters import Where, column_values, matching, one_or_many
+from likecase.searching.conditions import Where, parse_where
+from likecase.searching.filters import column_values, matching
 from likecase.searching.index import UNFINISHED, Candidates, Index
 from likecase.searching.topic_learning import Examples
 from likecase.searching.topical import Topical
@@ -42,7 +42,7 @@ class Snapshot:
         self.learned = lru_cache(2)(self._learn_labels)
         self.topical = lru_cache(8)(self._learn_topic)
         self.router = lru_cache(2)(self._learn_routes)
-        self._matching = lru_cache(64)(lambda where: matching(store, json.loads(where)))
+        self._matching = lru_cache(64)(partial(matching, store))
 
     @cached_property
     def topics(self) -> dict[str, StoredTopic]:
@@ -75,8 +75,7 @@ class Snapshot:
         return found
 
     def matching(self, where: Where) -> BoolArray:
-        listed = {heading: one_or_many(given) for heading, given in where.items()}
-        return self._matching(json.dumps(listed, default=str))
+        return self._matching(parse_where(where))
 
     def topic(self, name: str) -> StoredTopic:
         if name not in self.topics:
@@ -149,9 +148,9 @@ class Snapshot:
         )
         return known, [column.at(known.numbers) for column in found]
 
-    def _learn_labels(self, index: Index) -> tuple[Candidates, Learned]:
+    def _learn_labels(self, index: Index) -> tuple[Candidates, LabelRanker]:
         known, [labels] = self._taught(index, ["label"])
-        return known, Learned(known.space.points, labels, known.patients, index.method.metric)
+        return known, LabelRanker(known.space.points, labels, known.patients, index.method.metric)
 
     def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Candidates, Router]:
         known, levels = self._taught(index, columns)

@@ -13,7 +13,7 @@ from likecase.collection import Collection
 from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.layout import layout
-from likecase.searching.filters import Where
+from likecase.searching.conditions import Where
 
 PLACES = 10_000
 """Along each side of the map."""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from likecase.evaluation.pages import panels, svg
 from likecase.evaluation.paper.plan import CONTROLS, DEPTH
 
-PROTOCOL_TITLES = {"leave-one-out": "The paper's protocol", "folds": "Held-out patients"}
+PROTOCOL_TITLES = {"leave-one-out": "The paper's protocol", "folds": "Held out"}
 DEPTHS = np.arange(1, DEPTH + 1)
 
 

@@ -45,7 +45,7 @@ class Insight:
         self._kept = bags.fitted(SHOWN)["kept"]
         self._assigned = [nearest(bag, self._words) for bag in bags.descriptors]
         self._frames = cache(self._read)
-        # The first of each label: the roster's order is random, so none is picked for its result.
+        # The first of each label: the cases' order is random, so none is picked for its result.
         firsts = {label: n for n, label in reversed(list(enumerate(cases.labels))) if label}
         self._queries = sorted(firsts.values())[:QUERIES]
 

@@ -1,0 +1,97 @@
+"""Labelled queries from a manifest, which search a whole collection."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from likecase.cases.labels import Labels, split_labels
+from likecase.cases.picture import Item
+from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.evaluation.protocols import ExternalImage, LabelledQuery
+from likecase.pipeline.method import Method
+from likecase.progress import notify, progress
+from likecase.searching.comparisons import folded
+from likecase.searching.filters import column_values
+from likecase.searching.queries import Query, resolve
+from likecase.sources.entry import Entry
+from likecase.sources.tables.columns import column_name
+from likecase.store.store import Store
+
+
+@dataclass
+class ManifestQueries:
+    queries: list[LabelledQuery] = field(default_factory=list)
+    indexed: list[int] = field(default_factory=list)
+    """The stored cases that a query is, or is a copy of. They are held out of the collection."""
+    with_patient_id: set[str] = field(default_factory=set)
+    """The ids of the queries whose patient is known."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def read_queries(
+    store: Store,
+    entries: Sequence[Entry],
+    methods: Sequence[Method],
+    label: str,
+    *,
+    include_same_patient: bool,
+) -> ManifestQueries:
+    """Read and describe the entries that have a value in the column `label`."""
+    column = column_name(label)
+    if not any(column in entry.facts for entry in entries):
+        raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
+    spellings = _Spellings(column_values(store, column).label_counts())
+    found, patients = ManifestQueries(), dict[object, int]()
+    with progress("Reading queries", len(entries)) as advance:
+        for row, entry in enumerate(entries, 1):
+            advance(1)
+            if not (labels := spellings.of(entry.facts.get(column))):
+                continue
+            try:
+                query = resolve(store, entry)
+            except UnreadableError as error:
+                notify(found.unreadable.setdefault(entry.name, str(error)))
+                continue
+            _check_kind(entry, query, methods)
+            id = f"query-{row}"
+            patient = patients.setdefault(query.patient or row, len(patients))
+            excluded = query.itself + ([] if include_same_patient else query.relatives)
+            number = query.record.number if query.record else 0
+            image = _described(entry, query.item, methods) if query.item else None
+            found.queries.append(LabelledQuery(id, labels, patient, excluded, number, image))
+            found.indexed += query.itself if query.record else []
+            found.with_patient_id |= {id} if query.patient else set()
+    return found
+
+
+class _Spellings:
+    """Spells a query's labels as the collection does, whatever their letter case."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self._known: dict[str, list[str]] = defaultdict(list)
+        for label in labels:
+            self._known[folded(label)].append(label)
+
+    def of(self, cell: str | None) -> Labels:
+        return tuple(sorted(set(map(self._spelt, split_labels(cell)))))
+
+    def _spelt(self, label: str) -> str:
+        alike = self._known.get(folded(label), [label])
+        return label if label in alike else alike[0]
+
+
+def _check_kind(entry: Entry, query: Query, methods: Sequence[Method]) -> None:
+    if query.record and not query.item:
+        return  # Its stored descriptors serve.
+    for method in methods:
+        if query.kind not in method.takes:
+            raise UsageError(
+                f"{entry.name} is a {query.kind}, which {method.name} cannot be scored on."
+            )
+
+
+def _described(entry: Entry, item: Item, methods: Sequence[Method]) -> ExternalImage:
+    by_features = {method.features_key: method for method in methods}
+    descriptors = {key: method.describe(item) for key, method in by_features.items()}
+    marked_entry = entry if entry.annotation else None
+    return ExternalImage(descriptors, item.fingerprint(), item.thumbnail(), marked_entry)
