@@ -5,17 +5,22 @@ from samples import save, table
 
 from likecase import Method
 from likecase.encoding.adapted import Adapted
+from likecase.features.protocol import PictureFeatures
 from likecase.ranking.neighbours import cosine
 
 LARGE = 1500
 KINDS = 6
 
 
-def halves(picture):
-    return np.asarray(picture.image, np.float32).reshape(2, -1)
+class Halves(PictureFeatures):
+    key = "of pixels"
+    is_embedding = True
+
+    def __call__(self, picture):
+        return np.asarray(picture.image, np.float32).reshape(2, -1)
 
 
-PIXELS = Method("pixels", halves, Adapted(), cosine, flags_strangers=True, trust=1)
+PIXELS = Method("pixels", Halves(), Adapted(), cosine)
 
 
 def crowd(folder, count, seed=0):

@@ -68,7 +68,8 @@ def test_pet_indices_are_relative_to_the_cerebellum_and_volume_counts_grey_matte
     assert found["cuneus"]["volume"] == pytest.approx(1 / 8, abs=0.002)
     assert len(found["cuneus"]) == 8
     assert list(found["unscanned"]) == ["volume"]
-    assert Subject.unpack(Regional()(brain)) == Subject.unpack(Regional()(Subject(found)))
+    scanned, tabled = Regional().describe([brain, Subject(found)])
+    assert Subject.unpack(scanned) == Subject.unpack(tabled)
     with pytest.raises(UnreadableError, match="no uptake in the cerebellum"):
         brain_features(replace(brain, pet=pet * (labels > 1)))
 

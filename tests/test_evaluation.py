@@ -10,7 +10,7 @@ from samples import dataset, picture, save, study, table
 from scipy import stats
 
 from likecase import Entry, LikecaseError, Method, evaluate
-from likecase.encoding.training import AsIs
+from likecase.encoding.plain import AsIs
 from likecase.evaluation.metrics import METRICS, measures, precision_by_recall, random_measures
 from likecase.evaluation.statistics import holm, intervals, p_values
 

@@ -10,11 +10,12 @@ from likecase.cases.picture import Picture
 from likecase.cases.region import Region
 from likecase.errors import LikecaseError
 from likecase.features.gift import Gift
-from likecase.features.gift_layout import groups
+from likecase.features.gift_layout import BANDS, groups
 from likecase.ranking.inverted_file import InvertedFile
 
 Y, X = np.mgrid[:256, :256]
 RIPPLES = (X * X + 3 * Y * Y + X * Y) // 16 % 256
+inverted_file = InvertedFile(groups, BANDS)
 
 
 def picture(pixels, region=None):
@@ -120,7 +121,7 @@ def test_a_marked_lesion_is_described_with_half_as_much_again_around_it():
 def test_scores_follow_the_formulae_for_held_and_unseen_queries(gift):
     vectors = collection(gift, 9)
     expected = [literal_scores(vectors[:7], [query], [1]) for query in vectors[5:]]
-    assert InvertedFile(vectors[:7])(vectors[5:]) == pytest.approx(np.array(expected), abs=1e-6)
+    assert inverted_file(vectors[:7])(vectors[5:]) == pytest.approx(np.array(expected), abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -128,14 +129,14 @@ def test_scores_follow_the_formulae_for_held_and_unseen_queries(gift):
 )
 def test_feedback_follows_the_formulae(relevance):
     vectors = collection(Gift(), 9)
-    scores = InvertedFile(vectors).feedback(vectors[3:6], np.array(relevance))
+    scores = inverted_file(vectors).feedback(vectors[3:6], np.array(relevance))
     assert scores == pytest.approx(literal_scores(vectors, vectors[3:6], relevance), abs=1e-5)
 
 
 @pytest.mark.parametrize("count", [1, 2, 9])
 def test_a_case_scores_1_against_itself_and_others_score_less(count):
     vectors = collection(Gift(), 9)
-    scores = InvertedFile(vectors[:count])(vectors)
+    scores = inverted_file(vectors[:count])(vectors)
     assert ((scores == 1) == np.eye(9, count)).all()
     assert 0 <= scores.min() <= scores.max() <= 1
 
@@ -143,14 +144,14 @@ def test_a_case_scores_1_against_itself_and_others_score_less(count):
 @pytest.mark.parametrize("count", [255, 256, 257])
 def test_the_last_case_is_found_where_case_numbers_outgrow_a_byte(count):
     vectors = collection(Gift(), 2)[[0] * (count - 1) + [1]]
-    assert np.flatnonzero(InvertedFile(vectors)(vectors[-1:]) == 1).tolist() == [count - 1]
+    assert np.flatnonzero(inverted_file(vectors)(vectors[-1:]) == 1).tolist() == [count - 1]
 
 
 def test_examples_without_relevance_score_nothing():
     vectors = collection(Gift(), 2)
-    assert InvertedFile(vectors).feedback(vectors, np.zeros(2)).tolist() == [0, 0]
+    assert inverted_file(vectors).feedback(vectors, np.zeros(2)).tolist() == [0, 0]
 
 
 def test_other_vectors_are_refused():
     with pytest.raises(LikecaseError, match="GIFT's features"):
-        InvertedFile(np.zeros((3, 110), np.float32))
+        inverted_file(np.zeros((3, 110), np.float32))

@@ -14,6 +14,7 @@ from likecase.encoding.pooling import pooled
 from likecase.evaluation import material, protocols
 from likecase.ranking import duplicates, sketches
 from likecase.ranking.sketches import Sketches
+from likecase.searching.quantised_index import QuantisedIndex
 
 CASES = 2400
 
@@ -98,7 +99,7 @@ def test_a_sketched_search_gives_the_exact_hits(large, monkeypatch, options):
     }
     found = ranked(large, queries, **options)
     with large.searcher.current() as snapshot:
-        assert snapshot.index("pixels").whole is None
+        assert isinstance(snapshot.index("pixels"), QuantisedIndex)
     monkeypatch.setattr(sketches, "LARGE", 10**6)
     exact = ranked(reopened(large), queries, **options)
     assert sum(map(list.__eq__, found, exact)) >= len(queries) - 1
@@ -169,7 +170,7 @@ def test_removal_leaves_no_trace_in_slots_blocks_or_the_model(large):
     reader.info()  # With the file open elsewhere, closing it would not empty its log.
     numbers = np.arange(1, 1401)
     vectors = store.methods.vectors("pixels", numbers)[0]
-    looks = PIXELS.points(store.methods.model("pixels"), vectors)
+    looks = PIXELS.encoding.points(store.methods.model("pixels"), vectors)
     assert (looks @ store.methods.model("pixels")["anchors"].T).max() < 0.95
     large.label("relabelled", cases[:1400:3])
     traces = [

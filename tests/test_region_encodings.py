@@ -6,10 +6,11 @@ from sklearn.preprocessing import StandardScaler
 from likecase.cases.subject import Subject
 from likecase.encoding import dictionary
 from likecase.encoding.dictionary import Dictionary
+from likecase.encoding.plain import AsIs
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.region_profile import RegionProfile
 from likecase.encoding.regions import RegionBags, RegionValues, bagger
-from likecase.encoding.training import AsIs, Training
+from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
 
 REGIONS = [f"{side}_r{number:02}" for side in ("lh", "rh") for number in range(12)]
@@ -145,6 +146,6 @@ def test_comparison_names_the_shared_and_the_opposite_regions(grids):
     one[7, 0], other[7, 0] = 9, np.nan
     model = RegionValues().fit(training(grids))
     pair = packed(mean + z * deviation for z in (one, other))
-    [agree], [differ] = RegionValues().explained(model, *pair).values()
+    [agree], [differ] = RegionValues().explainer(model)(*pair).values()
     assert agree == {"region": "lh_r02", "measure": "thickness", "query": -3, "hit": -2.5}
     assert differ == {"region": "lh_r05", "measure": "area", "query": 2, "hit": -2}

@@ -28,6 +28,12 @@ def unit_blocks(blocks: FloatArray) -> FloatArray:
     return unit(unit(blocks).reshape(len(blocks), -1))
 
 
+def runs(starts: IntArray, sizes: IntArray) -> IntArray:
+    """The ranges of these starts and sizes, one after the other: [5, 0], [2, 1] → [5, 6, 0]."""
+    earlier = np.cumsum(sizes) - sizes
+    return np.asarray(np.repeat(starts - earlier, sizes) + np.arange(sizes.sum()))
+
+
 @cache
 def directions(size: int, count: int) -> FloatArray:
     """Random columns at right angles. What is stored relies on this generator, which is frozen."""

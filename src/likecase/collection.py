@@ -16,7 +16,8 @@ from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.indexing.reading import Cluster
 from likecase.indexing.run import erase, index
 from likecase.indexing.summary import Summary
-from likecase.pipeline import fitting
+from likecase.methods import PRESETS
+from likecase.pipeline import updating
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import notify, progress
@@ -53,7 +54,7 @@ class Collection:
     def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
         self.folder = Path(folder).expanduser()
         self.store = Store(self.folder.absolute())
-        self.catalogue = Catalogue(self.store, methods)
+        self.catalogue = Catalogue(self.store, PRESETS, methods)
         self.searcher = Searcher(self.store, self.catalogue)
         self.topics = Topics(self.store, self.searcher)
 
@@ -222,7 +223,7 @@ class Collection:
         if not found and os.access(self.folder, os.W_OK):
             with self.store.changing_cases():
                 self.store.parts.drop_blocks()
-                fitting.update(self.store, self.catalogue.held(), interim=True)
+                updating.update(self.store, self.catalogue.held(), interim=True)
         return found
 
     def duplicates(self, split: str | None = None) -> Duplicates:

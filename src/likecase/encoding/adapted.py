@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
 from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
 from likecase.encoding.pooling import pooled
-from likecase.encoding.training import Encoder, Training
+from likecase.encoding.protocol import Encoder, Encoding
+from likecase.encoding.training import Training
 from likecase.encoding.whitening import whitening
 from likecase.parallel import batched
 from likecase.settings import setting
@@ -28,14 +30,15 @@ FEWEST = 3
 
 
 @dataclass(frozen=True)
-class Adapted:
+class Adapted(Encoding):
     whitening: float = setting(0.25, "the power by which variances are evened out", 0, 0.5)
     diffusion: float = setting(
         DIFFUSION, "the share of the score that comes from diffusion", 0, 0.95
     )
 
     # Its axes hold little of what it has not seen, and a fit takes a second or two.
-    outgrown = 1.2
+    refit_growth: ClassVar[float] = 1.2
+    topic_prior: ClassVar[float] = 1
 
     def fit(self, training: Training) -> Model:
         cases = _blocks(training.descriptors)
@@ -58,11 +61,11 @@ class Adapted:
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }
-        if crowd := training.crowd and training.crowd():
-            pages = batched(crowd.descriptors, 1024)
+        if sample := training.larger_sample and training.larger_sample():
+            pages = batched(sample.descriptors, 1024)
             others = np.concatenate([_looks(model, _blocks(page)) for page in pages])
-            if len(np.unique(crowd.patients)) > FULL_TRUST:
-                model["anchors"] = pooled(anchors, others, crowd.patients)
+            if len(np.unique(sample.patients)) > FULL_TRUST:
+                model["anchors"] = pooled(anchors, others, sample.patients)
                 model["is_pooled"] = np.array(True)
         return model
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
 from likecase.encoding.kmeans import kmeans, nearest
-from likecase.encoding.training import Encoder, Training
+from likecase.encoding.protocol import Encoder, Encoding
+from likecase.encoding.training import Training
 from likecase.encoding.whitening import principal_axes
 from likecase.settings import setting
 
@@ -21,7 +22,7 @@ BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Aggregate:
+class Aggregate(Encoding):
     clusters: int = setting(32, "the number of centres", 1, 256)
     components: float = setting(0.5, "the share of principal components kept", 0.001, 1)
     seed: int = setting(0, "the start of all random choices", 0, 2**32 - 1)

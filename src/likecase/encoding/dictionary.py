@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray, Model
-from likecase.encoding.training import Encoder, Training
+from likecase.encoding.protocol import Encoder, Encoding
+from likecase.encoding.training import Training
 from likecase.encoding.vocabulary import vocabulary, word_finder
 from likecase.settings import setting
 
@@ -16,7 +17,7 @@ DESCRIPTORS_A_WORD = 10
 
 
 @dataclass(frozen=True)
-class Dictionary:
+class Dictionary(Encoding):
     """A histogram over k-means centres."""
 
     words: int = setting(1000, "the dictionary's size, M", 2, 50_000)

@@ -8,8 +8,9 @@ import numpy as np
 from likecase.arrays import Array, FloatArray, IntArray, squared_distances
 from likecase.encoding.dictionary import Dictionary, word_counts
 from likecase.encoding.kmeans import nearest
+from likecase.encoding.protocol import Encoding
 from likecase.encoding.regions import RegionBags
-from likecase.encoding.training import Encoding, Training
+from likecase.encoding.training import Training
 from likecase.encoding.vocabulary import word_finder
 from likecase.parallel import threaded
 

@@ -8,13 +8,14 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
+from likecase.encoding.protocol import Encoder
 from likecase.encoding.regions import OfRegions, columns_of, deviation, tabulated, z_scorer
-from likecase.encoding.training import Encoder, Training
+from likecase.encoding.training import Training
 from likecase.encoding.whitening import principal_axes
 from likecase.settings import setting
 
@@ -38,6 +39,8 @@ _principal = partial(principal_axes, share=1e-9, floor=1e-9)
 @dataclass(frozen=True)
 class RegionProfile(OfRegions):
     """Robust z-scores → units of noise → factors of bounded weight → a direction."""
+
+    topic_prior: ClassVar[float] = 1
 
     factors: int = setting(128, "the most factors kept", 1, 4000)
     dominance: float = setting(

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model
 from likecase.cases.subject import Subject
-from likecase.encoding.training import Encoder, Encoding, Training, points_of
+from likecase.encoding.protocol import Encoder, Encoding, Explainer
+from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
 
 NOTABLE = 1.0
@@ -52,26 +55,38 @@ def z_scorer(model: Model) -> Callable[[Array], FloatArray]:
     return lambda packed: (_row(Subject.unpack(packed), names) - model["centre"]) / model["scale"]
 
 
-class OfRegions:
-    outgrown = 0  # Any new subject may bring new regions.
+def compared_regions(model: Model, query: Array, hit: Array) -> dict[str, object]:
+    """The regions in which both are most unusual in the same way, and those that differ most.
 
-    def explained(self, model: Model, query: Array, hit: Array) -> dict[str, object]:
-        """The regions in which both are most unusual in the same way, and those that differ most.
+    Each is listed once, with the z-scores of the measure that says the most.
+    """
+    names, z_scores = columns_of(model), z_scorer(model)
+    ours, theirs = z_scores(query), z_scores(hit)
+    strengths = {
+        "agree": np.sign(ours * theirs) * np.minimum(abs(ours), abs(theirs)),
+        "differ": abs(ours - theirs),
+    }
+    found: dict[str, object] = {}
+    listed = set()
+    for heading, strength in strengths.items():
+        rows: list[dict[str, object]] = []
+        for at in np.argsort(-strength, kind="stable"):  # Gaps sort last.
+            region, measure = names[at]
+            if strength[at] >= NOTABLE and region not in listed and len(rows) < SHOWN:
+                listed.add(region)
+                scores = {"query": round(float(ours[at]), 4), "hit": round(float(theirs[at]), 4)}
+                rows.append({"region": region, "measure": measure, **scores})
+        found[heading] = rows
+    return found
 
-        Each is listed once, with the z-scores of the measure that says the most.
-        """
-        names, (one, other) = columns_of(model), map(z_scorer(model), (query, hit))
-        shared = np.sign(one * other) * np.minimum(abs(one), abs(other))
-        found: dict[str, list[dict[str, object]]] = {"agree": [], "differ": []}
-        listed = set()
-        for strength, rows in zip((shared, abs(one - other)), found.values(), strict=True):
-            for at in np.argsort(-strength, kind="stable"):  # Gaps sort last.
-                region, measure = names[at]
-                if strength[at] >= NOTABLE and region not in listed and len(rows) < SHOWN:
-                    listed.add(region)
-                    scores = {"query": round(float(one[at]), 4), "hit": round(float(other[at]), 4)}
-                    rows.append({"region": region, "measure": measure, **scores})
-        return dict(found)
+
+class OfRegions(Encoding):
+    """The base of the encodings of subjects. Their models name each region and measure."""
+
+    refit_growth: ClassVar[float] = 0  # Any new subject may bring new regions.
+
+    def explainer(self, model: Model) -> Explainer:
+        return partial(compared_regions, model)
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,7 @@ class RegionBags(OfRegions):
         return bagger(training.fitted(_MeasureScaling()))
 
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
-        return points_of(self.inner, model, vectors)
+        return self.inner.points(model, vectors)
 
     def encoder(self, model: Model) -> Encoder:
         bag, encode = bagger(model), self.inner.encoder(model)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model
-from likecase.encoding.training import Encoder, Encoding, Training
+from likecase.encoding.protocol import Encoder, Encoding
+from likecase.encoding.training import Training
 
 LEAST_ROOM = 256
 SKETCH = 1024
 
 
 @dataclass(frozen=True)
-class WordLists:
+class WordLists(Encoding):
     """A vector's first half is words, and its second half their shares, both padded with 0."""
 
     inner: Encoding

@@ -23,7 +23,9 @@ def rankings(
     key, names = method.features_key, gallery.labels.names
     learner = None
     if scored_labels is not None and len(names) > 1:
-        learner = LabelRanker(space.points, cases.labels, cases.patients, method.metric)
+        learner = LabelRanker(
+            space.points, cases.labels, cases.patients, method.ranking.label_metric
+        )
     code_of = {name: code for code, name in enumerate(names)}
     scored = [code_of.get(name, -1) for name in scored_labels or ()]
     size = min(512, max(1, 2**24 // len(cases))) if space.is_flat else 16

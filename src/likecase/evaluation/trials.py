@@ -102,11 +102,13 @@ class _Judge:
         return right
 
     def _scores(self, method: Method, vectors: FloatArray) -> FloatArray:
-        if method.metric:
-            vectors = vectors @ method.metric(vectors[self._training], self._training_labels)
+        if method.ranking.label_metric:
+            vectors = vectors @ method.ranking.label_metric(
+                vectors[self._training], self._training_labels
+            )
         gallery = vectors[self.gallery]
         scores = method.ranking(gallery)(vectors)
-        if method.reranking:
+        if method.ranking.reranker:
             pairs = zip(scores, self._excluded, strict=True)
             scores = np.array([method.reranked(row, gallery, ~own) for row, own in pairs])
         np.copyto(scores, -np.inf, where=self._excluded)
@@ -152,7 +154,7 @@ def _encode_all(
     for first, *others in _by_dictionary(methods):
         example = methods[first[0]]
         descriptors = store.descriptors(example.features_key, queries.numbers)
-        if any(len(example.rows(case)) > 1 for case in descriptors):
+        if any(len(example.features.parts(case)) > 1 for case in descriptors):
             raise LikecaseError(
                 f"{example.name} cannot be swept over whole series. Use evaluate --set."
             )

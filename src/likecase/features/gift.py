@@ -18,6 +18,7 @@ from likecase.features.gift_layout import (
     SATURATIONS,
     VALUES,
 )
+from likecase.features.protocol import PictureFeatures
 from likecase.settings import setting
 
 BLOCK = 16
@@ -29,7 +30,7 @@ GABORS = ((0.375, 4), (0.1875, 8), (0.09375, 17))
 
 
 @dataclass(frozen=True)
-class Gift:
+class Gift(PictureFeatures):
     """One array of bytes a picture, as `gift_layout.groups` describes it."""
 
     greys: int = setting(4, "grey levels among the colours", 1, MOST_GREYS)

@@ -12,6 +12,7 @@ from likecase.cases.picture import POINT_SIDE, Picture, fitted
 from likecase.cases.scan import Scan
 from likecase.features.gist import gist_grid
 from likecase.features.hog import hog_grid
+from likecase.features.protocol import PictureFeatures
 from likecase.features.sift import sift_grid
 from likecase.settings import setting
 
@@ -28,7 +29,7 @@ GIST_SIDE = 128
 
 
 @dataclass(frozen=True)
-class Local:
+class Local(PictureFeatures):
     """The paper's 100 descriptors for a lesion within its 33×33 crop, else a dense grid."""
 
     features: str = setting("sift", "the descriptor", choices=tuple(GRIDS))

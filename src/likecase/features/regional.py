@@ -9,10 +9,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from likecase.arrays import BoolArray, ByteArray, FloatArray
+from likecase.arrays import Array, BoolArray, FloatArray
 from likecase.cases.case import Kind
+from likecase.cases.picture import Item
 from likecase.cases.subject import Brain, Subject, enclosed
 from likecase.errors import UnreadableError
+from likecase.features.protocol import Features
 
 CEREBELLUM = re.compile(r"(cerebel|vermis)(?!.*(white|wm|peduncle))", re.I)
 SMOOTHING = 0.8
@@ -20,14 +22,21 @@ SMOOTHING = 0.8
 
 
 @dataclass(frozen=True)
-class Regional:
+class Regional(Features):
     """A subject's regional values, measured first if it comes as scans."""
 
     key: ClassVar[str] = "regions"
-    takes: ClassVar[tuple[str, ...]] = (Kind.SUBJECT,)
+    kinds: ClassVar[tuple[Kind, ...]] = (Kind.SUBJECT,)
 
-    def __call__(self, item: Subject | Brain) -> ByteArray:
-        return (brain_features(item) if isinstance(item, Brain) else item).pack()
+    def describe(self, items: Sequence[Item]) -> list[Array]:
+        return [_measured(item).pack() for item in items]
+
+
+def _measured(item: Item) -> Subject:
+    if isinstance(item, Brain):
+        return brain_features(item)
+    assert isinstance(item, Subject)
+    return item
 
 
 def brain_features(brain: Brain) -> Subject:

@@ -13,7 +13,7 @@ from likecase.indexing.planning import Planner, Task, checked_places
 from likecase.indexing.prune import vanished
 from likecase.indexing.reading import Cluster, readings
 from likecase.indexing.summary import Summary
-from likecase.pipeline import fitting
+from likecase.pipeline import updating
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.sources.cache import SourceCache
@@ -53,11 +53,11 @@ def index(
         due = time.monotonic() + ENCODE_SECONDS
         for _ in commit_cases(store, readings(tasks, features, cluster), total, memory, summary):
             if time.monotonic() > due:
-                fitting.update(store, methods, interim=True)
+                updating.update(store, methods, interim=True)
                 due = time.monotonic() + ENCODE_SECONDS
 
     try:
-        _hold(store, methods)
+        methods = updating.hold(store, methods)
         planner = Planner(store, features, in_manifests, summary, restore=restore)
         run(planner.tasks(sources, given), sum(map(len, sources)))
     finally:
@@ -81,10 +81,10 @@ def index(
         if labels:
             summary.labelled = join(store, labels)
     except LikecaseError:  # A table that is refused costs only its labels.
-        fitting.update(store, methods)
+        updating.update(store, methods)
         raise
     with store.changing_cases():  # After the join, which may name patients.
-        summary.fitted = fitting.update(store, methods, refit={method.name for method in refit})
+        summary.fitted = updating.update(store, methods, refit={method.name for method in refit})
     return summary
 
 
@@ -100,18 +100,8 @@ def erase(
     """Leave nothing of these cases on disk, not even in a model that was fitted on them."""
     with store.changing_cases():
         store.delete(records, for_good=for_good)
-        fitting.update(store, methods)
+        updating.update(store, methods)
     store.database.scrub()
-
-
-def _hold(store: Store, methods: Sequence[Method]) -> None:
-    with store.database.transaction(write=True):
-        held = store.methods.held()
-        for method in methods:
-            if method.name not in held:
-                store.methods.save(fitting.holding(method), None)
-            elif held[method.name].features != method.features_key:
-                notify(f"The features of {method.name} have changed, so all cases are read again.")
 
 
 def _checked_vectors(

@@ -1,95 +1,120 @@
-"""Some cases as one method sees them."""
+"""The vectors of some cases under one method, and their scores for a query."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, IntArray, Model, unit
+from likecase.arrays import Array, FloatArray, IntArray, Model, runs, unit
+from likecase.parallel import batched
 from likecase.pipeline.method import Method
 from likecase.ranking.feedback import Relevance, Views
 from likecase.ranking.late_interaction import LateInteraction
-from likecase.ranking.neighbours import Scorer
+from likecase.ranking.protocol import FeedbackScorer, Scorer
+
+ENCODED_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
+    """Cases or queries, each as one row for every part of it (see `Features.parts`)."""
+
     method: Method
     model: Model
     rows: FloatArray
+    """The vectors of all parts, case after case."""
     sizes: IntArray
-    """How many rows each case has: one, or for a series one a slice."""
+    """How many parts each case has: one, or for a series one a slice."""
 
     @classmethod
     def of(cls, method: Method, model: Model, descriptors: Sequence[Array]) -> Embeddings:
-        parts = list(map(method.rows, descriptors))
-        flat, encode = [row for part in parts for row in part], method.encoding.encoder(model)
-        pages = [encode(flat[at : at + 1024]) for at in range(0, len(flat), 1024)]
-        return cls(
-            method, model, np.concatenate(pages, dtype=np.float32), np.array(list(map(len, parts)))
-        )
+        """Encode cases from their descriptors."""
+        by_case = [method.features.parts(case) for case in descriptors]
+        parts = (part for case in by_case for part in case)
+        encode = method.encoding.encoder(model)
+        rows = [encode(batch) for batch in batched(parts, ENCODED_AT_ONCE)]
+        sizes = np.array([len(case) for case in by_case])
+        return cls(method, model, np.concatenate(rows, dtype=np.float32), sizes)
 
     @classmethod
-    def joined(cls, spaces: Sequence[Embeddings]) -> Embeddings:
-        rows, sizes = (
-            np.concatenate(parts)
-            for parts in zip(*((s.rows, s.sizes) for s in spaces), strict=True)
-        )
-        return cls(spaces[0].method, spaces[0].model, rows, sizes)
+    def joined(cls, groups: Sequence[Embeddings]) -> Embeddings:
+        """The cases of all the groups, which share one method and model, in order."""
+        rows = np.concatenate([group.rows for group in groups])
+        sizes = np.concatenate([group.sizes for group in groups])
+        return replace(groups[0], rows=rows, sizes=sizes)
 
     def rows_of(self, case: int) -> FloatArray:
         return self.rows[self._offsets[case] : self._offsets[case + 1]]
 
     def only(self, case: int) -> Embeddings:
-        return Embeddings(self.method, self.model, self.rows_of(case), self.sizes[case : case + 1])
+        return replace(self, rows=self.rows_of(case), sizes=self.sizes[case : case + 1])
+
+    def at(self, cases: IntArray) -> Embeddings:
+        """The cases at these places, in this order."""
+        sizes = self.sizes[cases]
+        return replace(self, rows=self.rows[runs(self._offsets[cases], sizes)], sizes=sizes)
 
     @cached_property
     def vectors(self) -> FloatArray:
-        """One a case. Labels and examples are learnt on the mean of a series' rows."""
+        """One vector a case. For a case of several parts, the direction of their mean."""
         return self.rows if self.is_flat else unit(np.add.reduceat(self.rows, self._offsets[:-1]))
 
     @cached_property
     def points(self) -> FloatArray:
-        return self.method.points(self.model, self.vectors)
+        """The cases in the space in which labels are learnt."""
+        return self.method.encoding.points(self.model, self.vectors)
 
     @cached_property
     def views(self) -> Views:
+        """The aspects of the cases that a topic or feedback may weigh separately."""
         return self.method.views(self.model, self.vectors)
 
     @property
     def flat(self) -> Embeddings:
-        return Embeddings(self.method, self.model, self.vectors, np.ones_like(self.sizes))
+        """The same cases, each as one part."""
+        return replace(self, rows=self.vectors, sizes=np.ones_like(self.sizes))
 
     @property
     def is_flat(self) -> bool:
+        """Whether every case has one part."""
         return len(self.rows) == len(self.sizes)
 
     def scores(self, queries: Embeddings) -> FloatArray:
-        """Queries × cases."""
+        """Queries × cases. If any has several parts, they are compared part by part."""
         if self.is_flat and queries.is_flat:
             return self.scorer(queries.rows)
-        return np.array([self._late(queries.rows_of(n)) for n in range(len(queries.sizes))])
+        return np.array([self._by_parts(queries.rows_of(n)) for n in range(len(queries.sizes))])
 
     def scores_of(self, query: Embeddings) -> FloatArray:
+        """Each case's score for one query."""
         return np.asarray(self.scores(query)[0])
 
     def best_row(self, query: Embeddings, case: int) -> int:
-        return self._late.best_row(query.rows, case)
+        """Which of a case's parts is most like the query."""
+        return self._by_parts.best_row(query.rows, case)
+
+    @property
+    def has_own_feedback(self) -> bool:
+        """Whether the ranking has its own relevance feedback, as GIFT's has."""
+        return isinstance(self.scorer, FeedbackScorer)
 
     def feedback(
         self, query: Embeddings | None, plain: FloatArray | None, liked: IntArray, unliked: IntArray
     ) -> Callable[[Embeddings, FloatArray | None], FloatArray]:
-        """What scores any cases after the judgements of these, given their plain scores."""
-        if not (own := getattr(self.scorer, "feedback", None)):
+        """Learn from judgements of these cases, whose plain scores are given.
+
+        The result scores any cases, from their embeddings and their plain scores.
+        """
+        if not isinstance(self.scorer, FeedbackScorer):
             relevance = Relevance(plain, self.views, liked, unliked)
             return lambda others, plain: np.tanh(relevance(plain, others.views))
-        # A ranking with its own feedback, as GIFT's, always has all cases at hand.
+        # Such a ranking is never quantised, so these cases are the only ones to be scored.
         positives = [*(query.vectors if query else ()), *self.vectors[liked]]
         weights = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
-        scores = own(np.array([*positives, *self.vectors[unliked]]), weights)
+        scores = self.scorer.feedback(np.array([*positives, *self.vectors[unliked]]), weights)
         return lambda *_: np.asarray(scores / max(1, scores.max()))
 
     @cached_property
@@ -98,8 +123,9 @@ class Embeddings:
 
     @cached_property
     def _offsets(self) -> IntArray:
+        """Where each case's rows start, and where the last one's end."""
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
     @cached_property
-    def _late(self) -> LateInteraction:
+    def _by_parts(self) -> LateInteraction:
         return LateInteraction(self.rows, self._offsets)

@@ -5,9 +5,15 @@ from functools import partial
 import numpy as np
 
 from likecase.arrays import Array, IntArray
-from likecase.ranking.sketches import Sketches
+from likecase.pipeline.method import Method
+from likecase.ranking.sketches import Sketches, is_large
 from likecase.store.blocks import Blocks
 from likecase.store.store import Store
+
+
+def is_quantised(store: Store, method: Method) -> bool:
+    """Whether the method has so many vectors that it is searched by their sketches."""
+    return method.ranking.distance is not None and is_large(*store.methods.extent(method.name))
 
 
 def store_sketches(store: Store, method: str) -> None:

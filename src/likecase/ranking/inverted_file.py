@@ -1,25 +1,39 @@
 """GIFT's ranking: a text search engine whose words are a block's colour or texture."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from likecase.arrays import Array, FloatArray
-from likecase.features.gift_layout import BANDS, groups
+from likecase.ranking.protocol import FeedbackScorer, Ranking
 
 EVALUATED_PERCENT = 70
 NEGATIVE_WEIGHT = 0.5
 
 
-class InvertedFile:
-    """A `Ranking` for the vectors of the `Gift` features."""
+@dataclass(frozen=True)
+class InvertedFile(Ranking):
+    """The ranking for vectors of the `Gift` features."""
 
-    def __init__(self, vectors: FloatArray) -> None:
-        self._cases = len(vectors)
-        colours, colour_shares, bands, band_shares = groups(vectors)
+    split: Callable[[Array], list[Array]]
+    """Splits vectors into block colours, colour shares, block bands and band shares."""
+    bands: int
+    """Into how many bands a texture filter's energy is quantised."""
+
+    def __call__(self, vectors: FloatArray) -> "InvertedFileScorer":
+        return InvertedFileScorer(self, vectors)
+
+
+class InvertedFileScorer(FeedbackScorer):
+    def __init__(self, ranking: InvertedFile, vectors: FloatArray) -> None:
+        self._cases, self._split = len(vectors), ranking.split
+        colours, colour_shares, bands, band_shares = ranking.split(vectors)
         self._groups: tuple[_Blocks | _Histogram, ...] = (
             _Blocks(colours, range(colour_shares.shape[1])),
             _Histogram(colour_shares),
             # The lowest band is the absence of texture, and no feature.
-            _Blocks(bands, range(1, BANDS)),
+            _Blocks(bands, range(1, ranking.bands)),
             _Histogram(band_shares),
         )
 
@@ -38,7 +52,7 @@ class InvertedFile:
         liked, unliked = (np.maximum(sign * np.asarray(relevance, float), 0) for sign in (1, -1))
         mix = liked / (liked.sum() or 1) - NEGATIVE_WEIGHT * unliked / (unliked.sum() or 1)
         normalised = []
-        for group, values in zip(self._groups, groups(examples), strict=True):
+        for group, values in zip(self._groups, self._split(examples), strict=True):
             gains, weights = group.gains(values, mix)
             # Weights that cancel leave rounding error, not zero.
             if abs(weights.sum()) > 1e-9 * np.abs(weights).sum():

@@ -1,6 +1,6 @@
 """Rank by the chance of sharing a label with the query, and within a label by appearance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,14 +10,12 @@ from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError
 from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.label_prediction import Completed, LabelPrediction
+from likecase.ranking.protocol import Metric
 
 APPEARANCE = 1e-3
 """The weight of the plain score, which only orders cases that are equally likely."""
 
 METRIC_FOLDS = 5
-
-Metric = Callable[[FloatArray, IntArray], FloatArray]
-"""Labelled points → a matrix that maps points to where distance agrees with the labels."""
 
 
 class OtherCases(NamedTuple):

@@ -1,23 +1,43 @@
 """Nearest neighbours by exact comparison with every case."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray, unit
-
-Scorer = Callable[[FloatArray], FloatArray]
-"""Queries' vectors → scores, queries × cases. Higher is more similar, and 1 is the most."""
-
-Ranking = Callable[[FloatArray], Scorer]
-"""The cases' vectors → their scorer."""
+from likecase.ranking.protocol import Distance, Metric, Ranking, Reranker, Scorer, TopicClassifier
 
 
-def euclidean(vectors: FloatArray) -> Scorer:
+@dataclass(frozen=True, kw_only=True)
+class Euclidean(Ranking):
     """Scores 1 / (1 + distance)."""
-    squares = np.einsum("ij,ij->i", vectors, vectors)
-    return lambda queries: closeness(np.square(queries).sum(1), queries @ vectors.T, squares)
+
+    distance: ClassVar[Distance] = Distance.EUCLIDEAN
+
+    reranker: Reranker | None = None
+    label_metric: Metric | None = None
+    topic_classifier: TopicClassifier | None = None
+
+    def __call__(self, vectors: FloatArray) -> Scorer:
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+        return lambda queries: closeness(np.square(queries).sum(1), queries @ vectors.T, squares)
+
+
+@dataclass(frozen=True)
+class Cosine(Ranking):
+    """Scores the cosine of the angle between two vectors."""
+
+    distance: ClassVar[Distance] = Distance.COSINE
+
+    def __call__(self, vectors: FloatArray) -> Scorer:
+        lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-20)
+        return lambda queries: np.minimum(unit(queries) @ vectors.T / lengths, 1)
+
+
+euclidean, cosine = Euclidean(), Cosine()
 
 
 def closeness(query_squares: FloatArray, products: FloatArray, squares: FloatArray) -> FloatArray:
@@ -29,11 +49,6 @@ def closeness(query_squares: FloatArray, products: FloatArray, squares: FloatArr
     np.sqrt(np.maximum(scores, 0, out=scores), out=scores)
     scores += 1
     return np.reciprocal(scores, out=scores)
-
-
-def cosine(vectors: FloatArray) -> Scorer:
-    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-20)
-    return lambda queries: np.minimum(unit(queries) @ vectors.T / lengths, 1)
 
 
 def best(scores: FloatArray, count: int) -> IntArray:

@@ -9,13 +9,13 @@ from likecase.arrays import Array, FloatArray, IntArray, unit_blocks
 FALSE_ALARMS = 0.01
 
 
-def outlines(descriptors: Sequence[Array]) -> FloatArray:
+def unit_descriptors(descriptors: Sequence[Array]) -> FloatArray:
     """Unit vectors with nothing fitted, so that held cases and negatives are measured alike."""
     return unit_blocks(np.array(descriptors, np.float32))
 
 
 def familiar_from(cases: FloatArray, patients: IntArray) -> float:
-    """The likeness to their nearest other patient that nearly all of these outlines reach."""
+    """The likeness to their nearest other patient that nearly all of these cases reach."""
     likeness = cases @ cases.T
     likeness[patients[:, None] == patients] = -1
     return float(np.quantile(likeness.max(1), FALSE_ALARMS, method="lower"))

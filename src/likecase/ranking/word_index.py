@@ -3,7 +3,8 @@
 import numpy as np
 
 from likecase.arrays import FloatArray
-from likecase.ranking.neighbours import Scorer, closeness
+from likecase.ranking.neighbours import closeness
+from likecase.ranking.protocol import Scorer
 
 
 def word_index(vectors: FloatArray) -> Scorer:

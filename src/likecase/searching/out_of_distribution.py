@@ -4,7 +4,7 @@ import numpy as np
 
 from likecase.arrays import IntArray
 from likecase.cases.scan import Scan
-from likecase.ranking.out_of_distribution import outlines
+from likecase.ranking.out_of_distribution import unit_descriptors
 from likecase.searching.scoring import Asked
 
 NEAREST = 200
@@ -19,8 +19,10 @@ def likeness(asked: Asked, numbers: IntArray) -> float:
     assert asked.descriptors is not None
     method, store = asked.index.method, asked.index.store
     cases = store.descriptors(method.features_key, next(store.pages(method.features_key, numbers)))
-    theirs = outlines([row for case in cases for row in method.rows(case)])
-    return float(np.median((theirs @ outlines(method.rows(asked.descriptors)).T).max(0)))
+    theirs = unit_descriptors([row for case in cases for row in method.features.parts(case)])
+    return float(
+        np.median((theirs @ unit_descriptors(method.features.parts(asked.descriptors)).T).max(0))
+    )
 
 
 def is_unfamiliar(asked: Asked, near: IntArray) -> bool | None:
@@ -30,7 +32,7 @@ def is_unfamiliar(asked: Asked, near: IntArray) -> bool | None:
     lesion = solid.lesion if solid else None
     # One plane of a lesion is unlike the mean of three, whatever it shows.
     is_one_plane = solid and lesion and len(solid.voxels) == 1
-    if is_one_plane or not (asked.seen and index.method.flags_strangers):
+    if is_one_plane or not (asked.seen and index.method.features.is_embedding):
         return None
     usual = (1 - index.model["familiar"]) * (ESTIMATED if lesion and lesion.mask is None else 1)
     # Among copies the usual distance is 0, which rounding must not put out of reach.

@@ -49,7 +49,7 @@ class Finder:
         self._index, self._whole, self._lesion = index, whole, lesion
         self._features = cast("PooledTokens", index.method.features)
         self._box, among = marked.box, shown & index.is_unmarked
-        pool = index.whole or index.pool(index.nearest(whole, among, index.cases_in(PICTURES)))
+        pool = index.candidates(lambda: index.nearest(whole, among, index.cases_in(PICTURES)))
         owners = np.repeat(np.arange(len(pool.numbers)), pool.space.sizes)
         likeness = pool.space.rows @ whole.rows[0]
         chosen = best_among(likeness, among[pool.numbers][owners], PICTURES)

@@ -102,7 +102,7 @@ def _plainly(asked: Asked) -> Scoring:
     def scores(pool: Candidates) -> FloatArray:
         return method.reranked(asked.plain(pool), pool.space.vectors, asked.shown[pool.numbers])
 
-    return Scoring(scores, lambda n: [asked.nearest(WIDER * n if method.reranking else n)])
+    return Scoring(scores, lambda n: [asked.nearest(WIDER * n if method.ranking.reranker else n)])
 
 
 def _by_labels(asked: Asked, seen: Embeddings) -> Scoring:
@@ -194,7 +194,7 @@ def _refined(asked: Asked, before: Scoring | None) -> Scoring:
 
     scores = after(before.scores if before else None)
     # What is learnt from labels takes too long on all cases, so it proposes its own.
-    is_dear = before and (before.likely or before.routing or asked.index.method.reranking)
+    is_dear = before and (before.likely or before.routing or asked.index.method.ranking.reranker)
     everywhere = cache(lambda: asked.index.scan(after(asked.plain) if is_dear else scores))
 
     def proposed(count: int) -> list[IntArray]:
@@ -233,6 +233,6 @@ def _suggesting(asked: Asked, before: Scoring | None, topical: Topical | None) -
 def _judgements(asked: Asked) -> tuple[Candidates, IntArray, IntArray]:
     """Cases to learn from, and the places among them of the liked and the unliked."""
     # The nearest set the scale of the plain scores, as they would among all cases.
-    near = [asked.nearest(8)] if asked.seen and not asked.index.whole else []
-    known = asked.index.whole or asked.index.training_sample(*asked.judged, *near)
+    near = [asked.nearest(8)] if asked.seen else []
+    known = asked.index.training_sample(*asked.judged, *near)
     return known, known.places(asked.judged.liked), known.places(asked.judged.unliked)

@@ -1,6 +1,7 @@
 """One search: from a query to its hits, under the rules about patients and copies."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,8 +41,7 @@ def search(
     unfamiliar = is_unfamiliar(asked, NONE) if rules.topic == AUTO else None
     how, depth = scoring(asked, unfamiliar=unfamiliar), max(SHORTLIST, 2 * rules.k)
     while True:
-        # With one case more, it is not empty even if nothing may be shown.
-        pool = index.whole or index.pool(np.concatenate([index.numbers[:1], *how.proposed(depth)]))
+        pool = index.candidates(partial(_proposed, how, depth))
         allowed = shown[pool.numbers]
         nearest = best_among(asked.plain(pool), allowed, NEAREST) if seen else NONE
         copies, alike = _copies(asked, pool, nearest)
@@ -50,7 +50,7 @@ def search(
             first, highest = copies, scores.max(where=allowed, initial=-np.inf)
             scores[copies] = np.maximum(alike, highest)
         chosen = _first(asked, pool, scores, allowed, first)
-        if index.whole or len(chosen) == rules.k or np.count_nonzero(allowed) < depth:
+        if index.is_complete(pool) or len(chosen) == rules.k or np.count_nonzero(allowed) < depth:
             break
         depth *= 8
     if rules.topic != AUTO:
@@ -68,6 +68,10 @@ def search(
         picture=query.item.thumbnail() if query.item else _example(asked),
         thumbnail=index.store.thumbnail,
     )
+
+
+def _proposed(how: Scoring, count: int) -> IntArray:
+    return np.concatenate(how.proposed(count))
 
 
 def _example(asked: Asked) -> bytes | None:
@@ -161,12 +165,11 @@ def _hits(asked: Asked, pool: Candidates, places: IntArray, scores: FloatArray) 
 
 
 def _explained(index: Index, query: Array | None, hits: list[Hit], numbers: IntArray) -> list[Hit]:
-    if query is None or not (explain := getattr(index.method.encoding, "explained", None)):
+    if query is None or not (explain := index.method.encoding.explainer(index.model)):
         return hits
     theirs = index.store.descriptors(index.method.features_key, numbers)
     return [
-        replace(hit, regions=explain(index.model, query, other))
-        for hit, other in zip(hits, theirs, strict=True)
+        replace(hit, regions=explain(query, other)) for hit, other in zip(hits, theirs, strict=True)
     ]
 
 
@@ -178,7 +181,7 @@ def _differential(asked: Asked, how: Scoring) -> list[Likely] | None:
         theirs = labels.having(name) & index.has
         theirs[asked.own] = False
         among = theirs & asked.shown if (theirs & asked.shown).any() else theirs
-        pool = index.whole or index.pool(asked.nearest(1, among))
+        pool = index.candidates(partial(asked.nearest, 1, among))
         plain = asked.plain(pool)
         [example] = _hits(asked, pool, best_among(plain, among[pool.numbers], 1), plain)
         found.append(Likely(name, probability, patients, example))

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from likecase.cases.case import Kind
 from likecase.errors import LikecaseError, UsageError
-from likecase.pipeline import fitting
+from likecase.pipeline import updating
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.results.hits import Hits
@@ -34,7 +34,7 @@ class Searcher:
                 return
         # If it is read-only or busy, those cases are left out, with a notice.
         with suppress(LikecaseError), database.transaction(write=True, wait=False):
-            fitting.update(self._store, self._catalogue.held(), interim=True)
+            updating.update(self._store, self._catalogue.held(), interim=True)
         with database.transaction():
             yield self._latest()
 

@@ -15,6 +15,7 @@ from likecase.ranking.routing import Router
 from likecase.searching.conditions import Where, parse_where
 from likecase.searching.filters import column_values, matching
 from likecase.searching.index import UNFINISHED, Candidates, Index
+from likecase.searching.stored_vectors import StoredVectors
 from likecase.searching.topic_learning import Examples
 from likecase.searching.topical import Topical
 from likecase.sources.tables.columns import column_name
@@ -33,8 +34,8 @@ class Snapshot:
         self.revision = store.revision()
         self._indexes: dict[str, Index] = {}
         has_same_vectors = earlier and earlier.revision[:2] == self.revision[:2]
-        self._earlier: dict[str, Index] = (
-            earlier._earlier | earlier._indexes if earlier and has_same_vectors else {}
+        self._stored: dict[str, StoredVectors] = (
+            dict(earlier._stored) if earlier and has_same_vectors else {}
         )
         self.methods = lru_cache(8)(self._methods)
         self.index = lru_cache(None)(self._searchable)
@@ -60,7 +61,7 @@ class Snapshot:
     def is_behind(self) -> bool:
         """Whether a run of indexing has left cases without their vectors, or is yet to end."""
         return any(
-            (count := len(self._index(method).numbers)) < self.size
+            (count := len(self._vectors(method).numbers)) < self.size
             and count < len(self.store.described(method.features_key))
             for method in self._catalogue.held()
         )
@@ -117,9 +118,12 @@ class Snapshot:
             )
         return methods
 
+    def _vectors(self, method: Method) -> StoredVectors:
+        return self._stored.setdefault(method.name, StoredVectors(self.store, method))
+
     def _index(self, method: Method) -> Index:
         if method.name not in self._indexes:
-            self._indexes[method.name] = Index(self.store, method, self._earlier.get(method.name))
+            self._indexes[method.name] = self._vectors(method).index()
         return self._indexes[method.name]
 
     def _searchable(self, name: str) -> Index:
@@ -143,14 +147,14 @@ class Snapshot:
     def _taught(self, index: Index, columns: Sequence[str]) -> tuple[Candidates, list[Array]]:
         """The cases that a classifier learns from, and their values in the columns."""
         found = [self.column(name) for name in columns]
-        known = index.whole or index.training_sample(
-            *(np.flatnonzero(column.codes) for column in found)
-        )
+        known = index.training_sample(*(np.flatnonzero(column.codes) for column in found))
         return known, [column.at(known.numbers) for column in found]
 
     def _learn_labels(self, index: Index) -> tuple[Candidates, LabelRanker]:
         known, [labels] = self._taught(index, ["label"])
-        return known, LabelRanker(known.space.points, labels, known.patients, index.method.metric)
+        return known, LabelRanker(
+            known.space.points, labels, known.patients, index.method.ranking.label_metric
+        )
 
     def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Candidates, Router]:
         known, levels = self._taught(index, columns)
@@ -169,9 +173,7 @@ class Snapshot:
         indexes: dict[object, Index] = {}
         for held in self.methods(method or stored.method):
             other = self._index(held)
-            if np.array_equal(other.numbers, index.numbers) and bool(other.whole) == bool(
-                index.whole
-            ):
+            if other.is_aligned_with(index):
                 indexes.setdefault((held.features_key, held.encoding), other)
         examples = Examples(
             np.setdiff1d([*stored.members, *liked], unliked).astype(int),

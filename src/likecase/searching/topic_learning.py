@@ -9,7 +9,6 @@ import numpy as np
 from likecase.arrays import Array, FloatArray, IntArray
 from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.feedback import Views, rows
-from likecase.ranking.svm import Svm
 from likecase.ranking.topics import Topic
 
 NONE = np.zeros(0, int)
@@ -33,11 +32,14 @@ class LearntTopic:
     ) -> None:
         """`examples` are places in the spaces."""
         views, members = _views(spaces), examples.members
-        trust = {name: space.method.trust for space in spaces for name in space.views}
+        trust = {
+            name: space.method.encoding.topic_prior for space in spaces for name in space.views
+        }
 
         general = partial(Topic, views, members, patients=patients, prior=trust)
         first, alone = spaces[0], general(examples.negatives)
-        is_svm = len(spaces) == 1 and first.method.topics_by_svm
+        classifier = first.method.ranking.topic_classifier if len(spaces) == 1 else None
+        is_svm = classifier is not None
         # Another topic speaks against this one, softly if it may be a part, as lung CT is of CT.
         negatives, doubtful = examples.negatives, NONE
         for rival in (np.setdiff1d(rival, members) for rival in examples.rivals):
@@ -53,9 +55,9 @@ class LearntTopic:
         """The places of the spaces whose views it uses."""
         self.threshold = 0.0 if is_svm else self._topic.threshold * (1 - 2 * SPARE)
         """The score from which a case counts as a member."""
-        self._svm = Svm(first.vectors, members, negatives) if is_svm else None
+        self._svm = classifier(first.vectors, members, negatives) if classifier else None
         self._own: FloatArray | None = None
-        if len(spaces) == 1 and hasattr(first.scorer, "feedback"):
+        if len(spaces) == 1 and first.has_own_feedback:
             self._own = first.feedback(None, None, members, negatives)(first, None)
             self.threshold = float(self._own[members].min()) / 2
 

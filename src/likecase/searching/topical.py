@@ -18,7 +18,7 @@ class Topical:
         self._index = index
         self._given = index.mask(examples.members), index.mask(examples.negatives)
         groups = (examples.members, examples.negatives, *examples.rivals)
-        self.known = known = index.whole or index.training_sample(*groups, most=MOST_EXAMPLES)
+        self.known = known = index.training_sample(*groups, most=MOST_EXAMPLES)
         members, negatives, *rivals = map(known.places, groups)
         self.learnt = LearntTopic(
             [one.space(known) for one in indexes],

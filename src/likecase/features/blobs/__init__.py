@@ -8,13 +8,14 @@ from likecase.arrays import FloatArray
 from likecase.cases.picture import Picture
 from likecase.features.blobs.mixture import TOLERANCE
 from likecase.features.blobs.segmentation import REGIONS, Segmentation, segment
+from likecase.features.protocol import PictureFeatures
 from likecase.settings import setting
 
 __all__ = ["Blobs", "Segmentation", "segment"]
 
 
 @dataclass(frozen=True)
-class Blobs:
+class Blobs(PictureFeatures):
     """Colour, texture and ellipse of the ten largest regions: 10 × 11 values, padded with zeros."""
 
     modulated: int = setting(1, "1 to multiply polarity and anisotropy by contrast", 0, 1)

@@ -5,16 +5,19 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array, FloatArray, directions
-from likecase.cases.picture import POINT_SIDE, Picture
+from likecase.cases.patches import Patches
+from likecase.cases.picture import POINT_SIDE, Item, Picture
 from likecase.cases.scan import Scan
 from likecase.errors import UsageError
 from likecase.features.network.checkpoint import Checkpoint, find
 from likecase.features.network.volumes import lesion_planes
+from likecase.features.protocol import Description, PictureFeatures
 from likecase.parallel import threaded
 from likecase.settings import setting
 
@@ -25,6 +28,9 @@ DEPTHS = (0.5, 0.75, 1)
 PATCH_VALUES = 128
 RINGS = 8
 QUANTILES = (0.1, 0.5, 0.9)
+
+CROP = 64
+"""A picture with a shorter side is taken to be a lesion itself, and no region is sought in it."""
 
 _loading = threading.Lock()
 
@@ -43,7 +49,9 @@ def _runner(
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(PictureFeatures):
+    is_embedding: ClassVar[bool] = True
+
     weights: str = setting("facebook/dinov2-small", "a name on the Hugging Face Hub, or a folder")
     runtime: str = setting("auto", "torch runs even DINOv2 on PyTorch", choices=("auto", "torch"))
 
@@ -98,8 +106,24 @@ class PooledTokens(Network):
             return np.asarray(np.mean(planes, 0, np.float32), np.float16)
         return np.array(list(threaded(self, (picture for _, picture in scan.slices))))
 
-    def rows(self, descriptors: Array) -> Sequence[Array]:
+    def parts(self, descriptors: Array) -> Sequence[Array]:
         return list(descriptors) if descriptors.ndim == 3 else [descriptors]
+
+    def describe_for_indexing(self, items: Sequence[Item]) -> list[Description]:
+        return [self._description(item) for item in items]
+
+    def _description(self, item: Item) -> Description:
+        """With patch tokens, if it is a whole picture or series in which nothing is marked."""
+        if isinstance(item, Scan) and item.slices:
+            pictures = [picture for _, picture in item.slices]
+            rows, maps = zip(*threaded(self.with_patches, pictures), strict=True)
+            frames = [picture.placed for picture in pictures]
+            return Description(np.array(rows), Patches.of(np.array(maps), frames))
+        is_marked = (isinstance(item, Scan) and item.volume.lesion) or item.key.region
+        if is_marked or min(item.key.image.size) < CROP:
+            return Description(self.of_item(item))
+        descriptors, tokens = self.with_patches(item.key)
+        return Description(descriptors, Patches.of(tokens[None], [item.key.placed]))
 
     def pooled(self, view: Image.Image, focus: FloatArray) -> FloatArray:
         return self._pooled(view, focus, self.look(view, self.grid, DEPTHS))
