@@ -20,8 +20,9 @@ from scan_samples import (
 
 from likecase import Entry
 from likecase.sources.dicom.codecs import stored_pixels
-from likecase.sources.dicom.files import KEPT
-from likecase.sources.dicom.parsing import open_dicom, text_of
+from likecase.sources.dicom.files import open_dicom
+from likecase.sources.dicom.header import KEPT
+from likecase.sources.dicom.parsing import text_of
 from likecase.sources.dicom.reading import read_series
 from likecase.sources.reading import read
 
@@ -79,7 +80,7 @@ def test_slices_read_at_their_offsets_are_what_pydicom_gives(
     assert np.array_equal(read_series(series).voxels, expected)
 
 
-def test_slice_that_was_rewritten_after_the_glance_is_parsed_again(tmp_path):
+def test_slice_that_was_rewritten_after_its_header_was_read_is_parsed_again(tmp_path):
     written(tmp_path, slices(LARGE))
     (series,) = cases_in(tmp_path).series
     written(tmp_path, slices(LARGE, ImageComments="moves the pixels", RescaleIntercept=7))

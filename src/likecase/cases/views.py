@@ -99,9 +99,14 @@ def steps(side: float, count: int) -> FloatArray:
     return (np.arange(count) - (count - 1) / 2) * side / count
 
 
+def stretch(spacing: Sequence[float], shape: Sequence[int]) -> FloatArray:
+    """The factors for a slice's height and width that make its pixels square."""
+    most = min(MOST_STRETCH, limits.PIXELS / (shape[0] * shape[1]))
+    return np.minimum(np.divide(spacing, min(spacing)), most)
+
+
 def _stretch(volume: Volume) -> FloatArray:
-    most = min(MOST_STRETCH, limits.PIXELS / volume.voxels[0].size)
-    return np.minimum(np.divide(volume.spacing[1:], min(volume.spacing[1:])), most)
+    return stretch(volume.spacing[1:], volume.voxels.shape[1:])
 
 
 def _region(volume: Volume, place: int, size: tuple[int, int]) -> Region | None:

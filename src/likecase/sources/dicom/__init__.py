@@ -1,1 +1,1 @@
-"""DICOM files: their pixels, their marks, and the series that they add up to."""
+"""DICOM files: their pixels, their masks, and the series that they add up to."""

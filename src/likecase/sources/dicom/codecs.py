@@ -31,6 +31,7 @@ PLUGINS = {
 
 
 def checked_syntax(dataset: Dataset) -> str:
+    """The transfer syntax. Raises UnreadableError if its pixels cannot be decoded."""
     syntax = text_of(dataset.file_meta, "TransferSyntaxUID")
     if syntax not in uid.UncompressedTransferSyntaxes and syntax not in PLUGINS:
         # What is no UID might be any bytes of the header.
@@ -71,7 +72,7 @@ def stored_pixels(dataset: Dataset, frame: int) -> Array:
 
 
 def _fits(data: bytes, syntax: uid.UID, rows: int, columns: int) -> bool:
-    """A decoder believes its own data, however much memory that takes."""
+    """Whether the data has the header's size. A decoder would allocate whatever it states."""
     if syntax == uid.RLELossless:  # It states no size, but doubles a pixel's six bytes at worst.
         return len(data) <= 12 * rows * columns + 1024
     if syntax in uid.JPEG2000TransferSyntaxes:
@@ -90,6 +91,7 @@ def _decompressed(syntax: uid.UID, data: bytes, options: dict[str, Any]) -> Arra
 
 
 def is_available(syntax: str) -> bool:
+    """With `decode`, the interface of a pydicom plugin."""
     return syntax in JPEGS
 
 

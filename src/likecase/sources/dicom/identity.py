@@ -7,7 +7,7 @@ import unicodedata
 from pydicom import Dataset
 from pydicom.valuerep import PersonName
 
-from likecase.sources.dicom.parsing import text_of
+from likecase.sources.dicom.parsing import items_of, text_of
 
 PLACEHOLDER_NAME = re.compile(
     r"(anon|anonym[a-z]*|deid[a-z]*|unknown|none|noname|null|na|removed|redacted|hidden|x+"
@@ -40,7 +40,7 @@ def identity_tags(dataset: Dataset) -> dict[str, str]:
 def _issuer(dataset: Dataset) -> str:
     if issuer := text_of(dataset, "IssuerOfPatientID"):
         return issuer
-    qualifiers = dataset.get("IssuerOfPatientIDQualifiersSequence")
+    qualifiers = items_of(dataset, "IssuerOfPatientIDQualifiersSequence")
     return text_of(qualifiers[0], "UniversalEntityID") if qualifiers else ""
 
 

@@ -1,61 +1,29 @@
-"""A DICOM file → its dataset, and a tag → its text or numbers, at a bounded cost.
+"""The text, numbers and items that the tags of a dataset hold."""
 
-`dcmread` would inflate without limit, and walk through any run of zeros.
-"""
-
-import copy
-import io
-import zlib
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, BinaryIO
+from typing import Any
 
-from pydicom import Dataset, FileDataset, FileMetaDataset, uid
+import numpy as np
+from pydicom import Dataset
 from pydicom.datadict import dictionary_VR
-from pydicom.filereader import data_element_generator
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag, Tag
 from pydicom.valuerep import STR_VR
 
-from likecase import limits
-from likecase.errors import UnreadableError
-from likecase.sources.archives import archive_of, member_bytes
 from likecase.sources.dicom.series import Numbers
 
-PIXEL_GROUP = 0x7FE0
-CUT_SHORT = "it is cut short, or its header is wrong; copy or export it again"
+PrivateTag = tuple[int, str, int]
+"""A private element's group, the name of its creator, and its offset in that creator's block."""
 
-
-def open_dicom(path: str, *, defer_bytes: int = 2**20) -> Dataset:
-    """Read the header of a file or a zip member. Longer values are read when they are used."""
-    with io.BytesIO(member_bytes(path)) if archive_of(path) else open(path, "rb") as stored:
-        file: BinaryIO = stored
-        if file.read(132)[128:] != b"DICM":
-            file.seek(0)
-        meta = FileMetaDataset(_elements(file, stop_when=lambda tag, *_: tag >> 16 != 2))
-        if text_of(meta, "TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-            file = _inflated(file)
-        implicit, little = _encoding(file)
-        elements = _elements(file, defer_size=None if isinstance(file, io.BytesIO) else defer_bytes)
-    dataset = FileDataset(path, elements, None, meta, implicit, little)
-    if not meta and "SOPClassUID" not in dataset and "Rows" not in dataset:
-        raise UnreadableError("it is damaged, or not the DICOM file that its name says")
-    return with_transfer_syntax(dataset)
-
-
-def with_transfer_syntax(dataset: Dataset) -> Dataset:
-    """Old files, and datasets made in memory, name none: their pixels are uncompressed."""
-    if hasattr(dataset, "file_meta") and text_of(dataset.file_meta, "TransferSyntaxUID"):
-        return dataset
-    named, big = copy.copy(dataset), dataset.original_encoding[1] is False
-    named.file_meta = FileMetaDataset()
-    named.file_meta.TransferSyntaxUID = (
-        uid.ExplicitVRBigEndian if big else uid.ImplicitVRLittleEndian
-    )
-    return named
+BINARY_NUMBERS = {"US": "u2", "SS": "i2", "FL": "f4", "FD": "f8"}
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:
-    """Having pydicom convert and validate a plain value takes ten times as long."""
+    """A tag's values, joined by backslashes. Empty if it is absent or malformed.
+
+    Plain values are decoded here, since pydicom's conversion takes ten times as long.
+    """
     tag, kind = _described(keyword)
     element: Any = dataset.get_item(tag, keep_deferred=True)
     if element is None:
@@ -73,77 +41,78 @@ def text_of(dataset: Dataset, keyword: str) -> str:
     return "\\".join(str(one) for one in values if one is not None).strip()
 
 
-def numbers_of(dataset: Dataset, keyword: str, count: int = 1) -> Numbers:
-    """The first `count`. Empty unless there are that many, and all are sound."""
+def numbers_of(dataset: Dataset, keyword: str, count: int | None = 1) -> Numbers:
+    """The first `count` numbers, or all. Empty unless there are that many, and all are sound."""
     text = text_of(dataset, keyword)
-    try:
-        numbers = tuple(map(float, text.split("\\")[:count])) if text else ()
-    except ValueError:
-        return ()
-    return numbers if len(numbers) == count and all(abs(n) < 1e30 for n in numbers) else ()
+    numbers = _numbers(text.split("\\")[:count]) if text else ()
+    return numbers if count in (None, len(numbers)) else ()
 
 
 def number_of(dataset: Dataset, keyword: str) -> float:
-    """0 if there is none."""
+    """The first number, or 0 if there is none."""
     return (numbers_of(dataset, keyword) or (0.0,))[0]
+
+
+def items_of(dataset: Dataset, keyword: str) -> Sequence[Dataset]:
+    """The items of a sequence. Empty if it is absent."""
+    tag, _ = _described(keyword)
+    return dataset[tag].value or () if tag in dataset else ()
+
+
+def items_for_frame(dataset: Dataset, frame: int, group: str) -> Sequence[Dataset]:
+    """The items of an enhanced image's functional group: the frame's own, or the shared ones."""
+    for kind, place in (("PerFrame", frame), ("Shared", 0)):
+        groups = items_of(dataset, f"{kind}FunctionalGroupsSequence")
+        if place < len(groups) and (items := items_of(groups[place], f"{group}Sequence")):
+            return items
+    return ()
 
 
 def for_frame(dataset: Dataset, frame: int, group: str) -> Dataset:
     """Where an enhanced image keeps a group of tags. Other images keep them at the top."""
-    for kind, place in (("PerFrame", frame), ("Shared", 0)):
-        tag, _ = _described(f"{kind}FunctionalGroupsSequence")
-        each = dataset[tag].value if tag in dataset else ()
-        if place < len(each) and (items := each[place].get(f"{group}Sequence")):
-            found: Dataset = items[0]
-            return found
-    return dataset
+    items = items_for_frame(dataset, frame, group)
+    return items[0] if items else dataset
+
+
+def sop_class_of(dataset: Dataset) -> str:
+    return text_of(dataset, "SOPClassUID") or text_of(dataset.file_meta, "MediaStorageSOPClassUID")
+
+
+def private_value(dataset: Dataset, tag: PrivateTag) -> Any:
+    """A private element's value, as bytes if it is as yet unparsed. None if it is absent."""
+    group, creator, offset = tag
+    for block in range(0x10, 0x20):
+        owner: Any = dataset.get_item(BaseTag(group << 16 | block))
+        if owner is None:
+            break
+        name = owner.value.decode("latin-1") if isinstance(owner.value, bytes) else str(owner.value)
+        if name.strip(" \0").upper() == creator.upper():
+            element = dataset.get_item(BaseTag(group << 16 | block << 8 | offset))
+            return None if element is None else element.value
+    return None
+
+
+def private_numbers(dataset: Dataset, tag: PrivateTag, vr: str) -> Numbers:
+    """A private element's numbers. Its `vr` is given because many files do not state it."""
+    value = private_value(dataset, tag)
+    if not isinstance(value, bytes):
+        return _numbers(() if value is None else np.ravel(value).tolist())
+    if vr not in BINARY_NUMBERS:
+        return _numbers(value.strip(b" \0").split(b"\\"))
+    order = ">" if dataset.original_encoding[1] is False else "<"
+    dtype = np.dtype(order + BINARY_NUMBERS[vr])
+    return _numbers(np.frombuffer(value, dtype, len(value) // dtype.itemsize).tolist())
+
+
+def _numbers(values: Iterable[str | bytes | float]) -> Numbers:
+    """Empty unless all are numbers of a sound size."""
+    try:
+        numbers = tuple(map(float, values))
+    except ValueError:
+        return ()
+    return numbers if all(abs(number) < 1e30 for number in numbers) else ()
 
 
 @cache
 def _described(keyword: str) -> tuple[BaseTag, str]:
     return Tag(keyword), dictionary_VR(keyword)
-
-
-def _encoding(file: BinaryIO) -> tuple[bool, bool]:
-    """Whether it is implicit, and little-endian. The first element is surer than the syntax."""
-    start = file.read(6)
-    file.seek(-len(start), io.SEEK_CUR)
-    explicit = start[4:].isalpha() and start[4:].isupper()
-    return not explicit, not (explicit and start[0] < start[1])
-
-
-def _elements(file: BinaryIO, **options: Any) -> Any:
-    """Up to the pixels. What follows them is padding or a signature."""
-    elements = {}
-    for element in data_element_generator(_Watched(file), *_encoding(file), **options):  # type: ignore[arg-type]
-        elements[element.tag] = element
-        if element.tag >> 16 == PIXEL_GROUP and element.tag.element >= 8:
-            break
-    return elements
-
-
-class _Watched:
-    """A broken download ends in zeros, and pydicom would make an item of every eight."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._read, self.seek, self.tell, self._blanks = file.read, file.seek, file.tell, 0
-
-    def read(self, length: int) -> bytes:
-        data = self._read(length)
-        if length == 8:
-            self._blanks = self._blanks + 1 if data == b"\0\0\0\0\0\0\0\0" else 0
-            if self._blanks > 100:
-                raise UnreadableError(CUT_SHORT)
-        return data
-
-
-def _inflated(file: BinaryIO) -> BinaryIO:
-    stream, whole = zlib.decompressobj(-zlib.MAX_WBITS), io.BytesIO()
-    while not stream.eof and (packed := file.read(2**14)):
-        whole.write(stream.decompress(packed))
-        if whole.tell() > limits.EXPANDED_BYTES:
-            raise UnreadableError(
-                f"it expands to more than {limits.EXPANDED_BYTES >> 30} GiB; export it uncompressed"
-            )
-    whole.seek(0)
-    return whole

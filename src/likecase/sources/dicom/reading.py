@@ -5,6 +5,7 @@ pydicom is imported only when a file has to be opened, so a rescan of known file
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from likecase.cases.annotation import Annotation
@@ -26,19 +27,17 @@ from likecase.sources.windowing import check_size
 if TYPE_CHECKING:
     from pydicom import Dataset
 
+    from likecase.sources.dicom.frames import StoredFrames
+
 
 def read_header(path: str) -> HeaderSummary:
     """Summarise the header of a DICOM file, or of any zip member. Raises UnreadableError."""
     with explained():
         if archive_of(path):
             _check_member(path)
-        from likecase.sources.dicom import files
         from likecase.sources.dicom.header import summarise
 
-        dataset = files.open_dicom(path, defer_bytes=2**14)
-        files.refuse_if_no_case(dataset)
-        files.refuse_if_no_image(dataset)
-        return summarise(dataset)
+        return summarise(_frames(path, as_case=True, defer_bytes=2**14))
 
 
 def read_series(
@@ -48,60 +47,55 @@ def read_series(
     *,
     dataset: Dataset | None = None,
 ) -> Volume:
-    """Raises UnreadableError naming the slice or mask at fault, or UsageError for a bad mark."""
-    from likecase.sources.dicom.voxels import stacked
+    """A series in the standard view. `dataset` is its first file, if that is open already.
+
+    Raises UnreadableError naming the slice or mask at fault, or UsageError for a bad annotation.
+    """
+    from likecase.sources.dicom.references import source_images
+    from likecase.sources.dicom.voxels import SeriesFiles, stacked
 
     check_size(*series.shape[::-1], len(series.frames))
-    grid = Grid.of(series)
+    files = SeriesFiles(series, dataset)
+    grid = replace(Grid.of(series), images=source_images(series, files.first))
     axis = _slice_axis(grid, annotation)
     lesion = locate_lesion(annotation, slice, grid, axis, series.path) if annotation else None
-    return arranged(stacked(series, grid, lesion, dataset), grid, axis)
+    return arranged(stacked(files, grid, lesion), grid, axis)
 
 
 def read_image(
     image: str | Dataset, frame: int | None, annotation: Annotation | None, *, as_case: bool
 ) -> Item:
     """One frame of a DICOM image: a Scan if it is a cross-section or has a mask, else a Picture."""
-    from likecase.sources.dicom import files
-    from likecase.sources.dicom.header import checked_shape
+    from likecase.sources.dicom.kinds import is_cross_section
+    from likecase.sources.dicom.stills import still_picture
 
-    dataset = files.open_dicom(image) if isinstance(image, str) else image
-    if as_case:
-        files.refuse_if_no_case(dataset)
-    files.refuse_if_no_image(dataset)
-    checked_shape(files.with_transfer_syntax(dataset))
+    frames = _frames(image, as_case=as_case)
     region = annotation.region if annotation else None
     if annotation and not region:
-        return Scan(read_slice(dataset, frame, annotation=annotation))
-    picture = files.dicom_picture(dataset, frame, region)
-    if not files.is_cross_section(dataset):
+        return Scan(read_slice(frames.dataset, frame, annotation=annotation))
+    picture = still_picture(frames, frames.chosen(frame), region)
+    if not is_cross_section(frames.dataset):
         return picture
-    return Scan(read_slice(dataset, frame, annotation=annotation), picture)
-
-
-def frame_size(image: str | Dataset) -> tuple[int, int]:
-    """The width and height of a frame, in stored pixels."""
-    from likecase.sources.dicom import files
-
-    dataset = files.open_dicom(image) if isinstance(image, str) else image
-    return dataset.Columns, dataset.Rows
+    return Scan(read_slice(frames.dataset, frame, annotation=annotation), picture)
 
 
 def read_slice(
     image: str | Dataset, frame: int | None = None, *, annotation: Annotation | None = None
 ) -> Volume:
     """One frame of a DICOM image, by default the middle one, as a volume of one slice."""
-    from likecase.sources.dicom import files
     from likecase.sources.dicom.header import summarise
 
     name = image if isinstance(image, str) else "the image"
     with explained():
-        dataset = files.open_dicom(image) if isinstance(image, str) else image
-        dataset = files.with_transfer_syntax(dataset)
-        files.refuse_if_no_image(dataset)
-        file = summarise(dataset)
-        series = lone_frame(name, file, files.chosen_frame(len(file.planes), frame))
-        return read_series(series, annotation, dataset=dataset)
+        frames = _frames(image)
+        series = lone_frame(name, summarise(frames), frames.chosen(frame))
+        return read_series(series, annotation, dataset=frames.dataset)
+
+
+def frame_size(image: str | Dataset) -> tuple[int, int]:
+    """The width and height of a frame, in stored pixels."""
+    rows, columns = _frames(image).shape
+    return columns, rows
 
 
 def check_series_annotation(
@@ -114,6 +108,24 @@ def check_series_annotation(
         locate_lesion(annotation, slice, grid, axis, name)
     else:
         slice_place(slice, grid, axis, name)
+
+
+def _frames(
+    image: str | Dataset, *, as_case: bool = False, defer_bytes: int = 2**20
+) -> StoredFrames:
+    """Open a file or take a dataset, and refuse it if it is no image or, `as_case`, no case."""
+    from likecase.sources.dicom.files import open_dicom, with_transfer_syntax
+    from likecase.sources.dicom.frames import StoredFrames
+    from likecase.sources.dicom.kinds import refuse_if_no_case, refuse_if_no_image
+
+    if isinstance(image, str):
+        dataset = open_dicom(image, defer_bytes=defer_bytes)
+    else:
+        dataset = with_transfer_syntax(image)
+    if as_case:
+        refuse_if_no_case(dataset)
+    refuse_if_no_image(dataset)
+    return StoredFrames(dataset)
 
 
 def _slice_axis(grid: Grid, annotation: Annotation | None) -> int:

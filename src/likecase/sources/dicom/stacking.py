@@ -1,41 +1,42 @@
-"""Glances at files → stills and series. No file is opened."""
+"""Group header summaries into stills and series. No file is opened."""
 
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping
 
-from likecase.sources.dicom.series import Cases, Frame, HeaderSummary, Numbers, Plane, Series, Still
-
-K = TypeVar("K", bound=Hashable)
+from likecase.sources.dicom.acquisitions import Image, acquisitions, grouped, time_order
+from likecase.sources.dicom.series import (
+    Cases,
+    Frame,
+    HeaderSummary,
+    Numbers,
+    Series,
+    Still,
+    hashed_uid,
+)
 
 SAME_COSINE = 0.02
-SAME_MILLIMETRES = 0.005
 
 
-class Image(NamedTuple):
-    path: str
-    number: int
-    plane: Plane
-    file: HeaderSummary
-
-
-def cases_of(glances: Mapping[str, HeaderSummary]) -> Cases:
-    """The result does not depend on the order of the files, nor on their names but for `path`."""
+def cases_of(headers: Mapping[str, HeaderSummary]) -> Cases:
+    """The cases in some files, by path. Their order and names affect only the cases' paths."""
     cases = Cases([], [], Counter())
     met: set[HeaderSummary] = set()
     groups: defaultdict[tuple[str, str, str, str], list[Image]] = defaultdict(list)
-    for path, file in sorted(glances.items()):
-        # The whole glance is compared, since some anonymisers give all slices one UID.
-        if file.instance and file._replace(layout=None) in met:
+    for path, file in sorted(headers.items()):
+        # The whole summary is compared, since some anonymisers give all slices one UID.
+        summary = file._replace(layout=None)
+        if file.instance and summary in met:
             cases.skipped["repeated instance"] += 1
             continue
-        met.add(file._replace(layout=None))
+        met.add(summary)
         images = [Image(path, number, plane, file) for number, plane in enumerate(file.planes)]
         positions = {plane.position for plane in file.planes}
-        if len(images) > 1 and (len(positions) == 1 or () in positions):
-            cases.series.append(_series(images, (file.series, file.instance), placed=False))
+        if file.concatenation and () not in positions:
+            groups[file.series, file.study, file.concatenation, ""] += images
+        elif len(images) > 1 and () in positions:
+            cases.series.extend(_cines(images, (file.series, file.instance)))
         elif len(images) > 1:
             groups[file.series, file.study, file.instance, path] += images
         elif () in positions:
@@ -44,16 +45,35 @@ def cases_of(glances: Mapping[str, HeaderSummary]) -> Cases:
             groups[file.series, file.study, "", ""] += images
         else:
             groups["", file.study, file.space, os.path.dirname(path)] += images
-    for key, images in groups.items():
-        _add(cases, images, key[:3])
+    for (series, study, source, _), images in groups.items():
+        is_multi_frame = len(images[0].file.planes) > 1
+        if is_multi_frame and len({image.plane.position for image in images}) == 1:
+            cases.series.extend(_cines(images, (series, source)))
+        else:
+            _add_volumes(cases, images, (series, study, source))
     return cases
 
 
 def lone_frame(path: str, file: HeaderSummary, number: int) -> Series:
+    """One frame of a file, as a series of one slice."""
     return _series([Image(path, number, file.planes[number], file)], None)
 
 
-def _add(cases: Cases, images: list[Image], identity: tuple[str, ...]) -> None:
+def _cines(images: list[Image], identity: tuple[str, str]) -> Iterator[Series]:
+    """Frames of one position in order of time: a cine for each echo and complex component."""
+    parts = grouped(images, lambda image: (image.plane.component, image.plane.echo))
+    if len(parts) == 1 or min(map(len, parts.values())) == 1:
+        yield _series(sorted(images, key=_frame_order), identity, placed=False)
+        return
+    for kind, part in sorted(parts.items()):
+        yield _series(sorted(part, key=_frame_order), (identity, kind), placed=False)
+
+
+def _frame_order(image: Image) -> tuple[Numbers, float]:
+    return image.plane.dimensions, image.plane.time[0]
+
+
+def _add_volumes(cases: Cases, images: list[Image], identity: tuple[str, ...]) -> None:
     views = _by_orientation(images)
     has_stack = max(map(len, views.values())) > 2
     for orientation, view in views.items():
@@ -62,73 +82,52 @@ def _add(cases: Cases, images: list[Image], identity: tuple[str, ...]) -> None:
             continue
         direction = [round(100 * cosine) for cosine in orientation]
         # Slices of different sizes cannot be one volume, whatever their headers say.
-        for size, alike in _split(view, _size).items():
-            for moment, stack in _by_echo_and_time(alike, orientation):
-                if len(stack) > 1:
-                    cases.series.append(_series(stack, (identity, direction, size, moment)))
+        for size, alike in grouped(view, _size).items():
+            for name, volume in _named(acquisitions(alike, orientation)):
+                if len(volume) > 1:
+                    cases.series.append(_series(volume, (identity, direction, size, name)))
                 else:
-                    path, number, _, file = stack[0]
+                    path, number, _, file = volume[0]
                     cases.stills.append(Still(path, number if len(file.planes) > 1 else None))
 
 
 def _by_orientation(images: list[Image]) -> dict[Numbers, list[Image]]:
-    """Scanners round the cosines of one stack differently from slice to slice."""
+    """Group by direction cosines, which scanners round differently from slice to slice."""
     views: dict[Numbers, list[Image]] = {}
-    for cosines, alike in sorted(_split(images, lambda image: image.plane.orientation).items()):
-        near = (
-            known
-            for known in views
-            if len(known) == len(cosines)
-            and all(abs(a - b) < SAME_COSINE for a, b in zip(known, cosines, strict=True))
-        )
-        views.setdefault(next(near, cosines), []).extend(alike)
+    for cosines, alike in sorted(grouped(images, lambda image: image.plane.orientation).items()):
+        near = next((known for known in views if _are_close(known, cosines)), cosines)
+        views.setdefault(near, []).extend(alike)
     return views
 
 
-def _by_echo_and_time(
-    images: list[Image], orientation: Numbers
-) -> Iterator[tuple[Numbers, list[Image]]]:
-    """Only repeated positions split a stack: many scanners give each slice a time of its own."""
-    if len(places := _places(images, orientation)) == len(images):
-        first = min((image.plane.echo, image.plane.time[0]) for image in images)
-        yield (*first, 0), [image for (image,) in places]
-        return
-    stated = _split(images, lambda image: (image.plane.echo, image.plane.time[0]))
-    for moment, alike in sorted(stated.items()):
-        places = _places(alike, orientation)
-        for repeat in range(max(map(len, places))):
-            yield (*moment, repeat), [place[repeat] for place in places if repeat < len(place)]
+def _are_close(first: Numbers, second: Numbers) -> bool:
+    return len(first) == len(second) and all(
+        abs(a - b) < SAME_COSINE for a, b in zip(first, second, strict=True)
+    )
 
 
-def _places(images: list[Image], orientation: Numbers) -> list[list[Image]]:
-    """For each position along the slice normal, its images in order of time."""
-    a, b, c, d, e, f = orientation or (1, 0, 0, 0, 1, 0)
-
-    def depth(image: Image) -> float:
-        x, y, z = image.plane.position
-        return x * (b * f - c * e) + y * (c * d - a * f) + z * (a * e - b * d)
-
-    places: list[list[Image]] = []
-    for image in sorted(images, key=depth):
-        if not places or depth(image) - depth(places[-1][0]) > SAME_MILLIMETRES:
-            places.append([])
-        places[-1].append(image)
-    return [sorted(place, key=lambda i: (i.plane.time, i.file.instance)) for place in places]
+def _named(volumes: list[list[Image]]) -> Iterator[tuple[Numbers, list[Image]]]:
+    """Name each by its echo, its temporal position and its turn among those that share both."""
+    alike = defaultdict(list)
+    for volume in volumes:
+        alike[min((image.plane.echo, image.plane.time[0]) for image in volume)].append(volume)
+    for stated, repeats in sorted(alike.items()):
+        repeats.sort(key=lambda volume: min(map(time_order, volume)))
+        for turn, volume in enumerate(repeats):
+            yield (*stated, turn), volume
 
 
 def _size(image: Image) -> Numbers:
-    return *image.file.shape, *(round(spacing, 2) for spacing in image.plane.spacing[1:])
-
-
-def _split(images: Iterable[Image], key: Callable[[Image], K]) -> dict[K, list[Image]]:
-    parts = defaultdict(list)
-    for image in images:
-        parts[key(image)].append(image)
-    return parts
+    _, between_rows, between_columns = image.plane.spacing
+    return *image.file.shape, round(between_rows, 2), round(between_columns, 2)
 
 
 def _series(images: list[Image], identity: object, *, placed: bool = True) -> Series:
     _, _, plane, file = images[0]
+    frames = (
+        Frame(path, number, own.position if placed else (), of.layout, hashed_uid(of.instance))
+        for path, number, own, of in images
+    )
     return Series(
         file.series,
         hashlib.sha256(ascii(identity).encode()).hexdigest()[:12],
@@ -136,8 +135,6 @@ def _series(images: list[Image], identity: object, *, placed: bool = True) -> Se
         file.shape,
         plane.orientation if placed else (),
         plane.spacing,
-        tuple(
-            Frame(i.path, i.number, i.plane.position if placed else (), i.file.layout)
-            for i in images
-        ),
+        tuple(frames),
+        file.as_stored,
     )

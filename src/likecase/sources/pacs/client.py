@@ -56,7 +56,8 @@ def list_series(url: str) -> list[Listed]:
 @contextmanager
 def fetched(url: str) -> Iterator[list[str]]:
     """One series' files, named by their UIDs. They are private, and last for the block."""
-    from likecase.sources.dicom.parsing import open_dicom, text_of
+    from likecase.sources.dicom.files import open_dicom
+    from likecase.sources.dicom.parsing import text_of
 
     with tempfile.TemporaryDirectory(prefix="likecase-") as folder:
         with connected(Address.of(url)) as session:

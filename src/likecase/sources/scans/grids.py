@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from likecase.sources.dicom.series import Series
 
 CLEARLY_THICKER = 1.3
 X, Y, Z = range(3)
+
+
+class SourceImages(NamedTuple):
+    """The DICOM images that a scan was read from, as a SEG or an RTSTRUCT refers to them."""
+
+    patient: str
+    series: str
+    frames: tuple[tuple[str, int], ...]
+    """For each slice, a hash of its file's SOPInstanceUID and its frame number there."""
+    is_multi_frame: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +36,14 @@ class Grid:
     """The vectors to the next slice (at right angles, and on average), row and column."""
     shape: tuple[int, int, int]
     numbers: tuple[int, ...]
-    """By which users know the slices."""
+    """The number by which users know each slice."""
     placed: bool = True
     """False if the source does not say where the patient lies."""
     space: str = ""
     """A hash of the frame of reference, if there is one."""
+    as_stored: bool = False
+    """Whether the slices are viewed as they are stored, and not turned by the patient's axes."""
+    images: SourceImages | None = None
 
     @classmethod
     def of(cls, series: Series) -> Grid:
@@ -45,7 +59,8 @@ class Grid:
             steps[0] = axes[0] * ((origins[-1] - origins[0]) @ axes[0]) / (count - 1)
         numbers = (f.number for f in frames) if len(series.files) == 1 else range(count)
         placed = bool(series.orientation and frames[0].position)
-        return cls(origins, steps, (count, *series.shape), tuple(numbers), placed, series.space)
+        shape = (count, *series.shape)
+        return cls(origins, steps, shape, tuple(numbers), placed, series.space, series.as_stored)
 
     @cached_property
     def spacing(self) -> Array:
@@ -71,12 +86,15 @@ class Grid:
         return found
 
     def holds(self, indices: Array) -> bool:
+        """Whether all these fractional indices lie within the grid."""
         return bool(((indices >= -0.5) & (indices <= np.array(self.shape) - 0.5)).all())
 
     def slice_axis(self) -> int:
-        """The plane of acquisition, told from what every format keeps of it."""
-        if not self.placed or 1 in self.shape:
-            return self.shape.index(1) if self.placed else 0
+        """The axis across the plane of acquisition: clearly the thickest, or else the axial."""
+        if not self.placed or self.as_stored:
+            return 0
+        if 1 in self.shape:
+            return self.shape.index(1)
         _, middle, thickest = np.sort(self.spacing)
         if thickest > CLEARLY_THICKER * middle:
             return int(self.spacing.argmax())
@@ -84,7 +102,7 @@ class Grid:
 
     def view(self, slice_axis: int) -> tuple[list[int], list[bool]]:
         """The axes to take as slices, rows and columns, and which of those to reverse."""
-        if not self.placed:
+        if not self.placed or self.as_stored:
             return [0, 1, 2], [False] * 3
         along = self._anatomical()
         wanted = {Z: (Z, Y, X), Y: (Y, Z, X), X: (X, Z, Y)}[along[slice_axis]]

@@ -15,7 +15,7 @@ from likecase.sources.scans.arranging import triple
 from likecase.sources.scans.grids import Grid
 
 ON_THE_GRID = 0.1
-"""In voxels. Formats round positions differently."""
+"""How far a mask's voxel may lie from the scan's, in voxels. Formats round differently."""
 
 
 def slice_place(number: int | None, grid: Grid, axis: int, name: str) -> int:
@@ -42,10 +42,9 @@ def boxed(region: Region, slice: int | None, grid: Grid, axis: int, name: str) -
 
 
 def pointed(annotation: Annotation, grid: Grid, name: str) -> Lesion:
-    point, shown = (
-        np.array(annotation.numbers, float),
-        ",".join(f"{n:g}" for n in annotation.numbers),
-    )
+    """A point in voxels or in millimetres. Raises UsageError if it lies outside the scan."""
+    point = np.array(annotation.numbers, float)
+    shown = ",".join(f"{n:g}" for n in annotation.numbers)
     if annotation.shape is Shape.VOXEL:
         centre = point[::-1]
         # The frames of one file need not be stored in order of position.
@@ -66,7 +65,7 @@ def pointed(annotation: Annotation, grid: Grid, name: str) -> Lesion:
 
 
 def masked(mask: BoolArray, grid: Grid) -> Lesion:
-    """Centred on the box around the mask."""
+    """The lesion that a mask marks, centred on the box around it."""
     if not mask.any():
         raise UnreadableError("it marks no voxel with that number; choose one that it holds")
     held = (np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
