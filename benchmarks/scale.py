@@ -39,7 +39,7 @@ SEARCHES = {
 
 def drawn(collection, count, seed):
     numbers = np.random.default_rng(seed).choice(collection.store.cases.numbers(), count, False)
-    return [record.public(likecase.Case) for record in collection.store.cases.numbered(numbers)]
+    return [record.to_case(likecase.Case) for record in collection.store.cases.numbered(numbers)]
 
 
 def report(name, *command):

@@ -14,7 +14,10 @@ from samples import PICTURE_SETS, manifest
 
 import likecase
 from likecase.arrays import unit_blocks
-from likecase.store.record import Record
+from likecase.cases.case import Kind
+from likecase.cases.facts import Facts
+from likecase.cases.place import Listing, Place
+from likecase.cases.record import Record
 
 PAGE, NEIGHBOURS, STEPS, COPY_EVERY = 1000, 20, 64, 1000
 
@@ -62,12 +65,13 @@ class Grower:
         fingerprints[-1] = (fingerprints[-2] + random.normal(0, 1, 1024)).clip(0, 255)
         with store.changing_cases():
             for n, descriptors in enumerate(self.grown(parents)):
-                facts = self.records[parents[n]].facts
+                facts = self.records[parents[n]].facts.to_cells()
                 stated = {name: facts[name] for name in ("label", "set")}
                 stated["patient"] = f"s{first + patients[n]}"
                 id = f"s{first + n:011}"
-                record = Record(id, f"/archive/{id}.png", "", None, "", "picture", stated=stated)
-                record.content, record.digest = random.bytes(16), random.bytes(16)
+                listing = Listing(None, Place(f"/archive/{id}.png"), digest=random.bytes(16))
+                record = Record(id, Kind.PICTURE, [listing], stated=Facts.from_cells(stated))
+                record.content = record.pixels = random.bytes(16)
                 number, thumbnail = store.cases.save(record), self.thumbnails[parents[n]]
                 store.save_picture(number, fingerprints[n].astype(np.uint8), thumbnail, [])
                 store.save_descriptors(number, {self.key: descriptors})

@@ -47,7 +47,7 @@ def by_series(collection):
 
 
 def forbid_reading(monkeypatch):
-    for owner, name in ((discovery, "glance"), (Stack, "read"), (Stack, "digest")):
+    for owner, name in ((discovery, "read_header"), (Stack, "read"), (Stack, "digest")):
         monkeypatch.setattr(owner, name, lambda *_: pytest.fail("a file was read again"))
 
 

@@ -205,7 +205,7 @@ def test_interrupted_run_is_finished_without_redoing_what_it_committed(
     reads.clear()
     empty.add(manifest)
     assert sorted(reads) == [f"blot{n}.png" for n in range(8)]
-    assert len(empty.search(picture(), k=99, per_patient=0)) == 24
+    assert len(empty.search(picture(seed=99), k=99, per_patient=0)) == 24
 
 
 def test_folder_labels_are_the_first_folder_under_the_source(empty, tmp_path):

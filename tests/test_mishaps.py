@@ -99,6 +99,7 @@ def test_a_file_that_vanishes_or_changes_during_a_run_is_set_right_by_the_next(
 
 def test_searches_during_indexing_see_whole_commits(collection, tmp_path, monkeypatch):
     monkeypatch.setattr(commit, "COMMIT_CASES", 10)
+    monkeypatch.setattr(commit, "COMMIT_SECONDS", 600)
     more, read, sizes = study(tmp_path / "more", each=20), reading.read, set()
     monkeypatch.setattr(reading, "read", lambda *a, **k: (time.sleep(0.03), read(*a, **k))[1])
     writer = threading.Thread(target=Collection(collection.folder).add, args=[more])
@@ -115,13 +116,13 @@ def test_a_long_run_encodes_as_it_goes_and_ends_as_a_short_one_does(empty, manif
     (short := Collection(manifest.parent / "short")).add(manifest, methods=["bovw"])
     monkeypatch.setattr(commit, "COMMIT_CASES", 8)
     monkeypatch.setattr("likecase.indexing.run.ENCODE_SECONDS", 0)
-    save, sizes = commit._save, []
+    save, sizes = commit.Committer._save, []
 
-    def counting(store, *rest):
-        sizes.append(len(store.methods.encoded("bovw")))
-        save(store, *rest)
+    def counting(*given):
+        sizes.append(len(empty.store.methods.encoded("bovw")))
+        save(*given)
 
-    monkeypatch.setattr(commit, "_save", counting)
+    monkeypatch.setattr(commit.Committer, "_save", counting)
     assert empty.add(manifest, methods=["bovw"]).fitted == ["bovw"]
     assert sorted(set(sizes)) == [0, 8, 16]
     assert scores(empty.search(picture())) == pytest.approx(scores(short.search(picture())))

@@ -23,3 +23,4 @@ from .results.hits import Likely as Likely
 from .searching.rules import SearchOptions as SearchOptions
 from .searching.topics import Topic as Topic
 from .sources.entry import Entry as Entry
+from .store.history import Undone as Undone

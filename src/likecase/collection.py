@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from likecase.audit.duplicates import Duplicates, find_duplicates
 from likecase.cases.annotation import Annotation
 from likecase.cases.case import Case
+from likecase.cases.labels import split_labels
+from likecase.cases.record import Record
 from likecase.errors import LikecaseError, UnreadableError, UsageError
+from likecase.indexing import erasing, labelling
 from likecase.indexing.reading import Cluster
-from likecase.indexing.run import erase, index
+from likecase.indexing.run import index
 from likecase.indexing.summary import Summary
 from likecase.methods import PRESETS
 from likecase.pipeline import updating
@@ -24,7 +27,8 @@ from likecase.progress import notify, progress
 from likecase.results import exports
 from likecase.results.hits import Hits
 from likecase.searching.filters import one_or_many
-from likecase.searching.queries import Named, expanded, find_case
+from likecase.searching.naming import Named, find_case, find_patient
+from likecase.searching.queries import expanded
 from likecase.searching.rules import Rules, SearchOptions
 from likecase.searching.searcher import Searcher
 from likecase.searching.topics import Topics
@@ -35,8 +39,8 @@ from likecase.sources.gathering import gather, is_tabular, queries_in
 from likecase.sources.tables.labels import LabelTable
 from likecase.sources.vectors import read_vectors
 from likecase.store.checking import faults
-from likecase.store.database import FORMAT
-from likecase.store.record import Record
+from likecase.store.connections import FORMAT
+from likecase.store.history import Undone
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
@@ -173,30 +177,61 @@ class Collection:
                     yield Hits(name, error=str(error))
                 advance(1)
 
-    def label(self, label: str | int | None, *cases: Named | Iterable[Named]) -> int:
-        """Set the label of cases, or clear it. No later indexing changes it."""
+    def label(
+        self,
+        label: str | int | Iterable[str] | None,
+        *cases: Named | Iterable[Named],
+        mode: Literal["set", "add", "drop"] = "set",
+    ) -> int:
+        """Set the labels of cases by hand, or clear them. No later indexing changes them.
+
+        Several labels are a list, or one text with bars. `mode` adds or drops just those given.
+        """
+        given = split_labels("|".join(str(one) for one in one_or_many(label) if one is not None))
         with self.store.changing_cases():
             records = self._records(cases)
-            for record in records.values():
-                record.edited["label"] = "" if label is None else str(label).strip()
-                self.store.cases.save(record)
+            labelling.set_labels(self.store, records, given, mode)
         return len(records)
 
-    def remove(self, *cases: Named | Iterable[Named], patient: str | int | None = None) -> int:
-        """Erase cases, or all of a patient's, and keep them out when their source is rerun."""
-        store = self.store
-        try:
+    def reset_labels(self, *cases: Named | Iterable[Named]) -> int:
+        """Drop the labels that were set by hand, so that those of the cases' tables show again."""
+        with self.store.changing_cases():
             records = self._records(cases)
-            if patient is not None:
-                key = store.cases.identities.patient(str(patient))
-                if not (numbers := store.cases.of_patient(key) if key else []):
-                    raise LikecaseError(f"No case in {self.folder} has that patient.")
-                records |= {record.id: record for record in store.cases.numbered(numbers)}
-        except LikecaseError:
-            store.database.scrub()  # They may be gone by a removal that broke off before this step.
-            raise
+            labelling.reset_labels(self.store, records)
+        return len(records)
+
+    def undo(self) -> Undone:
+        """Revert the last change of labels or topics that has not been undone."""
+        with self.store.changing_cases():
+            undone = self.store.history.undo()
+        if undone is None:
+            raise LikecaseError("There is nothing to undo. A removal is final.")
+        return undone
+
+    def remove(
+        self,
+        *cases: Named | Iterable[Named],
+        patient: str | int | None = None,
+        issuer: str | None = None,
+    ) -> int:
+        """Erase cases, or all of a patient's, and keep them out when they are offered again.
+
+        An id that fits several patients is refused, unless `issuer` says whose id it is.
+        """
+        store = self.store
         self.searcher.forget()
-        erase(store, list(records.values()), self.catalogue.held(), for_good=True)
+        try:
+            with store.changing_cases():
+                theirs = [] if patient is None else self._of_patient(str(patient), issuer)
+                records = {record.id: record for record in (*self._records(cases), *theirs)}
+                erasing.remove(store, list(records.values()), of_patient=theirs)
+                updating.update(store, self.catalogue.held())
+        except LikecaseError:
+            # They may have gone by a removal that broke off before its last step.
+            with suppress(LikecaseError):
+                store.database.scrub()
+            raise
+        store.database.scrub()
         return len(records)
 
     def info(self) -> dict[str, Any]:
@@ -204,9 +239,11 @@ class Collection:
         cases = self.store.cases
         with self.store.database.transaction():
             labels, held = cases.column("label").counts(), self.store.methods.held()
+            patients, without_id = self.store.patients.counts()
             return {
                 "cases": len(cases),
-                "patients": cases.patients(),
+                "patients": patients + without_id,
+                "without_patient_id": without_id,
                 "unlabelled": len(cases) - labels.total(),
                 "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
                 "columns": cases.column_names(),
@@ -251,10 +288,10 @@ class Collection:
                 exports.write_cases(self.store, cases)
 
     def __getitem__(self, case: Named) -> Case:
-        return find_case(self.store, case).public(Case)
+        return find_case(self.store, case).to_case(Case)
 
     def __iter__(self) -> Iterator[Case]:
-        return (record.public(Case) for record in (self.store.cases if len(self) else ()))
+        return (record.to_case(Case) for record in (self.store.cases if len(self) else ()))
 
     def __len__(self) -> int:
         return len(self.store.cases) if self.exists else 0
@@ -271,9 +308,17 @@ class Collection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _records(self, cases: Iterable[Named | Iterable[Named]]) -> dict[str, Record]:
+    def _records(self, cases: Iterable[Named | Iterable[Named]]) -> list[Record]:
         found = (find_case(self.store, case) for given in cases for case in one_or_many(given))
-        return {record.id: record for record in found}
+        return list({record.id: record for record in found}.values())
+
+    def _of_patient(self, id: str, issuer: str | None) -> list[Record]:
+        """The cases of a patient who is to be removed. One who was pruned may have none."""
+        if key := find_patient(self.store, id, issuer):
+            return self.store.cases.numbered(self.store.patients.cases_of(key))
+        if not self.store.set_aside.drop_patient(self.store.cases.identities.patient(id)):
+            raise LikecaseError(f"No case in {self.folder} has that patient.")
+        return []
 
     def _queries(self, inputs: Sequence[Any], marks: dict[str, Any]) -> list[tuple[str, Entry]]:
         found = []

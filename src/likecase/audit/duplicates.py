@@ -100,7 +100,7 @@ def find_duplicates(store: Store, split: str | None) -> Duplicates:
 
     def group(kind: str, places: IntArray, likeness: float | None = None) -> Group:
         members = np.sort(numbers[places])
-        cases = [record.public(Case) for record in store.cases.numbered(members)]
+        cases = [record.to_case(Case) for record in store.cases.numbered(members)]
         codes = set(sides.codes[members].tolist()) - {0} if sides else ()
         return Group(kind, cases, sorted(sides.values[n] for n in codes) if sides else [], likeness)
 

@@ -67,7 +67,8 @@ class Annotation:
             return cls(Shape.MASK, mask=os.fspath(mask), mask_value=mask_value)
         if isinstance(point, Sized) and (len(point) == 3 or millimetres):
             shape = Shape.MILLIMETRES if millimetres else Shape.VOXEL
-            return cls(shape, coordinates("point", point, 3))
+            # To the digits that are stored, so that it equals itself when it is read back.
+            return cls(shape, tuple(float(f"{n:.10g}") for n in coordinates("point", point, 3)))
         region = Region.of(box, point)
         return cls.of_region(region) if region else None
 

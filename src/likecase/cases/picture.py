@@ -12,10 +12,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from likecase.arrays import ByteArray, FloatArray
+from likecase.cases.fingerprint import FINGERPRINT
+from likecase.cases.geometry import Geometry
 from likecase.cases.region import Region
 
 THUMBNAIL = 192
-FINGERPRINT = 32
 OUTLINE = (255, 200, 40)
 
 POINT_SIDE = 33
@@ -32,7 +33,17 @@ class Item(Protocol):
     def key(self) -> Picture:
         """The picture that stands for it."""
 
-    def content(self) -> bytes: ...
+    @property
+    def geometry(self) -> Geometry: ...
+
+    @property
+    def is_marked(self) -> bool: ...
+
+    def content(self) -> bytes:
+        """A hash of its pixels and its lesion."""
+
+    def pixels(self) -> bytes:
+        """A hash of its pixels alone."""
 
     def fingerprint(self) -> ByteArray: ...
 
@@ -87,6 +98,17 @@ class Picture:
         digest = hashlib.sha256(f"{self.image.size} {self.region}".encode())
         digest.update(self.image.tobytes())
         return digest.digest()[:16]
+
+    @property
+    def is_marked(self) -> bool:
+        return self.region is not None
+
+    def pixels(self) -> bytes:
+        return Picture(self.image).content()
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.image.size)
 
     def fingerprint(self) -> ByteArray:
         """A tiny grey copy, by which near copies are known."""

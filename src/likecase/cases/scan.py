@@ -8,7 +8,9 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import ByteArray
-from likecase.cases.picture import FINGERPRINT, Picture, fitted
+from likecase.cases.fingerprint import FINGERPRINT
+from likecase.cases.geometry import Geometry
+from likecase.cases.picture import Picture, fitted
 from likecase.cases.views import key_slice, plain, sampled, shown
 from likecase.cases.volume import Volume
 
@@ -37,14 +39,31 @@ class Scan:
 
     @property
     def header(self) -> dict[str, str]:
+        return self.displayed.header if self.displayed else {**self.volume.header, "sop_uid": ""}
+
+    @property
+    def geometry(self) -> Geometry:
         volume, lesion = self.volume, self.volume.lesion
         if self.displayed:
-            return self.displayed.header
-        about = {"slices": str(len(volume.voxels))}
-        if lesion:
-            about = {"slice": str(volume.slices[key_slice(volume)])}
-            about |= {"size_mm": f"{max(lesion.extent):.1f}"} if lesion.extent else {}
-        return {**volume.header, **about, "sop_uid": ""}
+            return self.displayed.geometry._replace(centre=lesion.centre if lesion else None)
+        slices, height, width = volume.voxels.shape
+        if not lesion:
+            return Geometry((width, height), slices)
+        return Geometry(
+            (width, height),
+            key_slice=volume.slices[key_slice(volume)],
+            size_mm=max(lesion.extent) if lesion.extent else None,
+            centre=lesion.centre,
+        )
+
+    @property
+    def is_marked(self) -> bool:
+        return self.volume.lesion is not None
+
+    def pixels(self) -> bytes:
+        if self.displayed:
+            return self.displayed.pixels()
+        return Scan(replace(self.volume, lesion=None)).content()
 
     def content(self) -> bytes:
         if self.displayed:

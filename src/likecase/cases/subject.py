@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,11 +12,29 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray
-from likecase.cases.picture import FINGERPRINT, Picture
+from likecase.cases.fingerprint import FINGERPRINT
+from likecase.cases.geometry import Geometry
+from likecase.cases.picture import Picture
 from likecase.errors import UsageError
 
 
 class _Unpictured:
+    """What a subject has in place of a picture's attributes."""
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry()
+
+    @property
+    def is_marked(self) -> bool:
+        return False
+
+    @abstractmethod
+    def content(self) -> bytes: ...
+
+    def pixels(self) -> bytes:
+        return self.content()
+
     @property
     def header(self) -> dict[str, str]:
         return {}
@@ -25,7 +44,7 @@ class _Unpictured:
         raise UsageError("A subject has no picture.")
 
     def fingerprint(self) -> ByteArray:
-        """Flat, which is like nothing."""
+        """All zeros: having no edges, it is never taken for a near copy."""
         return np.zeros(FINGERPRINT**2, np.uint8)
 
     def thumbnail(self) -> bytes | None:

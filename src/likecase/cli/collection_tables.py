@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def show_info(folder: object, info: dict[str, Any]) -> None:
-    title = f"{folder}: {counted(info['cases'], 'case')} of {counted(info['patients'], 'patient')}"
+    title = f"{folder}: {counted(info['cases'], 'case')}{_of_patients(info)}"
     unlabelled = [("(none)", info["unlabelled"])] if info["unlabelled"] else []
     show_table(title, ("label", "cases"), [*info["labels"].items(), *unlabelled])
     methods = [
@@ -25,6 +25,14 @@ def show_info(folder: object, info: dict[str, Any]) -> None:
     show_table("", ("method", "fitted on", "settings"), methods)
     if info["columns"]:
         print(printable(f"\nColumns: {', '.join(info['columns'])}"))
+
+
+def _of_patients(info: dict[str, Any]) -> str:
+    without_id = info["without_patient_id"]
+    if without_id == info["cases"]:
+        return ", with no patient ids"
+    patients = counted(info["patients"] - without_id, "patient")
+    return f" of {patients}" + (f", and {without_id:,} of them with no id" if without_id else "")
 
 
 def show_duplicates(found: "Duplicates", split: str | None) -> None:

@@ -48,6 +48,7 @@ for _command in (
     serve.serve,
     evaluate.evaluate,
     manage.label,
+    manage.undo,
     manage.remove,
     manage.refit,
     manage.info,

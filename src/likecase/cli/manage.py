@@ -73,13 +73,40 @@ def index(
 
 
 def label(
-    label: Annotated[str, Argument(metavar="LABEL", help='The new label; "" clears it.')],
-    cases: Annotated[list[str], Argument(metavar="CASE...", help="Ids or indexed paths.")],
+    words: Annotated[
+        list[str],
+        Argument(
+            metavar="LABEL CASE...",
+            help='The label, such as "cyst" or "Effusion|Mass", and ids or paths. "" clears it.',
+        ),
+    ],
     folder: Folder,
+    add: Annotated[bool, Option("--add", help="Keep the cases' other labels.")] = False,
+    drop: Annotated[bool, Option("--drop", help="Take just this label off the cases.")] = False,
+    reset: Annotated[
+        bool, Option("--reset", help="Give no LABEL, and go back to the labels of the tables.")
+    ] = False,
 ) -> None:
-    """Set the label of cases. No later indexing changes it."""
+    """Set the labels of cases. No later indexing changes them, and `undo` takes them back."""
+    if add + drop + reset > 1:
+        raise UsageError("Choose one of --add, --drop and --reset.")
+    if not reset and len(words) < 2:
+        raise UsageError("Name a LABEL, and then the cases to give it to.")
     with likecase.Collection(folder) as collection:
-        notify(f"Labelled {counted(collection.label(label, cases), 'case')}.")
+        if reset:
+            count = collection.reset_labels(words)
+            notify(f"Dropped any hand labels of {counted(count, 'case')}.")
+        else:
+            count = collection.label(
+                words[0], words[1:], mode="add" if add else "drop" if drop else "set"
+            )
+            notify(f"Labelled {counted(count, 'case')}.")
+
+
+def undo(folder: Folder) -> None:
+    """Revert the last change of labels or topics. Repeat it to go further back."""
+    with likecase.Collection(folder) as collection:
+        notify(str(collection.undo()))
 
 
 def remove(
@@ -88,12 +115,16 @@ def remove(
         list[str] | None, Argument(metavar="[CASE]...", help="Ids or indexed paths.")
     ] = None,
     patient: Annotated[str | None, Option(metavar="ID", help="All cases of this patient.")] = None,
+    issuer: Annotated[
+        str | None, Option(metavar="NAME", help="Whose id that is, if several sites have given it.")
+    ] = None,
 ) -> None:
-    """Erase cases, and keep them out when their source is rerun."""
+    """Erase cases, and keep them out when they are offered again. This cannot be undone."""
     if not cases and patient is None:
         raise UsageError("Name the cases to remove, or a --patient.")
     with likecase.Collection(folder) as collection:
-        notify(f"Removed {counted(collection.remove(cases or [], patient=patient), 'case')}.")
+        count = collection.remove(cases or [], patient=patient, issuer=issuer)
+        notify(f"Removed {counted(count, 'case')}.")
 
 
 def refit(folder: Folder, methods: Methods = None, sets: Sets = None) -> None:

@@ -83,7 +83,7 @@ def numbers(text: str | None) -> list[str] | None:
 
 def check_outputs(inputs: list[str | Path | None], *outputs: Path | None) -> None:
     """Refuse, before the work, an output that cannot be written or would overwrite an input."""
-    from likecase.store.database import FILE
+    from likecase.store.connections import FILE
 
     for output in filter(None, outputs):
         if output.name.startswith(FILE):

@@ -120,7 +120,7 @@ class _Scored(NamedTuple):
 
 
 def _ids(store: Store, cases: CaseSet) -> dict[int, str]:
-    ids = store.cases.column("id").at(cases.numbers)
+    ids = store.cases.ids().at(cases.numbers)
     return dict(zip(cases.numbers.tolist(), ids, strict=True))
 
 

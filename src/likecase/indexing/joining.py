@@ -5,35 +5,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from likecase.cases.record import Record
+from likecase.indexing.table_facts import TableWriter
 from likecase.progress import counted, notify
-from likecase.sources.places import manifest_cells
 from likecase.sources.tables.columns import comparable
 from likecase.sources.tables.labels import LabelRow, LabelTable
 from likecase.sources.tables.paths import parts_of
 from likecase.store.cases import PATH
-from likecase.store.record import Record
 from likecase.store.store import Store
 
 
-def join(store: Store, labels: LabelTable) -> int:
+def join(store: Store, labels: LabelTable, writer: TableWriter) -> int:
     """Label all matching cases, or none if rows conflict. Gives the number matched."""
     used: set[int] = set()
     matched = overruled = 0
     with store.changing_cases():
         for record, rows in _matches(store, labels):
-            stated = dict(record.stated)
+            cells: dict[str, str] = {}
             firsts: dict[str, LabelRow] = {}
             for row in rows:
                 for earlier in firsts.values():
                     labels.refuse_conflict(earlier, row)
                 firsts |= dict.fromkeys(row.facts.keys() - firsts, row)
-                stated |= store.cases.identities.protected(row.facts)
+                cells |= row.facts
                 used.add(row.number)
             matched += 1
-            overruled += record.edited.get("label", stated.get("label")) != stated.get("label")
-            if stated != record.stated:
-                record.stated = stated
-                store.cases.save(record)
+            saved = writer.apply(record, cells)
+            overruled += saved.labels != saved.facts.labels
     name = labels.table.name
     # Rows are named by number: their keys may be identifiers.
     if unmatched := [str(row.number) for row in labels.rows if row.number not in used]:
@@ -71,7 +69,7 @@ def _matches(store: Store, labels: LabelTable) -> Iterator[tuple[Record, list[La
         for name in columns.get(key.removesuffix("_id"), [key])
     ]
     for record in store.cases.paged(np.flatnonzero(np.any(named, 0))):
-        facts = record.facts
+        facts = record.header | record.facts.to_cells()
         if key == "path":
             values = {record.path}
         elif key.startswith("patient"):
@@ -85,9 +83,9 @@ def _matches(store: Store, labels: LabelTable) -> Iterator[tuple[Record, list[La
 
 def _marks(row: LabelRow, record: Record) -> bool:
     """A row's slice says nothing against a case that was given none."""
-    cells = manifest_cells(record)
+    cells = record.cells()
     return all(
-        comparable(cells.get(name, "")) == cell or (name == "slice" and record.slice is None)
+        comparable(cells.get(name, "")) == cell or (name == "slice" and record.place.slice is None)
         for name, cell in row.lesion.items()
     )
 

@@ -6,11 +6,12 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from likecase.arrays import Array, ByteArray
+from likecase.cases.geometry import Geometry
 from likecase.cases.patches import Patches
 from likecase.cases.picture import Item, Picture
 from likecase.cases.scan import Scan
 from likecase.errors import UnreadableError, UsageError
-from likecase.indexing.planning import Task
+from likecase.indexing.task import Task
 from likecase.parallel import Pending, in_order, local_pool
 from likecase.pipeline.method import Method
 from likecase.sources.entry import Entry
@@ -28,6 +29,8 @@ class Job(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Reading:
     content: bytes
+    pixels: bytes
+    geometry: Geometry
     header: dict[str, str]
     fingerprint: ByteArray
     thumbnail: bytes | None
@@ -107,9 +110,19 @@ def _described(methods: Mapping[str, Method], batch: Sequence[_Read]) -> dict[in
 
 
 def _undescribed(item: Item) -> Reading:
+    content = item.content()
+    pixels = item.pixels() if item.is_marked else content
     slices = item.slice_thumbnails() if isinstance(item, Scan) else []
     return Reading(
-        item.content(), item.header, item.fingerprint(), item.thumbnail(), {}, {}, slices
+        content,
+        pixels,
+        item.geometry,
+        item.header,
+        item.fingerprint(),
+        item.thumbnail(),
+        {},
+        {},
+        slices,
     )
 
 

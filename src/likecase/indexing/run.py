@@ -2,25 +2,29 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.cases.case import Kind
 from likecase.errors import LikecaseError, UsageError
-from likecase.indexing.commit import commit_cases
+from likecase.indexing.commit import Committer
+from likecase.indexing.erasing import let_go
 from likecase.indexing.joining import join
-from likecase.indexing.planning import Planner, Task, checked_places
-from likecase.indexing.prune import vanished
+from likecase.indexing.ledger import Ledger
+from likecase.indexing.planning import Planner
+from likecase.indexing.prune import displaced, vanished
 from likecase.indexing.reading import Cluster, readings
 from likecase.indexing.summary import Summary
+from likecase.indexing.table_facts import TableWriter
+from likecase.indexing.task import Task
 from likecase.pipeline import updating
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.sources.cache import SourceCache
-from likecase.sources.folders import Files
-from likecase.sources.gathering import Source
+from likecase.sources.source import Source
 from likecase.sources.tables.labels import LabelTable
-from likecase.store.record import Record
 from likecase.store.store import Store
 
 ENCODE_SECONDS = 60
@@ -43,22 +47,30 @@ def index(
 ) -> Summary:
     """Hold `methods` for all cases. Of those in `describe_for`, compute the features alone."""
     memory = memory or SourceCache()
-    in_manifests = checked_places(store, sources)
+    for source in sources:
+        source.check(store.cases.has_place if store.database.exists else lambda _: False)
     given = _checked_vectors(store, sources, methods, vectors or {})
     features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
     is_new, summary = not store.database.exists, Summary()
     store.database.create()
+    ledger, step = Ledger(store.cases.next_number), store.history.step()
+    committer = Committer(store, memory, ledger, summary, step, restore=restore)
+    shared_ids = store.patients.shared_ids()
+
+    @cache
+    def features_for(kind: Kind) -> frozenset[str]:
+        return frozenset(key for key, method in features.items() if kind in method.takes)
 
     def run(tasks: Iterable[Task | None], total: int) -> None:
         due = time.monotonic() + ENCODE_SECONDS
-        for _ in commit_cases(store, readings(tasks, features, cluster), total, memory, summary):
+        for _ in committer.commit(readings(tasks, features, cluster), total):
             if time.monotonic() > due:
                 updating.update(store, methods, interim=True)
                 due = time.monotonic() + ENCODE_SECONDS
 
     try:
         methods = updating.hold(store, methods)
-        planner = Planner(store, features, in_manifests, summary, restore=restore)
+        planner = Planner(store, features_for, ledger, summary, restore=restore)
         run(planner.tasks(sources, given), sum(map(len, sources)))
     finally:
         if is_empty := is_new and not len(store.cases):
@@ -66,25 +78,31 @@ def index(
     if is_empty:
         raise LikecaseError(f"There is no image to index. {summary}")
 
+    has_erased = (prune or (sources and not is_new)) and _let_go(
+        store, sources, ledger, summary, prune=prune
+    )
     lacking = np.unique([n for method in features.values() for n in undescribed(store, method)])
     run(planner.catching_up(store.cases.paged(lacking)), len(lacking))
 
-    may_have_gone = prune or (sources and not is_new)
-    gone = vanished(store, sources, in_manifests, ask_pacs=prune) if may_have_gone else []
-    if gone and prune:
-        erase(store, gone, methods, for_good=False)
-        summary.pruned = len(gone)
-    elif gone:
-        notify(f"Kept {counted(len(gone), 'case')} whose source has vanished; --prune drops them.")
-
+    writer = TableWriter(store, ledger, step)
     try:
         if labels:
-            summary.labelled = join(store, labels)
+            summary.labelled = join(store, labels, writer)
     except LikecaseError:  # A table that is refused costs only its labels.
         updating.update(store, methods)
         raise
     with store.changing_cases():  # After the join, which may name patients.
         summary.fitted = updating.update(store, methods, refit={method.name for method in refit})
+    if writer.barred:
+        summary.added -= writer.barred
+        summary.skipped["removed case"] += writer.barred
+    if has_erased or writer.barred:
+        store.database.scrub()
+    if new := max(0, store.patients.shared_ids() - shared_ids):
+        notify(
+            f"Each of {counted(new, 'patient id')} belongs to several people, by their issuers or "
+            "their headers, and these are kept apart. A manifest's patient column overrides that."
+        )
     return summary
 
 
@@ -94,14 +112,21 @@ def undescribed(store: Store, method: Method) -> IntArray:
     return np.setdiff1d(numbers, described, assume_unique=True)
 
 
-def erase(
-    store: Store, records: Sequence[Record], methods: Sequence[Method], *, for_good: bool
-) -> None:
-    """Leave nothing of these cases on disk, not even in a model that was fitted on them."""
+def _let_go(
+    store: Store, sources: Sequence[Source], ledger: Ledger, summary: Summary, *, prune: bool
+) -> bool:
+    """Drop the cases that were overwritten, and with `prune` those that vanished. True if any."""
     with store.changing_cases():
-        store.delete(records, for_good=for_good)
-        updating.update(store, methods)
-    store.database.scrub()
+        overwritten, set_aside = let_go(store, displaced(store.cases, ledger), with_table=True)
+    summary.overwritten, summary.set_aside = overwritten, summary.set_aside + set_aside
+    unlisted = vanished(store.cases, sources, ledger, ask_pacs=prune)
+    if prune:
+        with store.changing_cases():
+            summary.pruned, set_aside = let_go(store, unlisted, with_table=False)
+        summary.set_aside += set_aside
+    elif gone := sum(not one.remaining for one in unlisted):
+        notify(f"Kept {counted(gone, 'case')} whose source has vanished; --prune drops them.")
+    return bool(overwritten or summary.pruned)
 
 
 def _checked_vectors(
@@ -113,7 +138,7 @@ def _checked_vectors(
     """The user's own vectors, by the key of their features."""
     if vectors and not sources:
         raise UsageError("Name the manifest whose rows the vectors follow, even if it is indexed.")
-    if vectors and any(isinstance(source, Files) and source.origin for source in sources):
+    if vectors and any(source.is_folder for source in sources):
         raise UsageError("A folder gives vectors no order. List its images in a manifest.")
     given = {}
     for method in (method for method in methods if method.name in vectors):

@@ -14,6 +14,10 @@ class Summary:
     """Cases whose pixels, lesion, place or columns are new."""
     unchanged: int = 0
     pruned: int = 0
+    overwritten: int = 0
+    """Cases that were dropped since another held or removed image has taken their file's name."""
+    set_aside: int = 0
+    """Cases that were pruned or overwritten, and whose labels and topics wait for their return."""
     labelled: int = 0
     """Cases that a table of labels matched."""
     skipped: Counter[str] = field(default_factory=Counter)
@@ -35,6 +39,7 @@ class Summary:
             "changed": self.changed,
             "unchanged": self.unchanged,
             "pruned": self.pruned,
+            "overwritten": self.overwritten,
             "labelled": self.labelled,
             "unreadable": len(self.unreadable),
         }
@@ -42,4 +47,9 @@ class Summary:
         text = f"{counted(self.added, 'case')} added{others}."
         if self.skipped:
             text += f" Skipped {', '.join(counted(n, kind) for kind, n in self.skipped.items())}."
+        if self.set_aside:
+            text += (
+                f" The labels and topics of {counted(self.set_aside, 'image')} that left are set "
+                "aside, and return with the image."
+            )
         return text + (f" Fitted {', '.join(self.fitted)}." if self.fitted else "")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from likecase.arrays import ByteArray, FloatArray, IntArray, unit
-from likecase.cases.picture import FINGERPRINT
+from likecase.cases.fingerprint import FINGERPRINT, signatures
 from likecase.parallel import threaded
-from likecase.ranking.copies import NEAR_COPY, signatures
+from likecase.ranking.copies import NEAR_COPY
 
 ALL_PAIRS = 20_000
 """Up to this many pictures, each is compared with every other."""

@@ -17,7 +17,6 @@ from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
 from likecase.results.hits import Hit, inert
 from likecase.sources.formats import SPREADSHEET_ENDINGS
-from likecase.sources.places import manifest_cells
 from likecase.sources.tables.columns import LESION, MILLIMETRES
 from likecase.store.store import Store
 
@@ -36,8 +35,8 @@ def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
         writer = csv.writer(file)
         writer.writerow(columns)
         for record in store.cases:
-            row = record.public(Hit, rank=0, score=0, cells=manifest_cells(record)).to_row()
-            row |= {name: record.facts.get(name) for name in ("rank", "score")}
+            row = record.to_case(Hit, rank=0, score=0, cells=record.cells()).to_row()
+            row |= {name: record.columns.get(name) for name in ("rank", "score")}
             writer.writerow([inert(row.get(name)) for name in columns])
 
 

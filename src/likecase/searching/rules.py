@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from likecase.errors import UsageError
 from likecase.searching.conditions import Where, one_or_many
-from likecase.searching.queries import Named
+from likecase.searching.naming import Named
 
 AUTO = "auto"
 

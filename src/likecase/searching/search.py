@@ -22,7 +22,6 @@ from likecase.searching.rules import AUTO, Rules
 from likecase.searching.scoring import Asked, Judged, Scoring, scoring
 from likecase.searching.snapshot import Snapshot
 from likecase.searching.topic_learning import NONE
-from likecase.sources.places import manifest_cells
 
 SHORTLIST = 24
 """The fewest that are scored exactly in a sketched collection, and so looked at for a copy."""
@@ -64,7 +63,7 @@ def search(
         routing=how.routing,
         unfamiliar=unfamiliar,
         differential=[] if unfamiliar and rules.learned else _differential(asked, how),
-        case=query.record.public(Case) if query.record else None,
+        case=query.record.to_case(Case) if query.record else None,
         picture=query.item.thumbnail() if query.item else _example(asked),
         thumbnail=index.store.thumbnail,
     )
@@ -149,7 +148,7 @@ def _hits(asked: Asked, pool: Candidates, places: IntArray, scores: FloatArray) 
     hits: list[Hit] = []
     for place, record in zip(places, store.cases.numbered(pool.numbers[places]), strict=True):
         score = round(float(scores[place]), 6)
-        hit = record.public(Hit, rank=len(hits) + 1, score=score, cells=manifest_cells(record))
+        hit = record.to_case(Hit, rank=len(hits) + 1, score=score, cells=record.cells())
         slices = store.slice_numbers(record.number) if record.kind == Kind.VOLUME else []
         if found := asked.finder and asked.finder.found(pool, place):
             slice = slices[found.row] if slices else hit.slice

@@ -10,7 +10,8 @@ from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.results.hits import Hits
 from likecase.searching.index import Index
-from likecase.searching.queries import NO_QUERY, Query, find_case, resolve
+from likecase.searching.naming import find_case
+from likecase.searching.queries import NO_QUERY, Query, resolve
 from likecase.searching.rules import AUTO, Rules
 from likecase.searching.scoring import Judged
 from likecase.searching.search import search

@@ -68,7 +68,7 @@ class Snapshot:
 
     @cached_property
     def has_one_patient(self) -> bool:
-        if found := self.store.cases.share_one_patient():
+        if found := self.store.patients.are_one():
             notify(
                 "Every case has the same patient id, as badly anonymised exports do, so the hits "
                 "ignore patients. If these are several patients, name them in a manifest."

@@ -8,7 +8,7 @@ import numpy as np
 from likecase.errors import LikecaseError, UsageError
 from likecase.ranking.topics import MOST_EXAMPLES, grouped
 from likecase.searching.filters import column_values, one_or_many
-from likecase.searching.queries import Named, find_case
+from likecase.searching.naming import Named, find_case
 from likecase.searching.rules import AUTO
 from likecase.searching.searcher import Searcher
 from likecase.store.store import Store
@@ -47,6 +47,7 @@ class Topics:
                 raise UsageError(
                     "A topic needs a case to --like, and none can be both liked and unliked."
                 )
+            self._store.history.step().note_topic(_checked(name))
             self._store.topics.save(_checked(name), self._held(method), members, negatives)
         return self[name.strip()]
 
@@ -60,15 +61,20 @@ class Topics:
                 )
             numbers, _ = self._store.cases.ordered(np.flatnonzero(values.codes))
             codes, held = values.codes[numbers], self._held(method)
+            step = self._store.history.step()
             for code, name in enumerate(values.values[1:], 1):
+                step.note_topic(_checked(name))
                 negatives = numbers[codes != code][:MOST_EXAMPLES]
-                self._store.topics.save(_checked(name), held, numbers[codes == code], negatives)
+                self._store.topics.save(
+                    _checked(name), held, numbers[codes == code], negatives, column
+                )
         return [self[name] for name in names]
 
     def remove(self, name: str) -> None:
         with self._store.database.transaction(write=True):
             if name not in self._store.topics.methods():
                 raise LikecaseError(f"There is no topic {name!r}.")
+            self._store.history.step().note_topic(name)
             self._store.topics.delete(name)
 
     def all(self) -> list[Topic]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from likecase.cases.annotation import Annotation
 from likecase.cases.case import Kind
+from likecase.cases.place import Place
 from likecase.cases.region import Region
 from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of, member_bytes, members
@@ -158,6 +159,13 @@ class Entry:
         return self.image.kind if isinstance(self.image, Composite) else Kind.PICTURE
 
     @property
+    def place(self) -> Place:
+        return Place(self.path, self.part, self.slice, self.annotation)
+
+    def recipe(self) -> str | None:
+        return self.image.recipe() if isinstance(self.image, Composite) else None
+
+    @property
     def files(self) -> list[str]:
         own = self.image.files if isinstance(self.image, Composite) else filter(None, [self.path])
         return [*own, *self._mask_files]
@@ -184,13 +192,6 @@ class Entry:
     @property
     def _mask_files(self) -> list[str]:
         return [self.mask] if self.mask else []
-
-
-class Listed(list[Entry]):
-    """A source whose entries are all at hand."""
-
-    kind = Kind.PICTURE
-    origin: str | None = None
 
 
 def is_url(source: object) -> bool:

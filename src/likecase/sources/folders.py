@@ -1,23 +1,19 @@
 """A folder tree, or some loose files, as a source."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
-from likecase.cases.case import Kind
 from likecase.sources.archives import archive_of
 from likecase.sources.cache import SourceCache
 from likecase.sources.discovery import STATS, cases_in
 from likecase.sources.entry import Entry
 from likecase.sources.formats import is_picture
+from likecase.sources.source import Source
 
 
-class Files:
+class Files(Source):
     """Pictures are listed anew on each pass. The rest must be held, to be joined into series."""
-
-    kind = Kind.PICTURE
 
     def __init__(
         self,
@@ -29,6 +25,7 @@ class Files:
     ) -> None:
         """`files` gives each path with the name of a folder, which is its label if `labelled`."""
         self.origin, self._files, self._labelled = origin, files, labelled
+        self.is_folder = origin is not None
         self.stats: list[str] = []
         self._pictures, others = 0, {}
         for path, folder in files():
@@ -47,19 +44,6 @@ class Files:
     @property
     def has_images(self) -> bool:
         return bool(self._pictures) or not all(entry.is_no_case for entry in self._others)
-
-    def has_regrouped(self, entry: Entry) -> bool:
-        """Whether a former case's files are now in others, as when a lone slice gains a series."""
-        holders = filter(None, map(self._holders.get, entry.files))
-        return any((entry.path, entry.part) not in cases for cases in holders)
-
-    @cached_property
-    def _holders(self) -> dict[str, set[tuple[str | None, str]]]:
-        holders = defaultdict(set)
-        for entry in self._others:
-            for file in entry.files:
-                holders[file].add((entry.path, entry.part))
-        return holders
 
     def __len__(self) -> int:
         return self._pictures + len(self._others)

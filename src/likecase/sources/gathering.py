@@ -15,12 +15,13 @@ from likecase.sources.brains.layouts import names_subjects
 from likecase.sources.brains.subjects import SCANS, Subjects
 from likecase.sources.cache import SourceCache
 from likecase.sources.discovery import STATS, walk
-from likecase.sources.entry import Entry, Listed, canonical, has_vanished, is_url
+from likecase.sources.entry import Entry, canonical, has_vanished, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.folders import Files
 from likecase.sources.formats import is_table
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.reading import check_lesion
+from likecase.sources.source import Listed, Source
 from likecase.sources.tables.columns import kept
 from likecase.sources.tables.manifests import Manifest
 from likecase.sources.tables.parsing import Table, Tabular, open_table
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
     from likecase.sources.entry import Pixels
 
     Input: TypeAlias = Tabular | Entry | Pixels
-
-Source: TypeAlias = Files | Manifest | Pacs | Listed
-"""Each has an `origin`, a `kind` and a length, and gives its entries on every pass."""
 
 
 def is_tabular(given: object) -> bool:

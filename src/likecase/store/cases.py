@@ -1,6 +1,5 @@
-"""The cases' records, the ways to find them, and the marks that keep removed ones out."""
+"""The cases' records, and the ways to find them."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,22 +8,26 @@ import numpy as np
 
 from likecase.arrays import Array, IntArray
 from likecase.cases.case import Kind
+from likecase.cases.labels import join_labels
+from likecase.cases.place import Listing, Place
+from likecase.cases.record import Record
 from likecase.parallel import batched
+from likecase.progress import counted
+from likecase.store import records
 from likecase.store.blocks import Blocks, span
 from likecase.store.columns import Column, block_of, names_in
 from likecase.store.database import Database
 from likecase.store.identities import Identities
+from likecase.store.keys import bytes_key, key, place_key, state_key, twin_key
 from likecase.store.parts import AMONG, Numbers, Parts, listed
-from likecase.store.record import Place, Record
+from likecase.store.patients import Patients, claim_of, number_of
 
-RECORD = "record"
-PATH, ORIGIN = "#path", "#origin"
+RECORD, RECIPE = "record", "recipe"
+ID, PATH = "#id", "#path"
 """Columns that users do not see, under names that theirs cannot have."""
-
-NOT_OWN = {"id", "label", "patient", "patient_key", "patient_id", "accession", PATH, ORIGIN}
-KEYS = "id path picture file twin content patient patient_id kind is_marked".split()  # noqa: SIM905
-SAVE = f"""INSERT INTO cases VALUES (?{", ?" * len(KEYS)}) ON CONFLICT (number)
-    DO UPDATE SET {", ".join(f"{key} = excluded.{key}" for key in KEYS)} RETURNING number"""
+NOT_OWN = {"label", "patient", "patient_key", "patient_id", "accession", "study", ID, PATH}
+MOST_COPIES = 32
+"""Of the cases that have the same pixels or UID, so many are looked at."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,12 @@ def codes(values: Iterable[object]) -> IntArray:
 
 class Cases:
     def __init__(self, database: Database) -> None:
-        self._database, self._parts = database, Parts(database)
+        self._database, self._parts, self._patients = database, Parts(database), Patients(database)
         self.blocks = Blocks(database, RECORD, self._block)
 
     @property
     def identities(self) -> Identities:
-        """Read each time, since a collection that is made anew in this folder has another key."""
-        return Identities(self._database.rows("SELECT secret FROM state")[0][0])
+        return self._database.identities
 
     @property
     def span(self) -> int:
@@ -79,55 +81,116 @@ class Cases:
     def __iter__(self) -> Iterator[Record]:
         return self.paged(self.numbers())
 
-    def paged(self, numbers: IntArray) -> Iterator[Record]:
-        """Less any that are removed meanwhile."""
-        for page in batched(numbers.tolist(), 1024):
-            yield from self._select(f"number {AMONG}", listed(page))
+    def paged(self, numbers: Numbers) -> Iterator[Record]:
+        """The records of any number of cases, less those that are removed meanwhile."""
+        for page in batched(numbers, 1024):
+            yield from self._select(f"cases WHERE number {AMONG}", listed(page))
 
     def numbered(self, numbers: Numbers) -> list[Record]:
         found = self._parts.each(RECORD, numbers)
-        return [Record.unpack(data, int(n)) for n, data in zip(numbers, found, strict=True)]
+        return [records.unpack(data, int(n)) for n, data in zip(numbers, found, strict=True)]
+
+    def with_number(self, number: int | None) -> Record | None:
+        return next(iter(self._select("cases WHERE number = ?", number)), None)
 
     def with_id(self, id: str) -> Record | None:
-        return next((r for r in self._select("id = ?", _hash(id)) if r.id == id), None)
+        return next((r for r in self._select("cases WHERE id = ?", key(id)) if r.id == id), None)
 
     def with_path(self, path: str) -> list[Record]:
-        return [record for record in self._select("path = ?", _hash(path)) if record.path == path]
+        return self._select("listings WHERE path = ?", key(path))
 
-    def with_digest(self, digest: bytes, region: str, slice: int | None) -> list[Record]:
-        found = self._select("twin = ? LIMIT 32", _hash(f"{digest.hex()} {region} {slice}"))
-        return [record for record in found if record.digest == digest]
+    def has_path(self, path: str) -> bool:
+        return bool(
+            self._database.rows("SELECT 1 FROM listings WHERE path = ? LIMIT 1", [key(path)])
+        )
 
-    def of_patient(self, key: str) -> list[int]:
-        """Cases with this patient, whether a table names it or a header."""
-        sql = """SELECT number FROM cases WHERE patient = ?1
-                 OR patient IN (SELECT patient FROM cases WHERE patient_id = ?1)"""
-        return [number for (number,) in self._database.rows(sql, [_hash(key)])]
+    def has_place(self, place: Place) -> bool:
+        sql = "SELECT 1 FROM listings WHERE path IS ? AND place = ?"
+        return bool(self._database.rows(sql, [key(place.path), place_key(place)]))
 
-    def numbers(self, kinds: Iterable[str] = (Kind.PICTURE, Kind.VOLUME, Kind.SUBJECT)) -> IntArray:
+    def at(self, place: Place) -> list[Record]:
+        """The cases last seen at a place. There are several only in the middle of a run."""
+        where = "listings WHERE path IS ? AND place = ?"
+        return self._select(where, key(place.path), place_key(place))
+
+    def twins_of(self, listing: Listing) -> list[Record]:
+        """The cases that have the listing's bytes, slice and annotation, wherever they are."""
+        where = "listings WHERE file = ? AND twin = ?"
+        return self._select(where, bytes_key(listing.image_digest), twin_key(listing))
+
+    def in_file(self, digest: bytes) -> list[Record]:
+        """The cases, whole or lesions, of the image that has these bytes."""
+        return self._select("listings WHERE file = ?", bytes_key(digest))
+
+    def with_pixels(self, pixels: bytes) -> list[Record]:
+        """The cases, whole or lesions, of the images that have these pixels."""
+        return self._select("cases WHERE pixels = ?", bytes_key(pixels))
+
+    def with_content(self, content: bytes) -> list[Record]:
+        return self._select(f"cases WHERE content = ? LIMIT {MOST_COPIES}", bytes_key(content))
+
+    def with_instance(self, uid: str) -> list[Record]:
+        return self._select(f"cases WHERE instance = ? LIMIT {MOST_COPIES}", key(uid))
+
+    def of_study(self, study: str) -> list[Record]:
+        return self._select("cases WHERE study = ?", key(study))
+
+    def unchanged(self, listing: Listing) -> tuple[int, int] | None:
+        """The case that this source has listed just so before, and that listing's position."""
+        sql = "SELECT number, position FROM listings WHERE path IS ? AND place = ? AND state = ?"
+        values = [key(listing.place.path), place_key(listing.place), state_key(listing)]
+        return next(iter(self._database.rows(sql, values)), None)
+
+    def has_listed(self, listing: Listing) -> bool:
+        """Whether the source has listed anything at the listing's path, or with its bytes."""
+        sql = """SELECT 1 FROM listings WHERE path = ?1 AND source = ?3
+                 UNION ALL SELECT 1 FROM listings WHERE file = ?2 AND source = ?3 LIMIT 1"""
+        values = [key(listing.place.path), bytes_key(listing.image_digest), key(listing.source)]
+        return bool(self._database.rows(sql, values))
+
+    def listed_by(self, source: str) -> IntArray:
+        sql = "SELECT group_concat(number) FROM listings WHERE source = ?"
+        return np.unique(self._database.integers(sql, [key(source)])[0])
+
+    def describe_patients(self, keys: Sequence[str], most: int = 10) -> str:
+        """A line for each of these patients, by which a user can choose among them."""
+        lines = []
+        for patient in keys[:most]:
+            numbers = self._patients.cases_of(patient)
+            [first] = self.numbered(numbers[:1])
+            issuer = first.columns.get("issuer")
+            about = [
+                first.facts.patient,
+                issuer and f"issued by {issuer}",
+                f"{counted(len(numbers), 'case')}, such as {first.id}",
+            ]
+            lines.append(f"  {patient}  {', '.join(filter(None, about))}")
+        return "\n".join([*lines, "  …"] if len(keys) > most else lines)
+
+    def listed_twice(self) -> IntArray:
+        sql = "SELECT group_concat(number) FROM listings WHERE position = 1"
+        return self._database.integers(sql)[0]
+
+    @property
+    def next_number(self) -> int:
+        sql = "SELECT total(seq) + 1 FROM sqlite_sequence WHERE name = 'cases'"
+        return int(self._database.rows(sql)[0][0])
+
+    def numbers(self, kinds: Iterable[str] = tuple(Kind)) -> IntArray:
         sql = f"SELECT group_concat(number) FROM cases WHERE kind {AMONG}"
         return np.sort(self._database.integers(sql, [listed(kinds)])[0])
 
     def ordered(self, numbers: Numbers, most: int = -1) -> tuple[IntArray, IntArray]:
-        """The numbers and patients of a roster of these cases, or of its first `most`."""
+        """The numbers and patients of these cases, or the first `most`, in order of content."""
         numbers, patients = self.with_patients(numbers, most)
         return numbers, codes(patients.tolist())
 
     def with_patients(self, numbers: Numbers, most: int = -1) -> IntArray:
-        """The same in two rows, with patients as hashes, which are equal between calls."""
+        """What `ordered` gives, as two rows, with patients as lasting hashes."""
         sql = f"""SELECT number, coalesce(patient, number) FROM cases WHERE number {AMONG}
                   ORDER BY content, id LIMIT ?"""
         rows = self._database.rows(sql, [listed(numbers), most])
         return np.array(rows, np.int64).reshape(-1, 2).T
-
-    def patients(self) -> int:
-        sql = "SELECT count(DISTINCT patient) + count(*) - count(patient) FROM cases"
-        return int(self._database.rows(sql)[0][0])
-
-    def share_one_patient(self) -> bool:
-        sql = """SELECT (SELECT min(patient) FROM cases) = (SELECT max(patient) FROM cases)
-                 AND NOT EXISTS (SELECT 1 FROM cases WHERE patient IS NULL)"""
-        return bool(self._database.rows(sql)[0][0]) and len(self) > 1
 
     def kinds(self) -> set[Kind]:
         return {Kind(kind) for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
@@ -141,12 +204,15 @@ class Cases:
         with self._database.transaction():
             return Column.read(self.blocks, name)
 
+    def ids(self) -> Column:
+        return self.column(ID)
+
     def column_names(self) -> list[str]:
         with self._database.transaction():
             return sorted({name for block in self.blocks for name in names_in(block)} - NOT_OWN)
 
     def sameness(self, numbers: IntArray) -> Sameness:
-        """A case that has no file is a picture of its own."""
+        """What these cases share with copies. A case without a file is its own picture."""
         held, *hashes = self._database.integers(
             """SELECT group_concat(number), group_concat(content),
                group_concat(coalesce(picture, number)), group_concat(file) FROM cases"""
@@ -155,70 +221,94 @@ class Cases:
         return Sameness(*(own[order[np.searchsorted(held[order], numbers)]] for own in hashes))
 
     def save(self, record: Record) -> int:
-        facts, digest = record.facts, record.digest.hex()
-        keys = [
-            record.id,
-            record.path,
-            record.path and record.path + record.part,
-            digest,
-            f"{digest} {record.region} {record.slice}",
-        ]
-        values = [
-            record.number or None,
-            *map(_hash, keys),
-            int.from_bytes(record.content[:8]) - 2**63,
-            *map(_hash, (self.identities.patient_of(facts), facts.get("patient_id"))),
-            record.kind,
-            bool(record.region),
-        ]
-        [(number,)] = self._database.rows(SAVE, values)
-        self._parts.put([(RECORD, number, "", record.pack())])
-        return int(number)
+        """Store a record, and give it its number and its patient's key."""
+        claim = claim_of(self.identities, record.facts, record.header)
+        record.patient_key = claim and self._patients.key_for(claim, without=record.number)
+        first = record.listings[0]
+        row = {
+            "id": key(record.id),
+            "picture": key(record.path and record.path + record.place.part),
+            "file": key(first.digest.hex()),
+            "content": bytes_key(record.content),
+            "pixels": bytes_key(record.pixels),
+            "instance": key(record.instance),
+            "patient": number_of(record.patient_key),
+            "patient_id": number_of(claim and claim.id),
+            "traits": claim and str(claim.traits),
+            "header_id": number_of(record.facts.patient_id or record.header.get("patient_id")),
+            "study": key(record.study),
+            "kind": record.kind,
+            "is_marked": bool(record.annotation),
+        }
+        changes = ", ".join(f"{name} = excluded.{name}" for name in row)
+        inserted = self._database.insert(
+            f"""INSERT INTO cases (number, {", ".join(row)}) VALUES (?{", ?" * len(row)})
+                ON CONFLICT (number) DO UPDATE SET {changes}""",
+            [record.number or None, *row.values()],
+        )
+        record.number = record.number or inserted
+        self._save_listings(record)
+        self._parts.put([(RECORD, record.number, "", records.pack(record))])
+        return record.number
 
-    def delete(self, records: Sequence[Record], *, for_good: bool) -> None:
-        self._database.many("DELETE FROM cases WHERE number = ?", [[r.number] for r in records])
-        for record in records if for_good else ():
-            # Removing one of two copies must not bar the other.
-            last = not self.with_digest(record.digest, record.region, record.slice)
-            marks = self._marks(record.place, record.digest if last else None)
-            self._database.many("INSERT OR IGNORE INTO removed VALUES (?)", [[m] for m in marks])
+    def delete(self, gone: Sequence[Record]) -> None:
+        self._database.many("DELETE FROM cases WHERE number = ?", [[r.number] for r in gone])
 
-    @property
-    def any_removed(self) -> bool:
-        return bool(self._database.rows("SELECT 1 FROM removed LIMIT 1"))
+    def recipe(self, number: int, path: str) -> str | None:
+        """For a series at this path, its files and their order."""
+        found: bytes | None = self._parts.one(RECIPE, number, str(key(path)))
+        return found.decode() if found else None
 
-    def was_removed(self, place: Place, digest: bytes | None = None) -> bool:
-        marks = listed(self._marks(place, digest))
-        return bool(self._database.rows(f"SELECT 1 FROM removed WHERE mark {AMONG}", [marks]))
+    def save_recipe(self, record: Record, path: str, recipe: str) -> None:
+        """Also drops those of paths that the case has left."""
+        paths = {str(listing.place.path) for listing in record.listings}
+        recipes = {other: self.recipe(record.number, other) for other in paths} | {path: recipe}
+        self._parts.drop(RECIPE, [record.number])
+        self._parts.put(
+            (RECIPE, record.number, str(key(at)), text.encode())
+            for at, text in recipes.items()
+            if text
+        )
 
-    def forget_removal(self, place: Place, digest: bytes) -> None:
-        marks = listed(self._marks(place, digest))
-        self._database.rows(f"DELETE FROM removed WHERE mark {AMONG}", [marks])
+    def _save_listings(self, record: Record) -> None:
+        self._database.rows("DELETE FROM listings WHERE number = ?", [record.number])
+        rows = (
+            (
+                record.number,
+                position,
+                key(listing.source),
+                key(listing.place.path),
+                place_key(listing.place),
+                bytes_key(listing.image_digest),
+                twin_key(listing),
+                state_key(listing) if record.pixels else None,
+            )
+            for position, listing in enumerate(record.listings)
+        )
+        self._database.many("INSERT INTO listings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def _marks(self, place: Place, digest: bytes | None) -> list[str]:
-        names = filter(None, ((place.path or "") + place.part, digest and digest.hex()))
-        return [self.identities.mark(f"{name} {place.region} {place.slice}") for name in names]
-
-    def _select(self, condition: str, *values: object) -> list[Record]:
+    def _select(self, where: str, *values: object) -> list[Record]:
         with self._database.transaction():
-            rows = self._database.rows(f"SELECT number FROM cases WHERE {condition}", values)
-            return self.numbered([number for (number,) in rows]) if rows else []
+            rows = self._database.rows(f"SELECT DISTINCT number FROM {where}", values)
+            return self.numbered(sorted(number for (number,) in rows)) if rows else []
 
     def _block(self, numbers: IntArray) -> dict[str, bytes]:
-        identities, facts = self.identities, {}
-        for record in self.numbered(numbers):
-            own = record.facts
-            facts[record.number] = own | {
-                "id": record.id,
-                "patient_key": identities.patient_of(own),
-                PATH: record.path,
-                ORIGIN: record.origin,
-            }
-        return block_of(facts)
+        return block_of({record.number: _row(record) for record in self.numbered(numbers)})
 
 
-def _hash(text: str | None) -> int | None:
-    if text is None:
-        return None
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+def _row(record: Record) -> dict[str, str | None]:
+    """A case's cell in each column."""
+    facts, header, key_slice = record.facts, record.header, record.geometry.key_slice
+    cells = {
+        **({} if key_slice is None else {"slice": str(key_slice)}),
+        **record.columns,
+        "label": join_labels(record.labels),
+        "patient": facts.patient,
+        "patient_key": record.patient_key,
+        "patient_id": facts.patient_id or header.get("patient_id"),
+        "accession": facts.accession or header.get("accession"),
+        "study": record.study,
+        ID: record.id,
+        PATH: record.path,
+    }
+    return {name: cell for name, cell in cells.items() if cell}

@@ -1,13 +1,14 @@
-"""The SQLite file: its version, who may read it, and transactions."""
+"""Statements and transactions on a collection's SQLite file, and what their failures mean."""
 
-import os
-import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,10 @@ import numpy as np
 from likecase.arrays import IntArray
 from likecase.errors import LikecaseError
 from likecase.progress import notify
+from likecase.store import connections
+from likecase.store.connections import FILE, FORMAT, FileState
+from likecase.store.identities import Identities
 
-FILE = "collection.sqlite"
-SCHEMA = Path(__file__).with_name("schema.sql")
-FORMAT = 2
-APPLICATION = 0x4C4B4353  # "LKCS"
 WAIT_SECONDS = 600
 """For another writer. Fitting and encoding a million cases anew takes a few minutes."""
 
@@ -33,29 +33,59 @@ FAULTS = {
 }
 
 
-class Database:
-    """One connection a thread, opened on first use."""
+@dataclass
+class _Opened:
+    connection: sqlite3.Connection
+    state: FileState | None
+    is_read_only: bool
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._local = threading.local()
+    @cached_property
+    def identities(self) -> Identities:
+        return Identities(self.connection.execute("SELECT secret FROM state").fetchone()[0])
+
+
+class _PerThread(threading.local):
+    opened: _Opened | None = None
+
+
+class Database:
+    """One connection a thread, opened on first use, and anew if the file is replaced.
+
+    `migrate` brings a collection in an older format up to date.
+    """
+
+    def __init__(self, folder: Path, migrate: Callable[["Database"], None]) -> None:
+        self.folder, self._file, self._migrate = folder, folder / FILE, migrate
+        self._local = _PerThread()
+        self._copying = threading.Lock()
+        self._copy: tuple[FileState | None, TemporaryDirectory[str]] | None = None
+
+    @property
+    def identities(self) -> Identities:
+        with self._explained():
+            return self._opened.identities
+
+    @property
+    def inode(self) -> object:
+        """Tells the open file from a copy that has been put in its place."""
+        with self._explained():
+            return self._opened.state and self._opened.state.inode
 
     @property
     def exists(self) -> bool:
         try:
-            return (self.folder / FILE).stat().st_size > 0
+            return self._file.stat().st_size > 0
         except (FileNotFoundError, NotADirectoryError):
             return False
 
     @property
     def is_open(self) -> bool:
-        return hasattr(self._local, "connection")
+        return self._local.opened is not None
 
     def create(self) -> None:
         """Make an empty collection, unless there is one."""
         if self.exists:
             return
-        self.close()  # A file that was deleted while open would go on taking the writes.
         with self._explained():
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             if any(not item.name.startswith((FILE, ".")) for item in self.folder.iterdir()):
@@ -64,31 +94,23 @@ class Database:
                     "Name a new or an empty folder."
                 )
             self.folder.chmod(0o700)
-            # Built under another name, so that no one ever sees half a schema.
-            draft = self.folder / f"{FILE}.{secrets.token_hex(4)}"
-            draft.touch(0o600)
-            connection = sqlite3.connect(draft, isolation_level=None)
-            connection.executescript(
-                f"PRAGMA page_size = 16384; BEGIN; PRAGMA application_id = {APPLICATION};"
-                f"PRAGMA user_version = {FORMAT}; {SCHEMA.read_text('utf-8')}"
-                f"INSERT INTO state VALUES (x'{secrets.token_hex(32)}', 0, 0);"
-                "COMMIT; PRAGMA journal_mode = WAL"
-            )
-            connection.close()
-            if self.exists:  # Another process was quicker.
-                draft.unlink()
-            else:
-                draft.replace(self.folder / FILE)
+            connections.create(self._file)
 
     def destroy(self) -> None:
         self.close()
-        (self.folder / FILE).unlink()
+        self._file.unlink()
         if not any(self.folder.iterdir()):
             self.folder.rmdir()
 
     def close(self) -> None:
-        if connection := self._local.__dict__.pop("connection", None):
-            connection.close()
+        opened, self._local.opened = self._local.opened, None
+        if opened:
+            opened.connection.close()
+
+    def insert(self, sql: str, values: Sequence[object]) -> int:
+        """Run an INSERT, and give the number of the last row that was inserted."""
+        with self._explained():
+            return self._connection.execute(sql, values).lastrowid or 0
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         with self._explained():
@@ -155,39 +177,69 @@ class Database:
 
     @property
     def _connection(self) -> sqlite3.Connection:
-        if not self.is_open:
-            self._local.connection = self._connect()
-        connection: sqlite3.Connection = self._local.connection
-        return connection
+        return self._opened.connection
 
-    def _connect(self) -> sqlite3.Connection:
+    @property
+    def _opened(self) -> _Opened:
+        if opened := self._local.opened:
+            if opened.connection.in_transaction:
+                return opened
+            if opened.state == connections.state_of(self._file, is_read_only=opened.is_read_only):
+                return opened
+            self.close()  # It would go on reading, and writing to, what is no longer there.
+        try:
+            return self._open(is_read_only=not connections.is_writable(self._file))
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, *, is_read_only: bool) -> _Opened:
         if not self.exists:
             raise LikecaseError(
                 f"There is no collection at {self.folder}. "
                 f"Make one with: likecase index SOURCE -c {self.folder}"
             )
-        file = self.folder.resolve() / FILE
-        # In a read-only folder SQLite cannot make the index of its log, and nothing can change.
-        frozen = not os.access(self.folder, os.W_OK) and not os.path.exists(f"{file}-wal")
-        address = f"{file.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
-        connection = sqlite3.connect(address, 2, uri=True, isolation_level=None)
-        application, version = connection.execute(
-            "SELECT * FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if application != APPLICATION or version != FORMAT:
+        state = connections.state_of(self._file, is_read_only=is_read_only)
+        # In a read-only folder SQLite cannot make the index of its log, and so cannot lock.
+        is_unlocked = is_read_only and not connections.has_log(self._file)
+        connection = connections.connect(self._file, "immutable=1" if is_unlocked else "mode=rw")
+        opened = self._local.opened = _Opened(connection, state, is_read_only)
+        if connections.format_of(connection) == FORMAT:
+            return opened
+        if is_read_only:
+            copy = self._upgraded_copy(opened)
+            opened.connection = connections.connect(copy, "mode=ro")
             connection.close()
-            raise LikecaseError(
-                f"{self.folder} is in format {version}, and this likecase reads format {FORMAT}. "
-                + ("Upgrade likecase." if version > FORMAT else "Index its sources anew.")
-                if application == APPLICATION
-                else f"{file} is not a likecase collection."
-            )
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536;"
-            "PRAGMA journal_size_limit = 67108864"
-        )
-        return connection
+        else:
+            self._upgrade()
+        return opened
+
+    def _upgrade(self) -> None:
+        self.rows("PRAGMA foreign_keys = OFF")
+        with self.transaction(write=True):
+            if connections.format_of(self._connection) < FORMAT:  # Else another program has.
+                self._migrate(self)
+                self.rows(f"PRAGMA user_version = {FORMAT}")
+        self.rows("PRAGMA foreign_keys = ON")
+
+    def _upgraded_copy(self, opened: _Opened) -> Path:
+        """What is read in place of a read-only collection in an older format."""
+        with self._copying:
+            if not self._copy or self._copy[0] != opened.state:
+                notify(
+                    f"{self.folder} is read-only and in an older format, so a temporary copy is "
+                    "upgraded. Open it once with write access to spare that."
+                )
+                folder = connections.private_copy(opened.connection)
+                copy = Database(Path(folder.name), self._migrate)
+                copy._open(is_read_only=False)
+                copy.close()
+                self._copy = opened.state, folder
+            return Path(self._copy[1].name, FILE)
+
+    def add_function(self, name: str, function: Callable[..., int]) -> None:
+        """Make a Python function callable from this thread's SQL."""
+        self._connection.create_function(name, -1, function)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

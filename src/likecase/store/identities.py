@@ -5,11 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from likecase.cases.patient_ids import is_placeholder
+
 HASHED = re.compile(r"[pa]-[0-9a-f]{16}")
-PLACEHOLDER = re.compile(
-    r"(anon|anonym(e|ous|i[sz]ed)?|unknown|unk|none|null|nan|na|no|notavailable|missing|removed"
-    r"|redacted|deidentified|unspecified|default|dummy|x{3,})?(patient)?(id)?"
-)
 
 
 @dataclass(frozen=True)
@@ -19,27 +17,24 @@ class Identities:
     def hashed(self, kind: str, identifier: str) -> str:
         """A hash that users see in place of the identifier, and may type in its place."""
         text = identifier.strip().casefold()
-        return text if HASHED.fullmatch(text) else f"{kind[0]}-{self.mark(kind + text)[:16]}"
+        return text if HASHED.fullmatch(text) else f"{kind[0]}-{self.keyed(kind + text)[:16]}"
 
-    def mark(self, text: str) -> str:
+    def keyed(self, text: str) -> str:
+        """A hash that only this collection can make."""
         return hmac.digest(self.secret, text.encode(errors="surrogateescape"), "sha256").hex()[:32]
 
     def patient(self, identifier: str | None) -> str | None:
-        """None for an empty id or a placeholder, which says nothing of who the patient is."""
-        if not identifier or PLACEHOLDER.fullmatch(re.sub(r"[\W_]", "", identifier.casefold())):
+        """The hash of a patient's id, or None for an empty id or a placeholder."""
+        if not identifier or is_placeholder(identifier):
             return None
         return self.hashed("patient", identifier)
 
-    def patient_of(self, facts: Mapping[str, str]) -> str | None:
-        """The key of the patient in protected facts."""
-        return self.patient(facts.get("patient")) or facts.get("patient_id")
-
-    def protected(self, facts: Mapping[str, str | None]) -> dict[str, str]:
-        """The facts as they may be stored: identifiers hashed, and empty ones dropped."""
-        accession = facts.get("accession")
+    def protected(self, cells: Mapping[str, str | None]) -> dict[str, str]:
+        """A header or a row as it may be stored: identifiers hashed, and empty cells dropped."""
+        accession = cells.get("accession")
         changes = {
-            "patient": facts["patient"] if self.patient(facts.get("patient")) else None,
-            "patient_id": self.patient(facts.get("patient_id")),
+            "patient": None if is_placeholder(cells.get("patient") or "") else cells["patient"],
+            "patient_id": self.patient(cells.get("patient_id")),
             "accession": accession and self.hashed("accession", accession),
         }
-        return {name: value for name, value in {**facts, **changes}.items() if value}
+        return {name: value for name, value in {**cells, **changes}.items() if value}

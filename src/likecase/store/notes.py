@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 
-from likecase.store.cases import Cases
 from likecase.store.database import Database
 from likecase.store.parts import NO_CASE, Parts
 
 
 class Notes:
-    def __init__(self, database: Database, cases: Cases) -> None:
-        self._database, self._parts, self._cases = database, Parts(database), cases
+    def __init__(self, database: Database) -> None:
+        self._database, self._parts = database, Parts(database)
 
     def recall(self, name: str, stamp: str) -> str | None:
         if not self._database.is_open and not self._database.exists:
@@ -24,4 +23,4 @@ class Notes:
                 self._parts.put([(own, case or NO_CASE, stamp, found.encode())])
 
     def _named(self, name: str) -> str:
-        return f"note {self._cases.identities.mark(name)}"
+        return f"note {self._database.identities.keyed(name)}"

@@ -16,6 +16,7 @@ Numbers = Sequence[int] | IntArray
 Part = bytes | Array
 
 AMONG = "IN (SELECT value FROM json_each(?))"
+STORED = "form, rows, checksum, data"
 NO_CASE = 0
 
 _row_type = cache(np.dtype)
@@ -40,12 +41,12 @@ class Parts:
     def one(self, name: str, number: int | None, field: str = "") -> Any:
         """None if there is none. Without a number, that of whichever case has it."""
         which = "? IS NULL" if number is None else "number = ?"
-        sql = f"SELECT form, checksum, data FROM contents WHERE name = ? AND {which} AND field = ?"
+        sql = f"SELECT {STORED} FROM contents WHERE name = ? AND {which} AND field = ?"
         rows = self._database.rows(sql, [name, number, field])
         return self._unpacked(*rows[0]) if rows else None
 
     def each(self, name: str, numbers: Numbers) -> list[Any]:
-        sql = f"SELECT number, form, checksum, data FROM contents WHERE name = ? AND number {AMONG}"
+        sql = f"SELECT number, {STORED} FROM contents WHERE name = ? AND number {AMONG}"
         rows = self._database.rows(f"{sql} AND field = ''", [name, listed(numbers)])
         found = {number: self._unpacked(*part) for number, *part in rows}
         try:
@@ -67,10 +68,10 @@ class Parts:
 
     def damaged(self) -> Iterator[tuple[str, int]]:
         """The names and numbers of those that are not as they were written."""
-        sql = """SELECT name, number, checksum, data FROM parts LEFT JOIN slots USING (slot)
+        sql = f"""SELECT name, number, {STORED} FROM parts LEFT JOIN slots USING (slot)
                  WHERE number >= 0"""
-        for name, number, checksum, data in self._database.stream(sql):
-            if not _is_sound(checksum, data):
+        for name, number, *stored in self._database.stream(sql):
+            if not _is_sound(*stored):
                 yield name, number
 
     def names(self, number: int) -> set[str]:
@@ -88,19 +89,25 @@ class Parts:
         for name, number in self._database.rows("SELECT name, number FROM parts WHERE number < 0"):
             self.drop(name, [number])
 
-    def _unpacked(self, form: str, checksum: int, data: bytes) -> Part:
-        if not _is_sound(checksum, data):
+    def _unpacked(self, form: str, rows: int, checksum: int, data: bytes) -> Part:
+        if not _is_sound(form, rows, checksum, data):
             raise DamagedError(self._database.folder)
         return np.frombuffer(data, _row_type(form)) if form else data
 
 
-def _is_sound(checksum: int, data: object) -> bool:
-    return isinstance(data, bytes) and zlib.crc32(data) == checksum
+def checksum_with_form(of_data: int, form: str, rows: int) -> int:
+    """Extend the CRC of some data over what says how they are read."""
+    return zlib.crc32(f"{form} {rows}".encode(), of_data)
+
+
+def _is_sound(form: str, rows: int, checksum: int, data: object) -> bool:
+    return isinstance(data, bytes) and checksum_with_form(zlib.crc32(data), form, rows) == checksum
 
 
 def _packed(part: Part) -> tuple[str, int, int, bytes]:
     if isinstance(part, bytes):
-        return "", 1, zlib.crc32(part), part
-    rows = np.atleast_1d(part)
-    data = rows.tobytes()
-    return f"{rows.shape[1:] or ''}{rows.dtype.str}", len(rows), zlib.crc32(data), data
+        form, rows, data = "", 1, part
+    else:
+        array = np.atleast_1d(part)
+        form, rows, data = f"{array.shape[1:] or ''}{array.dtype.str}", len(array), array.tobytes()
+    return form, rows, checksum_with_form(zlib.crc32(data), form, rows), data

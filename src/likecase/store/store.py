@@ -9,12 +9,18 @@ import numpy as np
 
 from likecase.arrays import Array, ByteArray, IntArray
 from likecase.cases.patches import Patches
-from likecase.store.cases import RECORD, Cases
+from likecase.cases.picture import is_burned_in
+from likecase.cases.record import Record
+from likecase.store.cases import Cases
 from likecase.store.database import Database
-from likecase.store.methods import Methods
+from likecase.store.history import History
+from likecase.store.methods import VECTOR, Methods
+from likecase.store.migration import migrate
 from likecase.store.notes import Notes
 from likecase.store.parts import AMONG, Numbers, Parts, listed
-from likecase.store.record import Record
+from likecase.store.patients import Patients
+from likecase.store.removals import Removals
+from likecase.store.set_aside import SetAside
 from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
@@ -22,23 +28,28 @@ DESCRIPTORS, PATCHES = "descriptors ", "patches "
 
 
 class Revision(NamedTuple):
-    collection: bytes
+    collection: object
     vectors: int
     everything: int
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.database = Database(folder)
+        self.database = Database(folder, migrate)
         self.parts = Parts(self.database)
         self.cases = Cases(self.database)
-        self.notes = Notes(self.database, self.cases)
+        self.notes = Notes(self.database)
         self.topics = Topics(self.database)
         self.methods = Methods(self.database)
+        self.patients = Patients(self.database)
+        self.removals = Removals(self.database)
+        self.history = History(self.database, self.cases)
+        self.set_aside = SetAside(self.database)
 
     def revision(self) -> Revision:
-        """Differs after any change, also if the collection was deleted and made anew."""
-        return Revision(*self.database.rows("SELECT secret, vectors, revision FROM state")[0])
+        """Differs after any change, also if the collection was replaced by another."""
+        [(secret, *counters)] = self.database.rows("SELECT secret, vectors, revision FROM state")
+        return Revision((secret, self.database.inode), *counters)
 
     @contextmanager
     def changing_cases(self) -> Iterator[None]:
@@ -54,10 +65,9 @@ class Store:
         thumbnail: bytes | None,
         slices: Sequence[tuple[int, bytes | None]],
     ) -> None:
-        """Record new pixels, and drop all that was computed from the old."""
-        for name in self.parts.names(number):
-            if name != RECORD and not name.startswith("note "):
-                self.parts.drop(name, [number])
+        """Store a case's fingerprint, and its thumbnails in place of any that it had."""
+        for name in ("thumbnail", "slices"):
+            self.parts.drop(name, [number])
         thumbnails = {"": thumbnail} | {str(slice): data for slice, data in slices}
         self.parts.put(
             [
@@ -67,13 +77,11 @@ class Store:
             ]
         )
 
-    def save_recipe(self, number: int, recipe: str) -> None:
-        self.parts.put([("recipe", number, "", recipe.encode())])
-
-    def recipe(self, number: int) -> str | None:
-        """For a series, its files and their order."""
-        found: bytes | None = self.parts.one("recipe", number)
-        return found.decode() if found else None
+    def drop_computed(self, number: int) -> None:
+        """Drop a case's descriptors and vectors, when its pixels have changed."""
+        for name in self.parts.names(number):
+            if name.startswith((DESCRIPTORS, PATCHES, VECTOR)):
+                self.parts.drop(name, [number])
 
     def slice_numbers(self, number: int) -> list[int]:
         """Those of a series that are compared, in the order of its rows."""
@@ -86,7 +94,9 @@ class Store:
     def thumbnail(self, id: str, slice: int | None = None) -> bytes | None:
         """Of a series, that of the slice if it is kept."""
         record = self.cases.with_id(id)
-        found = (self.parts.one("thumbnail", record.number, f) for f in (str(slice), "") if record)
+        if not record or is_burned_in(record.columns):
+            return None
+        found = (self.parts.one("thumbnail", record.number, field) for field in (str(slice), ""))
         return next(filter(None, found), None)
 
     def thumbnail_of_row(self, number: int, row: int) -> bytes | None:
@@ -142,7 +152,7 @@ class Store:
             for kind in (DESCRIPTORS, PATCHES):
                 self.parts.drop(kind + old, self.described(new))
 
-    def delete(self, records: Sequence[Record], *, for_good: bool) -> None:
+    def delete(self, records: Sequence[Record]) -> None:
         """Delete cases, and the models that may hold the data of any of them."""
-        self.cases.delete(records, for_good=for_good)
+        self.cases.delete(records)
         self.methods.drop_models_of_deleted_cases()

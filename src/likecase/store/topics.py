@@ -31,10 +31,15 @@ class Topics:
         }
 
     def save(
-        self, name: str, method: str | None, members: Iterable[int], negatives: Iterable[int]
+        self,
+        name: str,
+        method: str | None,
+        members: Iterable[int],
+        negatives: Iterable[int],
+        from_column: str | None = None,
     ) -> None:
         self.delete(name)
-        self._database.rows("INSERT INTO topics VALUES (?, ?)", [name, method])
+        self._database.rows("INSERT INTO topics VALUES (?, ?, ?)", [name, method, from_column])
         for is_member, numbers in enumerate((negatives, members)):
             rows = ((int(number), name, is_member) for number in numbers)
             self._database.many("REPLACE INTO examples VALUES (?, ?, ?)", rows)

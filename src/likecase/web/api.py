@@ -13,6 +13,7 @@ from likecase import limits
 from likecase.cases.picture import outlined
 from likecase.results.sheets import contact_sheet
 from likecase.searching.topics import Topic
+from likecase.store.history import Undone
 from likecase.web import shapes
 from likecase.web.settings import UPLOAD_FILES
 from likecase.web.state import State
@@ -147,7 +148,21 @@ def pixels(room: State, shown: Annotated[shapes.Slice, Query()]) -> Response:
 @router.put("/labels")
 def label(room: State, asked: shapes.Labelling) -> dict[str, int]:
     """Set or clear the label of cases. No later indexing changes it."""
-    return {"labelled": room.collection.label(asked.label, room.cases(asked.cases))}
+    return {
+        "labelled": room.collection.label(asked.label, room.cases(asked.cases), mode=asked.mode)
+    }
+
+
+@router.post("/labels/reset")
+def reset_labels(room: State, asked: shapes.Selection) -> dict[str, int]:
+    """Drop the labels that were set by hand, so that those of the cases' tables show again."""
+    return {"reset": room.collection.reset_labels(room.cases(asked.cases))}
+
+
+@router.post("/undo")
+def undo(room: State) -> Undone:
+    """Revert the last change of labels or topics, whoever made it."""
+    return room.collection.undo()
 
 
 @router.get("/topics")

@@ -36,7 +36,7 @@ class Listing:
         with self._collection.searcher.current() as snapshot:
             numbers = snapshot.numbers[snapshot.matching(where)[snapshot.numbers]]
             records = self._store.cases.numbered(numbers[offset : offset + limit])
-        return len(numbers), [record.public(Case) for record in records]
+        return len(numbers), [record.to_case(Case) for record in records]
 
     def values(self, column: str) -> list[tuple[str, int]]:
         """A column's values and their counts, the commonest first. Patients are not listed."""
@@ -65,4 +65,4 @@ class Listing:
             for page in batched(numbers.tolist(), 256)
         ]
         places = layout(np.concatenate(pages)) if pages else np.zeros((0, 2))
-        return numbers, places, store.cases.column("id").at(numbers)
+        return numbers, places, store.cases.ids().at(numbers)

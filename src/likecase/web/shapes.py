@@ -72,10 +72,15 @@ class Chart(Asked):
     method: Text | None = None
 
 
-class Labelling(Asked):
+class Selection(Asked):
     cases: Annotated[list[Text], Field(min_length=1, max_length=MOST_LABELLED)]
+
+
+class Labelling(Selection):
     label: Text | None
-    """Null or empty clears it."""
+    """Several are joined by bars. Null or empty clears them."""
+    mode: Literal["set", "add", "drop"] = "set"
+    """With add or drop, the cases keep their other labels."""
 
 
 class Training(Asked):

@@ -11,6 +11,7 @@ from PIL import Image
 
 from likecase.cases.case import Case
 from likecase.cases.picture import Item, Picture
+from likecase.cases.record import Record
 from likecase.cases.region import Region
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
@@ -18,7 +19,6 @@ from likecase.features.network.stages import Network
 from likecase.parallel import CORES
 from likecase.results.hits import Hits
 from likecase.sources.entry import Entry
-from likecase.store.record import Record
 from likecase.web import shapes
 from likecase.web.cache import ImageCache
 from likecase.web.listing import Listing
@@ -59,7 +59,7 @@ class ServerState:
                 return film
             raise HTTPException(404, "Uploads are not kept, and this one is gone. Open it again.")
         record = self.record(shown.case)
-        if film := self.films.get(key := (record.id, record.stamp, record.content)):
+        if film := self.films.get(key := (record.id, record.listings[0].stamp, record.content)):
             return film
         with self._decoding:
             film = ViewerImage.of(self.collection.store, record)

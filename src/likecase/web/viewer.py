@@ -14,15 +14,15 @@ from PIL import Image
 from likecase.arrays import Array
 from likecase.cases.case import Kind
 from likecase.cases.picture import Item, Picture, is_burned_in
+from likecase.cases.record import Record
 from likecase.cases.region import Region
 from likecase.cases.scan import Scan
 from likecase.cases.views import PERCENTILES, key_slice, shown
 from likecase.cases.volume import Lesion, Volume
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.entry import Composite, Entry
-from likecase.sources.places import entry_of
+from likecase.sources.places import entry_of, is_overwritten
 from likecase.sources.reading import read
-from likecase.store.record import Record
 from likecase.store.store import Store
 
 LONGEST_SIDE = 3072
@@ -66,11 +66,11 @@ class ViewerImage:
 
     @classmethod
     def of(cls, store: Store, record: Record) -> ViewerImage:
-        if is_burned_in(record.facts):
+        if is_burned_in(record.columns):
             return cls(Picture(Image.new("L", (64, 64))), WITHHELD)
-        if record.kind != Kind.SUBJECT and record.path:
+        if record.kind != Kind.SUBJECT and record.path and not is_overwritten(store.cases, record):
             with suppress(LikecaseError):
-                return cls(read(entry_of(store, record)))
+                return cls(read(entry_of(store.cases, record)))
         small = store.thumbnail(record.id)
         image = Image.open(io.BytesIO(small)).convert("RGB") if small else Image.new("L", (64, 64))
         return cls(Picture(image), NO_IMAGE if record.kind == Kind.SUBJECT else GONE)

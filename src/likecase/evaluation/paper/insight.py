@@ -24,7 +24,7 @@ from likecase.evaluation.pages import inline, panels, svg
 from likecase.features.local import Local
 from likecase.features.regional import Regional
 from likecase.ranking.neighbours import best, euclidean
-from likecase.sources.places import entry_of
+from likecase.sources.places import entry_of, is_overwritten
 from likecase.sources.reading import read
 from likecase.store.cases import CaseSet
 from likecase.store.store import Store
@@ -143,8 +143,15 @@ class Insight:
     def _read(self, n: int) -> tuple[Image.Image, Array] | None:
         """The image that was described, and each descriptor's x and y, if it may be shown."""
         record = self._records[n]
-        if record.kind == Kind.PICTURE and record.path and self._store.thumbnail(record.id):
+        if (
+            record.kind == Kind.PICTURE
+            and record.path
+            and not is_overwritten(self._store.cases, record)
+            and self._store.thumbnail(record.id)
+        ):
             with suppress(LikecaseError):
-                image, xs, ys, chosen = Local().frames(read(entry_of(self._store, record)).key)
+                image, xs, ys, chosen = Local().frames(
+                    read(entry_of(self._store.cases, record)).key
+                )
                 return Image.fromarray(image), np.array([(x, y) for y in ys for x in xs])[chosen]
         return None

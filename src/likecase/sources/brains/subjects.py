@@ -12,7 +12,8 @@ from likecase.cases.subject import Brain, Subject
 from likecase.errors import LikecaseError, UsageError
 from likecase.sources.brains.atlas_names import names_table
 from likecase.sources.brains.tables import read_subjects
-from likecase.sources.entry import Composite, Entry, Listed, canonical, digest_of, stamp_of
+from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
+from likecase.sources.source import Listed
 from likecase.sources.tables.columns import identifier, kept
 from likecase.sources.tables.parsing import Row, Table
 from likecase.sources.tables.paths import Locator
@@ -64,7 +65,7 @@ class Scanned(_Named):
 
 
 class Subjects(Listed):
-    kind = Kind.SUBJECT
+    kind, is_table = Kind.SUBJECT, True
 
     def __init__(self, name: str, origin: str | None, rows: Sequence[tuple[_Named, Row]]) -> None:
         usual = usual_spellings(name, (facts.get("label") for _, facts in rows))

@@ -21,6 +21,7 @@ from likecase.sources.entry import Composite, Entry, Failed
 from likecase.sources.pacs.client import fetched, list_series
 from likecase.sources.pacs.connection import Address
 from likecase.sources.reading import read
+from likecase.sources.source import Source
 
 
 class Download:
@@ -93,9 +94,7 @@ class Remote(Composite):
         )
 
 
-class Pacs:
-    kind = Kind.PICTURE
-
+class Pacs(Source):
     def __init__(self, url: str, memory: SourceCache) -> None:
         self.origin, self._memory = str(Address.of(url)), memory
         try:
@@ -106,10 +105,10 @@ class Pacs:
         if not self._listed:
             notify(f"{self.origin} lists no series. Check the address and its filters.")
 
-    def has_lost(self, url: str) -> bool:
+    def has_lost(self, path: str) -> bool:
         """A series that the filters left out is asked for. An empty PACS may be a broken one."""
         with suppress(UnreadableError):
-            return bool(self._urls) and url not in self._urls and not list_series(url)
+            return bool(self._urls) and path not in self._urls and not list_series(path)
         return False
 
     def __len__(self) -> int:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from likecase.cases.annotation import Annotation
-from likecase.cases.case import Kind
+from likecase.cases.place import Place
 from likecase.errors import UsageError
-from likecase.sources.entry import Entry, is_url
+from likecase.sources.entry import Entry, Failed, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.reading import check_lesion
+from likecase.sources.source import Source
 from likecase.sources.tables.columns import LESION, MILLIMETRES, MISSING, VOXEL, kept
 from likecase.sources.tables.numerals import number_reader
 from likecase.sources.tables.parsing import Row, Table
@@ -17,10 +18,10 @@ from likecase.sources.tables.paths import Locator
 from likecase.sources.tables.validation import check_columns, usual_spellings
 
 
-class Manifest:
+class Manifest(Source):
     """Checked in full when it is made, so that a wrong row stops the work before it starts."""
 
-    kind = Kind.PICTURE
+    is_table = True
 
     def __init__(self, table: Table, expand: Expander) -> None:
         self.table, self.origin, self._expand = table, table.origin, expand
@@ -54,6 +55,23 @@ class Manifest:
                 for entry in self.table.at(number, self._expand, row):
                     self.check_lesion(number, entry)
             yield row
+
+    def check(self, is_held: Callable[[Place], bool]) -> None:
+        """Refuse rows that conflict, or that mark outside their picture."""
+        first: dict[int, tuple[int, int]] = {}
+        for number, entry in self.numbered():
+            if isinstance(entry.image, Failed):
+                continue
+            says = hash((entry.label, entry.patient))
+            row, said = first.setdefault(hash(entry.place), (number, says))
+            if said != says:
+                raise self.table.fault(
+                    number,
+                    f"it conflicts with row {row}, which gives the same case another label or "
+                    "patient. Correct or delete one of them.",
+                )
+            if (entry.annotation or entry.slice is not None) and not is_held(entry.place):
+                self.check_lesion(number, entry)
 
     def check_lesion(self, number: int, entry: Entry) -> None:
         self.table.at(number, check_lesion, entry, os.path.relpath(entry.name, self.table.folder))
