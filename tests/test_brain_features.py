@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from likecase import limits
 from likecase.cases.subject import Brain, Subject
 from likecase.errors import UnreadableError
 from likecase.features.regional import Regional, brain_features
 from likecase.sources.brains.scans import read_brain
-from likecase.sources.scans.itk import read_volume
+from likecase.sources.brains.volumes import read_volume
 
 
 def millimetres(spacing, reach=(30, 30, 30)):
@@ -174,7 +173,7 @@ def test_mr_with_a_wrong_voxel_size_is_refused(save):
         read_brain(*map(save, images, ("pet.nii", "mr.nii", "atlas.nii")))
 
 
-def test_unusable_volumes_are_refused_with_the_cause(save, tmp_path, monkeypatch):
+def test_unusable_volumes_are_refused_with_the_cause(save, tmp_path):
     noise = sitk.GetImageFromArray(np.random.default_rng(0).random((20, 20, 20)))
     for name in ("cut.nii", "cut.nii.gz", "cut.nrrd", "cut.mha"):
         save(noise, name)
@@ -191,6 +190,3 @@ def test_unusable_volumes_are_refused_with_the_cause(save, tmp_path, monkeypatch
         read_brain(save(noise * 0, "blank.nii"), good, good)
     with pytest.raises(UnreadableError, match="not a volume of labels"):
         read_brain(good, good, good)
-    monkeypatch.setattr(limits, "VOXELS", 7999)
-    with pytest.raises(UnreadableError, match="more than 7,999 voxels"):
-        read_volume(good)

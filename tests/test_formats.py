@@ -8,6 +8,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 from samples import PYDICOM, dataset, item, names, picture, save, save_dicom
+from scan_samples import zipped
 
 from likecase import Entry, UnreadableError, limits
 from likecase.sources.reading import read
@@ -86,6 +87,20 @@ COPIES = {
     "12.tif": lambda p: save(p, WIDE * 16),
     "offset.png": lambda p: save(p, WIDE * 5 + 32768),
     "float.tif": lambda p: save(p, GREY.astype(np.float32) / 255),
+    "double.tif": lambda p: written(p, imagecodecs.tiff_encode(GREY / 255)),
+    "half.tif": lambda p: written(p, imagecodecs.tiff_encode(GREY.astype(np.float16))),
+    "float-rgb.tif": lambda p: written(
+        p, imagecodecs.tiff_encode(np.stack([GREY / 255] * 3, -1).astype("f4"), photometric="rgb")
+    ),
+    "copy.avif": lambda p: save(p, GREY, quality=100),
+    "copy.jp2": lambda p: save(p, GREY),
+    "12.j2k": lambda p: written(p, imagecodecs.jpeg2k_encode(WIDE * 16, codecformat="j2k")),
+    "copy.pgm": lambda p: written(p, b"P5 80 64 255\n" + GREY.tobytes()),
+    "12.pgm": lambda p: written(
+        p, b"P5\n# 12\n80 64\n4095\n" + (WIDE * 16).astype(">u2").tobytes()
+    ),
+    "copy.ppm": lambda p: save(p, np.stack([GREY] * 3, -1)),
+    "unnamed-avif": lambda p: save(p, GREY, format="AVIF", quality=100),
     "12rgb.png": lambda p: written(p, imagecodecs.png_encode(np.stack([WIDE * 16] * 3, -1))),
     "12rgb.tif": lambda p: written(p, imagecodecs.tiff_encode(np.stack([WIDE * 16] * 3, -1))),
     "white.tif": lambda p: written(
@@ -94,6 +109,7 @@ COPIES = {
     "turned.jpg": lambda p: turned(p, GREY),
     "turned.png": lambda p: turned(p, WIDE * 257),
     "turned.tif": lambda p: turned(p, GREY),
+    "turned-16.tif": lambda p: turned(p, WIDE * 257),
     "IM0001": lambda p: save_dicom(p, GREY),
     "headerless": lambda p: headerless(p, GREY),
     "inverse.dcm": lambda p: save_dicom(p, 4095 - WIDE * 16, "MONOCHROME1"),
@@ -226,7 +242,48 @@ def test_whole_slide_is_refused_by_name(tmp_path):
         shown(save(tmp_path / "a.svs", GREY, format="TIFF"))
 
 
-@pytest.mark.parametrize("name", ["turned.jpg", "turned.tif", "turned.png"])
+def test_image_that_is_not_read_is_named_and_never_counted_as_a_non_image(empty, tmp_path):
+    causes = {
+        "renamed.jpg": (b"\0\0\0\x18ftypheic" + bytes(200), "HEIF"),
+        "a.jxl": (imagecodecs.jpegxl_encode(GREY), "JPEG XL"),
+        "12.jpg": (imagecodecs.jpeg8_encode(WIDE * 16, bitspersample=12), "12-bit JPEG"),
+        "brain.mgz": (bytes(200), "volume in the format .mgz"),
+        "a.mnc.gz": (bytes(200), "volume in the format .mnc.gz"),
+        "JPCLN001.IMG": (bytes(200), "raw voxels"),
+        "echo.avi": (bytes(200), "video"),
+    }
+    (folder := tmp_path / "set").mkdir()
+    for name, (data, _) in causes.items():
+        written(folder / name, data)
+    (
+        save(folder / "a.png", GREY),
+        written(folder / "LICENSE", b"P1 of 2"),
+        written(folder / "a.mat", b""),
+    )
+    summary = empty.add(folder, methods=["gfm"])
+    assert summary.skipped == {"non-image file": 1, "NumPy, MATLAB or HDF5 file": 1}
+    for name, (_, cause) in causes.items():
+        assert cause in summary.unreadable[str(folder / name)]
+        assert "damaged" not in summary.unreadable[str(folder / name)]
+
+
+def test_zip_of_pictures_is_read_and_a_volume_in_it_is_named(empty, tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    for name in ("16.png", "float.tif", "IM0001"):
+        COPIES[name](folder / name)
+    (
+        save(folder / "other.jp2", COLOUR),
+        written(folder / "a.nii", b""),
+        written(folder / "a.txt", b""),
+    )
+    summary = empty.add(archive := zipped(folder), methods=["gfm"])
+    assert (summary.added, summary.skipped) == (4, {"non-image file": 1})
+    assert "unzip it" in summary.unreadable[f"{archive}/a.nii"]
+    assert empty.search(folder / "other.jp2")[0].path == archive / "other.jp2"
+    assert empty.add(archive).unchanged == 4
+
+
+@pytest.mark.parametrize("name", ["turned.jpg", "turned.tif", "turned.png", "turned-16.tif"])
 def test_box_is_measured_on_the_upright_picture(empty, tmp_path, name):
     entry = Entry(COPIES[name](tmp_path / name), box=(66, 0, 14, 20))
     assert empty.add(entry, methods=["bovw"]).added == 1

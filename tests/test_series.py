@@ -231,13 +231,10 @@ def test_one_slice_is_turned_like_its_series(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.nii", "a.nrrd"])
-def test_2d_file_is_one_slice_and_4d_file_is_refused(tmp_path, name):
+def test_2d_file_is_one_slice(tmp_path, name):
     for voxels in (VOXELS[0], VOXELS[:1]):
         flat = itk_file(tmp_path / name, sitk.GetImageFromArray(voxels))
         assert np.array_equal(read_volume_file(flat).voxels, VOXELS[:1])
-    timed = itk_file(tmp_path / name, sitk.JoinSeries([sitk.GetImageFromArray(VOXELS)] * 3))
-    with pytest.raises(UnreadableError, match="3 frames"):
-        read_volume_file(timed)
 
 
 @pytest.mark.parametrize("values", [abs(VOXELS), VOXELS / 300, VOXELS * 4])

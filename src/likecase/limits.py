@@ -7,6 +7,9 @@ VOXELS = 1_000_000_000
 SLICES = 100_000
 """Frames of one file, and voxels along any axis. A long fMRI run has about 50,000 frames."""
 
+VOLUMES = 5000
+"""In one 4D file, each of which is a case."""
+
 FILE_BYTES = 4 * 2**30
 TABLE_BYTES = 256 * 2**20
 TABLE_COLUMNS = 100_000

@@ -24,8 +24,9 @@ from likecase.indexing.twins import Twins
 from likecase.sources.brains.subjects import Measured
 from likecase.sources.entry import Entry, Failed
 from likecase.sources.failures import explained
+from likecase.sources.formats import checked_format
 from likecase.sources.places import entry_of, has_left, is_overwritten
-from likecase.sources.reading import checked_format, read
+from likecase.sources.reading import read
 from likecase.sources.source import Source
 from likecase.store.removals import Evidence
 from likecase.store.store import Store

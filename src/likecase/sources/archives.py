@@ -1,14 +1,20 @@
 """Zipped exports, whose members are read in memory and addressed as `export.zip/inner/path`."""
 
+import io
 import os
 import re
 import zipfile
 from functools import lru_cache
+from typing import BinaryIO
 
 from likecase import limits
 from likecase.errors import UnreadableError
 
 UNZIP = "unzip it, and give the folder"
+ENCRYPTED = 1
+
+Listing = tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]
+"""An open zip file, and its unhidden files by name."""
 
 
 def is_archive(path: str) -> bool:
@@ -40,13 +46,18 @@ def members(path: str) -> list[str]:
     return sorted(address for address in addresses if address.startswith(f"{path}/"))
 
 
+def open_file(path: str) -> BinaryIO:
+    """Open a file, or a member of a zip file, to read its bytes."""
+    return io.BytesIO(member_bytes(path)) if archive_of(path) else open(path, "rb")
+
+
 def member_bytes(path: str, length: int | None = None) -> bytes:
     """A member's contents, or only their start."""
     archive = archive_of(path) or path
     zipped, listed = _listing(archive)
     if not (member := listed.get(path[len(archive) + 1 :])):
         raise UnreadableError("there is no such file")
-    if member.flag_bits & 1:
+    if member.flag_bits & ENCRYPTED:
         raise UnreadableError(f"its archive has a password; {UNZIP}")
     # Only deflate is expanded in bounded steps, whatever size a member claims.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -57,10 +68,11 @@ def member_bytes(path: str, length: int | None = None) -> bytes:
         return file.read(length or member.file_size)
 
 
-def _listing(archive: str) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+def _listing(archive: str) -> Listing:
     try:
         status = os.stat(archive)
-        return _opened(archive, status.st_size, status.st_mtime_ns, status.st_ctime_ns, os.getpid())
+        version = status.st_mtime_ns, status.st_ctime_ns, os.getpid()
+        return _open_archive(archive, status.st_size, version)
     except OSError as error:
         raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
@@ -68,8 +80,11 @@ def _listing(archive: str) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]
 
 
 @lru_cache(maxsize=8)
-def _opened(archive: str, size: int, *_: int) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
-    """Kept open, since reading the table of contents for each member takes quadratic time."""
+def _open_archive(archive: str, size: int, version: tuple[int, ...]) -> Listing:
+    """Kept open, since reading the table of contents for each member takes quadratic time.
+
+    `version` is only a key of the cache: a changed file, or a forked process, opens it anew.
+    """
     zipped = zipfile.ZipFile(archive)
     files = [member for member in zipped.infolist() if not member.is_dir()]
     if len(files) > limits.ZIP_MEMBERS:
@@ -79,4 +94,5 @@ def _opened(archive: str, size: int, *_: int) -> tuple[zipfile.ZipFile, dict[str
         raise UnreadableError(f"it expands more than {times} times; if you trust it, {UNZIP}")
     # Without its dots, no address can climb out of the archive.
     named = {re.sub(r"^(\.?/)+", "", member.filename): member for member in files}
-    return zipped, {n: m for n, m in named.items() if not re.search(r"(^|/)(\.|__MACOSX/)", n)}
+    hidden = re.compile(r"(^|/)(\.|__MACOSX/)")
+    return zipped, {name: member for name, member in named.items() if not hidden.search(name)}

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
 
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, is_archive, members
@@ -14,10 +14,11 @@ from likecase.sources.dicom.series import HeaderSummary
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.entry import Entry, Failed
 from likecase.sources.failures import explained
-from likecase.sources.reading import checked_format
+from likecase.sources.formats import checked_format, is_volume
 from likecase.sources.scans.cases import Stack
-from likecase.sources.scans.itk import is_volume
+from likecase.sources.scans.detached import files_of, header_of_pair
 from likecase.sources.scans.reading import values_in_mask
+from likecase.sources.scans.volume_files import stored_header
 
 MASK_VALUES = 200
 STATS = frozenset({"aseg.stats", "lh.aparc.stats", "rh.aparc.stats"})
@@ -52,31 +53,33 @@ def _is_shown(name: str) -> bool:
 
 
 def cases_in(paths: Iterable[str], memory: SourceCache, *, expected: bool) -> Iterator[Entry]:
-    """What is no case, or cannot be read, comes as an entry that says so when its turn comes."""
-    glances: dict[str, HeaderSummary] = {}
-    skipped = Counter[str]()
+    """The cases that these files hold. If images are `expected`, any other file is a failure.
 
-    def looked_at(path: str) -> Iterator[Entry]:
+    What is no case, or cannot be read, comes as an entry that says so when its turn comes.
+    """
+    headers: dict[str, HeaderSummary] = {}
+    skipped = Counter[str]()
+    pending = [(path, expected) for path in reversed(_without_data_files(paths))]
+    while pending:
+        path, is_expected = pending.pop()
         try:
             with explained():
                 if is_archive(path) or (archive_of(path) and members(path) not in ([], [path])):
-                    yield from chain.from_iterable(map(looked_at, members(path)))
+                    pending += [(member, False) for member in reversed(members(path))]
                 elif is_volume(path) and not archive_of(path):
                     if not expected and _is_mask(path, memory):
                         memory.set_aside(path)
                         raise NotACaseError("mask")
-                    yield Entry(Stack(path))
-                elif found := _glanced(path, memory, expected=expected):
-                    glances[path] = found
+                    yield from _volumes_in(path, memory)
+                elif isinstance(found := _inspected(path, memory, is_expected), HeaderSummary):
+                    headers[path] = found
                 else:
-                    yield Entry(path)
+                    yield from found
         except NotACaseError as kind:
             skipped[str(kind)] += 1
         except UnreadableError as error:
             yield Entry(Failed(path, error.with_traceback(None)))
-
-    yield from chain.from_iterable(map(looked_at, paths))
-    cases = cases_of(glances)
+    cases = cases_of(headers)
     yield from (Entry(path, slice=frame) for path, frame in cases.stills)
     yield from (Entry(Stack(series)) for series in cases.series)
     for name, count in (skipped + cases.skipped).items():
@@ -97,18 +100,47 @@ def _is_mask(path: str, memory: SourceCache) -> bool:
         return False
 
 
-def _glanced(path: str, memory: SourceCache, *, expected: bool) -> HeaderSummary | None:
-    """None for a picture."""
+def _without_data_files(paths: Iterable[str]) -> list[str]:
+    """The paths without those that hold the voxels of a detached header among them."""
+    named = list(dict.fromkeys(map(header_of_pair, paths)))
+    data: set[str] = set()
+    for path in filter(is_volume, named):
+        with suppress(OSError):  # Reading the header will name the cause.
+            data.update(files_of(path)[1:])
+    return [path for path in named if path not in data or is_volume(path)]
 
-    def look() -> HeaderSummary | str | None:
-        if checked_format(path, expected=expected) != "dicom":
-            return None
-        try:
-            return read_header(path)
-        except NotACaseError as kind:  # Remembered by its kind, so that it is not opened again.
-            memory.set_aside(path)
-            return str(kind)
 
-    if isinstance(found := memory.known(path, look), str):
-        raise NotACaseError(found)
-    return None if found is None else HeaderSummary.from_json(found)
+def _volumes_in(path: str, memory: SourceCache) -> list[Entry]:
+    try:
+        count = memory.known(path, lambda: stored_header(path).volumes, role="volumes")
+    except (UnreadableError, OSError):  # Reading it will name the cause, and keep its stored case.
+        count = 1
+    return [Entry(Stack(path, index if count > 1 else None)) for index in range(count)]
+
+
+def _inspected(path: str, memory: SourceCache, expected: bool) -> HeaderSummary | list[Entry]:
+    """A DICOM file's header, or the cases in a picture file."""
+    found = memory.known(path, lambda: _contents(path, memory, expected), role="contents")
+    if "skipped" in found:
+        raise NotACaseError(found["skipped"])
+    if "header" in found:
+        return HeaderSummary.from_json(found["header"])
+    if not (pages := found["pages"]):
+        return _volumes_in(path, memory)
+    return [Entry(path, slice=page if len(pages) > 1 else None) for page in pages]
+
+
+def _contents(path: str, memory: SourceCache, expected: bool) -> dict[str, object]:
+    """What is remembered of a file, so that it is not opened again. A stack has no `pages`."""
+    format = checked_format(path, expected=expected)
+    if format == "picture":
+        return {"pages": [0]}
+    if format == "tiff":
+        from likecase.sources.scans.tiff import picture_pages
+
+        return {"pages": picture_pages(path)}
+    try:
+        return {"header": read_header(path)}
+    except NotACaseError as kind:
+        memory.set_aside(path)
+        return {"skipped": str(kind)}

@@ -13,11 +13,11 @@ from likecase.sources.cache import SourceCache
 from likecase.sources.discovery import cases_in, mask_values, walk
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.failures import explained
-from likecase.sources.formats import is_picture
+from likecase.sources.formats import is_flat_picture, is_picture, is_tiff
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.picture_masks import boxes
 from likecase.sources.scans.cases import Stack
-from likecase.sources.scans.reading import referenced_series
+from likecase.sources.scans.reading import VOLUME_INDEX, referenced_series
 
 
 class Expander:
@@ -28,7 +28,7 @@ class Expander:
 
     def __call__(self, entry: Entry) -> list[Entry]:
         """Raises UsageError for a mark that fits no single case."""
-        is_one = entry.is_composite or not entry.path or is_picture(entry.path)
+        is_one = entry.is_composite or not entry.path or is_flat_picture(entry.path)
         if is_one and not entry.is_composite and not entry.mask:
             return [entry]
         try:
@@ -41,7 +41,7 @@ class Expander:
     def _cases(self, entry: Entry, path: str) -> list[Entry]:
         found = self._held(path)
         if not (is_url(path) or holds_files(path)):
-            return _one_if_marked([one for one in found if _is_stack(one, entry)], entry) or [entry]
+            return _of_one_file(found, entry) or [entry]
         if not found:
             raise UnreadableError("it holds no image")
         cases = [one for one in found if not isinstance(one.image, Failed)]
@@ -56,7 +56,8 @@ class Expander:
         mask = canonical(entry.mask)
         try:
             with explained():
-                found = (boxes if is_picture(mask) else self._segments)(entry, mask)
+                is_flat = is_picture(mask) and not (is_tiff(mask) and entry.kind == Kind.VOLUME)
+                found = boxes(entry, mask) if is_flat else self._segments(entry, mask)
         except UnreadableError as error:
             raise UnreadableError(f"its mask {mask} cannot be used: {error}") from None
         wanted = entry.annotation.mask_value
@@ -93,6 +94,29 @@ def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
     with suppress(UnreadableError):  # The mask is named when its lesions are listed.
         named = named or (referenced_series(mask) if mask else None)
     return [one for one, uid in zip(cases, uids, strict=True) if uid == named] or cases
+
+
+def _of_one_file(found: list[Entry], entry: Entry) -> list[Entry]:
+    """The cases that a row means by one file. Empty if the file is simply read as it is."""
+    if is_tiff(str(entry.path)):
+        if entry.slice is not None and (entry.region or not entry.annotation):
+            return []  # One page.
+        if not any(isinstance(one.image, Stack) for one in found):
+            return _one_if_marked(found, entry)
+    stacks = [one for one in found if _is_stack(one, entry)]
+    volumes = {
+        str(one.image.index): replace(entry, image=one.image)
+        for one in stacks
+        if isinstance(one.image, Stack) and one.image.index is not None
+    }
+    if not volumes:
+        return _one_if_marked(stacks, entry)
+    # The volumes of a 4D file share one grid, so a mark is on each unless the row names one.
+    if not (named := entry.facts.get(VOLUME_INDEX)):
+        return list(volumes.values())
+    if named not in volumes:
+        raise UnreadableError(f"it has no volume {named}: its volumes are 0 to {len(volumes) - 1}")
+    return [volumes[named]]
 
 
 def _is_stack(case: Entry, entry: Entry) -> bool:

@@ -21,6 +21,10 @@ def explained() -> Iterator[None]:
         raise UnreadableError("there is no such file") from None
     except Image.DecompressionBombError:
         raise UnreadableError(f"it has more than {limits.PIXELS:,} pixels") from None
+    except MemoryError:
+        raise UnreadableError("there is not enough memory to read it") from None
+    except NotImplementedError as error:
+        raise UnreadableError(f"it is stored in an unsupported way ({_cause(error)})") from None
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise UnreadableError(f"it cannot be opened ({error.strerror})") from None

@@ -8,7 +8,7 @@ from likecase.sources.archives import archive_of
 from likecase.sources.cache import SourceCache
 from likecase.sources.discovery import STATS, cases_in
 from likecase.sources.entry import Entry
-from likecase.sources.formats import is_picture
+from likecase.sources.formats import is_flat_picture
 from likecase.sources.source import Source
 
 
@@ -29,7 +29,7 @@ class Files(Source):
         self.stats: list[str] = []
         self._pictures, others = 0, {}
         for path, folder in files():
-            if is_picture(path):
+            if is_flat_picture(path):
                 self._pictures += 1
             elif os.path.basename(path) in STATS:
                 self.stats.append(path)
@@ -50,6 +50,6 @@ class Files(Source):
 
     def __iter__(self) -> Iterator[Entry]:
         for path, folder in self._files() if self._pictures else ():
-            if is_picture(path):
+            if is_flat_picture(path):
                 yield Entry(path, label=folder if self._labelled else None)
         yield from self._others

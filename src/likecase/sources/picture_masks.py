@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from likecase.cases.annotation import Annotation
 from likecase.cases.case import Kind
 from likecase.errors import UnreadableError
 from likecase.sources.entry import Entry
+from likecase.sources.pictures import open_picture
 from likecase.sources.reading import stored_size
 
 MOST_VALUES = 100
@@ -20,7 +21,7 @@ def boxes(entry: Entry, mask: str) -> dict[int, Entry]:
         raise UnreadableError("it is a picture, where a volume, SEG or RTSTRUCT is expected")
     if (own := stored_size(Entry(mask))) != (size := stored_size(whole)):
         raise UnreadableError("it is {}×{}, and its picture {}×{}; resize it".format(*own, *size))
-    with Image.open(mask) as file:
+    with open_picture(mask) as file:
         # Stored numbers, not what a viewer shows: a palette's indices are the labels.
         image, is_lossy = ImageOps.exif_transpose(file), file.format == "JPEG"
     values = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))

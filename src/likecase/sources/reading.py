@@ -1,7 +1,5 @@
 """An entry → its picture, whatever holds it."""
 
-import os
-import stat
 import sys
 from contextlib import suppress
 from typing import Any
@@ -9,14 +7,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from likecase import limits
 from likecase.cases.picture import Item, Picture
 from likecase.errors import NotACaseError, UnreadableError, UsageError
-from likecase.sources.archives import archive_of
 from likecase.sources.dicom.reading import frame_size, read_image
 from likecase.sources.entry import Composite, Entry
 from likecase.sources.failures import explained
-from likecase.sources.formats import Format, format_of
+from likecase.sources.formats import checked_format
 from likecase.sources.pictures import picture_size, read_picture, upright
 from likecase.sources.windowing import to_image
 
@@ -78,31 +74,6 @@ def stored_size(entry: Entry) -> tuple[int, int]:
     if entry.path and not entry.is_composite:
         return (frame_size if checked_format(entry.path) == "dicom" else picture_size)(entry.path)
     return frame_size(image) if _is_dataset(image) else read(entry).key.image.size
-
-
-def checked_format(path: str, *, expected: bool = True) -> Format:
-    """A picture or DICOM. Any other file is a fault if an image was `expected`, else no case."""
-    if archive_of(path):
-        return "dicom"
-    status = os.stat(path)
-    if stat.S_ISDIR(status.st_mode):
-        os.scandir(path).close()  # A folder that cannot be listed says why.
-    if not stat.S_ISREG(status.st_mode):
-        raise UnreadableError("it is a folder or a device, where an image file is expected")
-    kind = format_of(path)
-    if kind == "other" and expected:
-        raise UnreadableError("it is not a PNG, JPEG, TIFF, BMP or DICOM image, nor a volume")
-    if kind == "other":
-        raise NotACaseError("non-image file")
-    if kind == "slide":
-        raise UnreadableError(
-            "it is a whole-slide image, which is not supported; export a picture from it"
-        )
-    if not status.st_size:
-        raise UnreadableError("it is empty")
-    if status.st_size > limits.FILE_BYTES:
-        raise UnreadableError(f"it is larger than the limit of {limits.FILE_BYTES >> 30} GiB")
-    return kind
 
 
 def _is_dataset(image: object) -> bool:

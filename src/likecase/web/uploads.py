@@ -1,6 +1,5 @@
 """Files from someone else's machine → one decoded query. Nothing of them stays on disk."""
 
-import gzip
 import os
 import re
 import shutil
@@ -15,13 +14,17 @@ from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry, Failed
 from likecase.sources.expanding import Expander
 from likecase.sources.failures import explained
-from likecase.sources.formats import DICOM_ENDINGS, PICTURE_ENDINGS, SLIDE_ENDINGS
+from likecase.sources.formats import (
+    DICOM_ENDINGS,
+    PICTURE_ENDINGS,
+    UNSUPPORTED_ENDINGS,
+    VOLUME_ENDINGS,
+    is_volume,
+)
 from likecase.sources.reading import read
-from likecase.sources.scans.itk import VOLUME_ENDINGS
+from likecase.sources.scans.detached import is_self_contained
 
-ENDINGS = (*PICTURE_ENDINGS, *DICOM_ENDINGS, *SLIDE_ENDINGS, *VOLUME_ENDINGS, ".zip")
-HEADER_BYTES = 2**20
-NIFTI_MARKS = (b"n+1\0", b"n+2\0")
+ENDINGS = (*PICTURE_ENDINGS, *DICOM_ENDINGS, *VOLUME_ENDINGS, *UNSUPPORTED_ENDINGS, ".zip")
 
 
 def read_upload(files: Sequence[tuple[str, BinaryIO]]) -> Item:
@@ -57,6 +60,8 @@ def _only(entries: list[Entry]) -> Entry:
     for entry in entries:
         if isinstance(entry.image, Failed):
             raise entry.image.error
+    if len(entries) > 1 and all(entry.part.startswith("volume") for entry in entries):
+        raise UnreadableError(f"it holds {len(entries):,} volumes; save the one that is meant")
     if len(entries) > 1:
         raise UnreadableError(
             f"it holds {len(entries):,} separate series or pictures; choose the files of just one"
@@ -66,21 +71,7 @@ def _only(entries: list[Entry]) -> Entry:
 
 def _refuse_detached(path: Path) -> None:
     """A volume's header can name any file on this machine as its voxels."""
-    if not path.name.endswith(VOLUME_ENDINGS):
-        return
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        start = file.read(HEADER_BYTES)
-    if path.suffix == ".nrrd":
-        has_ended = start.startswith(b"NRRD") and re.search(rb"\n\r?\n", start)
-        is_whole = bool(has_ended) and not re.search(rb"(?i)data\s*file", start)
-    elif path.suffix == ".mha":
-        named = re.findall(rb"ElementDataFile([^\n]*)", start)
-        is_whole = {b"".join(rest.split()) for rest in named} == {b"=LOCAL"}
-    else:
-        is_whole = ".nii" in path.suffixes and (
-            start[344:348] in NIFTI_MARKS or start[4:8] in NIFTI_MARKS
-        )
-    if not is_whole:
+    if is_volume(path.name) and not is_self_contained(str(path)):
         raise UnreadableError(
             "it is damaged, or a header whose voxels are in another file; "
             "save the volume as one .nii.gz, .nrrd or .mha file"

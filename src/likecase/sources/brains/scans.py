@@ -18,7 +18,7 @@ from likecase.sources.brains.registration import (
     regridded,
     without_scalp,
 )
-from likecase.sources.scans.itk import read_volume
+from likecase.sources.brains.volumes import read_volume
 
 FINEST = 1.0
 """Millimetres. A finer MR is measured at this size, which bounds time and memory."""

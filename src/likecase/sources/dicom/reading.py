@@ -12,12 +12,9 @@ from likecase.cases.annotation import Annotation
 from likecase.cases.picture import Item
 from likecase.cases.scan import Scan
 from likecase.cases.volume import Volume
-from likecase.errors import NotACaseError, UnreadableError
-from likecase.sources.archives import archive_of, member_bytes
 from likecase.sources.dicom.series import HeaderSummary, Series
 from likecase.sources.dicom.stacking import lone_frame
 from likecase.sources.failures import explained
-from likecase.sources.formats import DICOM_ENDINGS
 from likecase.sources.scans.arranging import arranged
 from likecase.sources.scans.grids import Grid
 from likecase.sources.scans.lesions import slice_place
@@ -31,10 +28,8 @@ if TYPE_CHECKING:
 
 
 def read_header(path: str) -> HeaderSummary:
-    """Summarise the header of a DICOM file, or of any zip member. Raises UnreadableError."""
+    """Summarise the header of a DICOM file. Raises UnreadableError."""
     with explained():
-        if archive_of(path):
-            _check_member(path)
         from likecase.sources.dicom.header import summarise
 
         return summarise(_frames(path, as_case=True, defer_bytes=2**14))
@@ -131,12 +126,3 @@ def _frames(
 def _slice_axis(grid: Grid, annotation: Annotation | None) -> int:
     """A region is drawn on an image as the scanner made it."""
     return 0 if annotation and annotation.region else grid.slice_axis()
-
-
-def _check_member(member: str) -> None:
-    if member.lower().endswith(".zip"):
-        raise UnreadableError("it is a zip file in a zip file; unzip the outer one")
-    start = member_bytes(member, 132)
-    marked = start[128:] == b"DICM" or start[:2] in (b"\x02\0", b"\x08\0")
-    if not (marked or member.lower().endswith(DICOM_ENDINGS)):
-        raise NotACaseError("non-DICOM file in an archive")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from likecase.cases.case import Kind
 from likecase.cases.scan import Scan
@@ -14,13 +14,17 @@ from likecase.errors import UsageError
 from likecase.sources.dicom.reading import check_series_annotation, read_series
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
-from likecase.sources.scans.itk import files_of
+from likecase.sources.scans.detached import files_of
 from likecase.sources.scans.reading import check_annotation, read_volume_file
 
 
 @dataclass(frozen=True)
 class Stack(Composite):
+    """A DICOM series, or the path of a volume file or TIFF stack."""
+
     source: Series | str
+    index: int | None = None
+    """Which volume of a 4D file."""
 
     @property
     def kind(self) -> Kind:
@@ -29,6 +33,8 @@ class Stack(Composite):
     @classmethod
     def from_recipe(cls, recipe: str) -> Stack:
         source = json.loads(recipe)
+        if isinstance(source, dict):
+            return cls(source["path"], source["index"])
         return cls(source if isinstance(source, str) else Series.from_json(source))
 
     @cached_property
@@ -37,6 +43,8 @@ class Stack(Composite):
 
     @property
     def part(self) -> str:
+        if self.index is not None:
+            return f"volume {self.index}"
         return "" if isinstance(self.source, str) else self.source.part
 
     @property
@@ -48,6 +56,8 @@ class Stack(Composite):
         return "" if isinstance(self.source, str) else self.source.uid
 
     def recipe(self) -> str:
+        if self.index is not None:
+            return json.dumps({"path": self.source, "index": self.index})
         return json.dumps(self.source)
 
     def stamp(self) -> str:
@@ -55,7 +65,7 @@ class Stack(Composite):
         return hashlib.sha256(stamps.encode()).hexdigest()[:32]
 
     def digest(self) -> bytes:
-        digests = b"".join(map(digest_of, self.files))
+        digests = _digests(tuple(self.files), self.stamp())
         return hashlib.sha256(digests + self.part.encode()).digest()[:16]
 
     def check(self, entry: Entry, name: str) -> None:
@@ -67,7 +77,7 @@ class Stack(Composite):
     def read(self, entry: Entry) -> Scan:
         source, annotation = self.source, entry.annotation
         volume = (
-            read_volume_file(source, annotation, entry.slice)
+            read_volume_file(source, annotation, entry.slice, self.index)
             if isinstance(source, str)
             else read_series(source, annotation, entry.slice)
         )
@@ -78,7 +88,14 @@ class Stack(Composite):
         )
 
 
+@lru_cache(maxsize=1)
+def _digests(files: tuple[str, ...], stamp: str) -> bytes:
+    """Kept while the stamp holds, since the volumes of a 4D file come one after another."""
+    return b"".join(map(digest_of, files))
+
+
 def _section(volume: Volume, number: int, name: str) -> Volume:
+    """The slice that users know by this number, as a volume of its own."""
     if number not in volume.slices:
         first, last = min(volume.slices), max(volume.slices)
         raise UsageError(f"there is no slice {number} in {name}. Its slices are {first} to {last}.")

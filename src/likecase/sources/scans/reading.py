@@ -1,6 +1,6 @@
 """Volume files and masks → volumes with their lesions.
 
-pydicom is imported only when a DICOM file is met, and SimpleITK only in a worker process.
+pydicom is imported only when a DICOM mask is met.
 """
 
 from __future__ import annotations
@@ -9,37 +9,54 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likecase import limits
-from likecase.arrays import Array
 from likecase.cases.annotation import Annotation
 from likecase.cases.volume import Lesion, Volume
 from likecase.errors import UnreadableError
 from likecase.sources.failures import explained
+from likecase.sources.formats import is_tiff, is_volume
 from likecase.sources.scans.arranging import arranged, triple
 from likecase.sources.scans.grids import Grid
-from likecase.sources.scans.itk import is_volume, stored_grid, stored_volume
-from likecase.sources.scans.lesions import boxed, masked, paint, pointed, slice_place
+from likecase.sources.scans.hounsfield import is_hounsfield
+from likecase.sources.scans.lesions import boxed, masked, pointed, slice_place
+from likecase.sources.scans.masks import label_values, paint_label
+from likecase.sources.scans.volume_files import one_of_volumes, stored_header, stored_volumes
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 
+VOLUME_INDEX = "volume_index"
+"""The column that tells the volumes of a 4D file apart, counting from 0."""
+
+
 def read_volume_file(
-    path: str, annotation: Annotation | None = None, slice: int | None = None
+    path: str,
+    annotation: Annotation | None = None,
+    slice: int | None = None,
+    index: int | None = None,
 ) -> Volume:
-    """A NIfTI, NRRD or MetaImage file of two or three dimensions."""
-    voxels, grid = stored_volume(path)
+    """A volume file or TIFF stack. `index` picks one volume of a 4D file, and is needed there."""
+    if index is None:
+        (voxels, *others), header = stored_volumes(path)
+        if others:
+            raise UnreadableError(f"it now holds {header.volumes} volumes; index it again")
+    else:
+        voxels, header = one_of_volumes(path, index)
+        if annotation and annotation.mask:
+            _refuse_timed_mask(annotation.mask, header.volumes)
+    grid = header.grid()
     axis = grid.slice_axis()
     lesion = locate_lesion(annotation, slice, grid, axis, path) if annotation else None
-    stored = Volume(voxels, triple(grid.spacing), _is_hounsfield(voxels), grid.numbers, lesion)
-    return arranged(stored, grid, axis)
+    columns = {} if index is None else {VOLUME_INDEX: str(index)}
+    spacing, hounsfield = triple(grid.spacing), is_hounsfield(voxels)
+    return arranged(Volume(voxels, spacing, hounsfield, grid.numbers, lesion, columns), grid, axis)
 
 
 def check_annotation(
     path: str, annotation: Annotation | None, slice: int | None, name: str
 ) -> None:
     """Raise UsageError for a box, point or slice that the headers show to be outside the scan."""
-    grid = stored_grid(path)
+    grid = stored_header(path).grid()
     axis = grid.slice_axis()
     if annotation:
         locate_lesion(annotation, slice, grid, axis, name)
@@ -50,35 +67,21 @@ def check_annotation(
 def values_in_mask(path: str) -> list[int]:
     """Each label value, segment or closed ROI, but for empty ones and the body's outline."""
     with explained():
-        if not is_volume(path):
-            from likecase.sources.dicom.segmentations import lesion_numbers
+        if _is_volume_mask(path):
+            return label_values(path)
+        from likecase.sources.dicom.segmentations import lesion_numbers
 
-            return lesion_numbers(_opened(path))
-        labels, _ = stored_volume(path)
-        values = np.unique(labels[labels != 0])
-    if len(values) > limits.LESIONS or (values < 0).any() or (values % 1).any():
-        raise UnreadableError(
-            f"it is no mask, which has up to {limits.LESIONS:,} positive whole numbers on a "
-            "background of 0; threshold it, or check that it is not the scan itself"
-        )
-    return [int(value) for value in values]
+        return lesion_numbers(_opened(path))
 
 
 def referenced_series(path: str) -> str | None:
     """The UID of the series that a SEG or RTSTRUCT was drawn on. None for other masks."""
-    if is_volume(path):
+    if _is_volume_mask(path):
         return None
     from likecase.sources.dicom.segmentations import series_of
 
     with explained():
         return series_of(_opened(path))
-
-
-def _is_hounsfield(voxels: Array) -> bool:
-    """Whether there is air or lung, and next to nothing that a CT could not hold."""
-    sample = voxels.flat[:: voxels.size // 100_000 + 1]
-    real = sample[sample > -1990]  # Below lies the padding outside the scanner's circle.
-    return bool(real.size and voxels.min() < -300 and np.mean(abs(real - 1400.0) > 2650) < 0.05)
 
 
 def locate_lesion(
@@ -92,9 +95,8 @@ def locate_lesion(
     mask, number = np.zeros(grid.shape, bool), annotation.mask_value or 0
     try:
         with explained():
-            if is_volume(path):
-                labels, own = stored_volume(path)
-                paint(mask, grid, labels == number, own)
+            if _is_volume_mask(path):
+                paint_label(mask, grid, path, number)
             else:
                 from likecase.sources.dicom.segmentations import draw
 
@@ -102,6 +104,20 @@ def locate_lesion(
             return masked(mask, grid)
     except UnreadableError as error:
         raise UnreadableError(f"the mask {path} cannot mark {name}: {error}") from None
+
+
+def _refuse_timed_mask(mask: str, volumes: int) -> None:
+    """A mask with a layer for each volume may mean each layer for its own volume, or for all."""
+    is_layered = mask.lower().endswith(".seg.nrrd")
+    if _is_volume_mask(mask) and not is_layered and stored_header(mask).volumes == volumes:
+        raise UnreadableError(
+            f"its mask {mask} has {volumes} volumes too; save the one that is meant as a 3D mask, "
+            f"and name its volume in a column {VOLUME_INDEX}"
+        )
+
+
+def _is_volume_mask(path: str) -> bool:
+    return is_volume(path) or is_tiff(path)
 
 
 def _opened(path: str) -> Dataset:
