@@ -19,6 +19,7 @@ from scan_samples import (
 )
 
 from likecase import Entry
+from likecase.errors import UnreadableError
 from likecase.sources.dicom.codecs import stored_pixels
 from likecase.sources.dicom.files import open_dicom
 from likecase.sources.dicom.header import KEPT
@@ -173,3 +174,24 @@ def test_ultrasound_is_shown_only_if_its_text_is_denied_or_cropped_away(tmp_path
     save_dicom(tmp_path / "cine.dcm", VOXELS, Modality="US", **tags)
     assert bool(still.thumbnail()) == is_shown
     assert (volume_in(tmp_path).header["burned_in"] == "YES") != is_shown
+
+
+@pytest.mark.parametrize("tag", ["SamplesPerPixel", "PlanarConfiguration", "BitsStored"])
+def test_a_tag_that_the_others_imply_may_be_missing(tag):
+    colours = np.dstack([picture(seed=n) for n in range(3)])
+    made = dataset(colours, "RGB")
+    del made[tag]
+    assert np.array_equal(read(Entry(made)).image, colours)
+
+
+@pytest.mark.parametrize(
+    ("tags", "cause"),
+    [
+        ({"PhotometricInterpretation": "CMYK"}, "colour model is not supported"),
+        ({"BitsAllocated": 12}, "12 bits are not supported"),
+        ({"PixelRepresentation": None}, "has no PixelRepresentation"),
+    ],
+)
+def test_what_is_unsupported_or_unstated_is_not_called_damage(tags, cause):
+    with pytest.raises(UnreadableError, match=f"^(?!.*damaged).*{cause}"):
+        read(Entry(dataset(VOXELS[0], **tags)))

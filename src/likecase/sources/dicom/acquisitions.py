@@ -8,7 +8,7 @@ only where the parts would cover the same anatomy twice.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
@@ -93,17 +93,27 @@ def _candidate_splits(stack: Stack) -> Iterator[list[Stack]]:
     # Slices that are taken in several passes fit evenly between each other, and the passes may
     # differ slightly in any setting. But they do not differ in their temporal position.
     yield _if_overlapping(_parts(stack, [plane.time[0] for plane in planes]), is_even=False)
+    thickest = max(plane.spacing[0] for plane in planes)
+    if is_even and len(stack) == len(depths) > 1 and _gaps(depths[:2])[0] > thickest * 2 / 3:
+        return  # The usual scan, whose slices cover nothing twice.
     for values in zip(*((plane.echo, *plane.contrast) for plane in planes), strict=False):
         yield _if_overlapping(_parts(stack, values), is_even=is_even)
 
-    for values in zip(*((plane.delay, *plane.time[1:4]) for plane in planes), strict=False):
-        yield _if_repeated(_parts(stack, values), is_even=is_even)
-    if len(stack) == len(depths) or len(stack) != len(depths) * len(_by_repeat(stack)):
-        yield _if_repeated(_parts(stack, _sweeps(stack)), is_even=is_even)
+    repeats = set(Counter(one.depth for one in stack).values())
+    is_complete = is_even and len(repeats) == 1 and len(stack) > len(depths)
+    clocks = list(zip(*((plane.delay, *plane.time[1:4]) for plane in planes), strict=False))
+    # With every position repeated equally often, the order of time is surer than the numbering.
+    for values in clocks if is_complete else (*clocks, _sweeps(stack)):
+        volumes = _if_repeated(_parts(stack, values), is_even=is_even)
+        # A clock that drifts from slice to slice, as the heart's does, gives only fragments.
+        too_many = is_even and 1 < max(repeats) < len(volumes)
+        too_short = is_complete and any(_depths(volume) != depths for volume in volumes)
+        if not (too_many or too_short):
+            yield volumes
 
 
 def _parts(stack: Stack, values: Sequence[float]) -> list[Stack]:
-    """The slices of each value, in order of value. None if most slices would be alone at theirs."""
+    """The slices of each value, in order of value. Empty if most slices would stand alone."""
     if len(set(values)) == 1:
         return []
     parts = defaultdict(list)
@@ -179,7 +189,7 @@ def _by_repeat(stack: Stack) -> list[Stack]:
     if all(lower.depth < upper.depth for lower, upper in pairwise(stack)):
         return [stack]
     volumes: defaultdict[int, Stack] = defaultdict(list)
-    met: defaultdict[float, int] = defaultdict(int)
+    met = Counter[float]()
     for one in sorted(stack, key=lambda one: (one.depth, time_order(one.image))):
         volumes[met[one.depth]].append(one)
         met[one.depth] += 1

@@ -28,6 +28,11 @@ PLUGINS = {
     uid.JPEGBaseline8Bit: "pillow",
     uid.RLELossless: "pydicom",
 }
+SAMPLES = {
+    **dict.fromkeys(("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"), 1),
+    **dict.fromkeys(("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT"), 3),
+}
+"""The colour models that are read, and their samples per pixel."""
 
 
 def checked_syntax(dataset: Dataset) -> str:
@@ -44,7 +49,7 @@ def checked_syntax(dataset: Dataset) -> str:
 
 def stored_pixels(dataset: Dataset, frame: int) -> Array:
     """One frame's stored values, with colour as RGB."""
-    syntax, options = uid.UID(checked_syntax(dataset)), as_pixel_options(dataset)
+    syntax, options = uid.UID(checked_syntax(dataset)), _pixel_options(dataset)
     shape = options["rows"], options["columns"]
     if syntax not in PLUGINS and options["bits_allocated"] == 1:
         # pydicom fails on frames that start within a byte, as in a SEG of odd size.
@@ -55,9 +60,10 @@ def stored_pixels(dataset: Dataset, frame: int) -> Array:
     if syntax not in PLUGINS:
         # Old files may keep their values in the high bits, which pydicom takes to be unused.
         top = int(number_of(dataset, "HighBit")) + 1
-        if options["bits_allocated"] >= top > (bits := options.get("bits_stored", top)):
-            return np.asarray(pixel_array(dataset, index=frame, bits_stored=top) >> top - bits)
-        return pixel_array(dataset, index=frame)
+        if options["bits_allocated"] >= top > (bits := options["bits_stored"]):
+            options["bits_stored"] = top
+            return np.asarray(pixel_array(dataset, index=frame, **options) >> top - bits)
+        return pixel_array(dataset, index=frame, **options)
     data = get_frame(
         dataset.PixelData,
         frame,
@@ -69,6 +75,23 @@ def stored_pixels(dataset: Dataset, frame: int) -> Array:
             "its compressed pixels have another size than it says; export it again"
         )
     return isolated(_decompressed, syntax, data, options | {"number_of_frames": 1})
+
+
+def _pixel_options(dataset: Dataset) -> dict[str, Any]:
+    """How the pixels are encoded, with what a header leaves out filled in as viewers do."""
+    for tag in ("PhotometricInterpretation", "BitsAllocated"):
+        if not text_of(dataset, tag):
+            raise UnreadableError(f"its header has no {tag}; export it again")
+    stated = {name: value for name, value in as_pixel_options(dataset).items() if value is not None}
+    colours, bits = stated["photometric_interpretation"], stated["bits_allocated"]
+    if colours not in SAMPLES:
+        raise UnreadableError("its colour model is not supported; export it as grey or RGB")
+    if bits not in (1, 8, 16, 32, 64):
+        raise UnreadableError(f"pixels of {bits} bits are not supported; export it with 8 or 16")
+    usual = {"samples_per_pixel": SAMPLES[colours], "planar_configuration": 0, "bits_stored": bits}
+    if "PixelData" in dataset and "pixel_representation" not in stated:
+        raise UnreadableError("its header has no PixelRepresentation; export it again")
+    return usual | stated
 
 
 def _fits(data: bytes, syntax: uid.UID, rows: int, columns: int) -> bool:

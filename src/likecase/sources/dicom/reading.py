@@ -5,6 +5,7 @@ pydicom is imported only when a file has to be opened, so a rescan of known file
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from likecase.cases.annotation import Annotation
 from likecase.cases.picture import Item
 from likecase.cases.scan import Scan
 from likecase.cases.volume import Volume
-from likecase.sources.dicom.series import HeaderSummary, Series
+from likecase.sources.dicom.series import HeaderSummary, Series, Still, hashed_uid
 from likecase.sources.dicom.stacking import lone_frame
 from likecase.sources.failures import explained
 from likecase.sources.scans.arranging import arranged
@@ -103,6 +104,24 @@ def check_series_annotation(
         locate_lesion(annotation, slice, grid, axis, name)
     else:
         slice_place(slice, grid, axis, name)
+
+
+def are_drawn_on(mask: str, cases: Sequence[Series | Still]) -> list[bool]:
+    """For each case, whether a SEG or an RTSTRUCT refers to any of its images."""
+    from likecase.sources.dicom.files import open_dicom
+    from likecase.sources.dicom.references import referenced_frames
+
+    def frames_of(case: Series | Still) -> list[tuple[str, int]]:
+        if isinstance(case, Series):
+            return [(frame.instance, frame.number) for frame in case.frames]
+        return [(hashed_uid(read_header(case.path).instance), case.frame or 0)]
+
+    with explained():
+        named = referenced_frames(open_dicom(mask))
+    return [
+        any((uid, number) in named or (uid, None) in named for uid, number in frames_of(case))
+        for case in cases
+    ]
 
 
 def _frames(
