@@ -3,12 +3,15 @@
 import numpy as np
 import pydicom
 import pytest
+from dicom_samples import enhanced
 from pydicom import uid
 from samples import dataset, item
 from scan_samples import VOXELS, masks_in, segmentation, slices, structure_set, volume_in, written
 
 from likecase import Annotation, Entry
 from likecase.errors import UnreadableError
+from likecase.sources.cache import SourceCache
+from likecase.sources.expanding import Expander
 from likecase.sources.reading import read
 
 LABELS = np.zeros(VOXELS.shape, np.uint8)
@@ -100,3 +103,21 @@ def test_each_roi_has_its_own_frame_of_reference(tmp_path):
     assert volume_in(tmp_path, Annotation.of(mask=path, mask_value=1)).lesion.mask.sum() == 25
     with pytest.raises(UnreadableError, match="another scan"):
         volume_in(tmp_path, Annotation.of(mask=path, mask_value=2))
+
+
+@pytest.mark.parametrize("tags", [{}, {"Modality": "XA"}])
+@pytest.mark.parametrize("drawn", [0, 1])
+def test_a_seg_finds_its_own_phase_or_view_in_a_folder(tmp_path, tags, drawn):
+    phases = [slices(VOXELS + n, AcquisitionNumber=n, PatientID="A", **tags) for n in range(2)]
+    written(tmp_path / "scan", phases[0] + phases[1])
+    seg = segmentation(tmp_path / "seg.dcm", phases[drawn], LABELS)
+    (entry,) = Expander(SourceCache())(Entry(tmp_path / "scan", mask=seg))
+    volume = read(entry).volume
+    assert np.array_equal(volume.voxels[volume.lesion.mask], VOXELS[LABELS > 0] + drawn)
+
+
+def test_a_box_finds_the_volume_of_an_enhanced_file_that_holds_its_frame(tmp_path):
+    frames = [(3 * (n // 2), {"MRDiffusion": {"DiffusionBValue": n % 2 * 800}}) for n in range(6)]
+    (path,) = written(tmp_path, [enhanced(VOXELS, frames)])
+    (entry,) = Expander(SourceCache())(Entry(path, box=(1, 1, 4, 4), slice=3))
+    assert np.array_equal(read(entry).volume.voxels, VOXELS[1::2])

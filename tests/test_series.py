@@ -243,7 +243,7 @@ def test_magnitude_z_scored_and_phase_images_are_not_in_hounsfield_units(tmp_pat
     assert not read_volume_file(path).hounsfield
 
 
-def test_glances_and_series_survive_json_and_hold_no_identifier(tmp_path):
+def test_summaries_and_series_survive_json_and_hold_no_identifier(tmp_path):
     tags = ("PatientName", "PatientID", "AccessionNumber", "SeriesDescription", "StudyID")
     paths = written(tmp_path, slices(**dict.fromkeys(tags, "Zebedee")))
     for value, kind in (
@@ -285,7 +285,7 @@ def test_files_without_images_are_no_cases(name):
 
 
 @pytest.mark.parametrize("repeats", [1, 20])
-def test_truncated_slice_is_refused_at_a_glance_and_named_when_read(tmp_path, repeats):
+def test_truncated_slice_is_refused_by_its_header_and_named_when_read(tmp_path, repeats):
     paths = written(tmp_path, slices(np.tile(VOXELS, (1, repeats, repeats))))
     (series,) = cases_in(tmp_path).series
     paths[3].write_bytes(paths[3].read_bytes()[:-50])
@@ -295,7 +295,7 @@ def test_truncated_slice_is_refused_at_a_glance_and_named_when_read(tmp_path, re
         read_series(series)
 
 
-def test_absurd_dimensions_and_unsupported_syntax_are_refused_at_a_glance(tmp_path):
+def test_absurd_dimensions_and_unsupported_syntax_are_refused_by_their_headers(tmp_path):
     huge, video = dataset(VOXELS[0], Rows=65535, Columns=65535), dataset(VOXELS[0])
     video.compress(uid.RLELossless)
     video.file_meta.TransferSyntaxUID = uid.MPEG2MPML

@@ -10,10 +10,12 @@ from likecase.cases.case import Kind
 from likecase.errors import UnreadableError, UsageError
 from likecase.sources.archives import holds_files
 from likecase.sources.cache import SourceCache
+from likecase.sources.dicom.reading import drawn_on
+from likecase.sources.dicom.series import Series, Still
 from likecase.sources.discovery import cases_in, mask_values, walk
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.failures import explained
-from likecase.sources.formats import is_flat_picture, is_picture, is_tiff
+from likecase.sources.formats import is_flat_picture, is_picture, is_tiff, is_volume
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.picture_masks import boxes
 from likecase.sources.scans.cases import Stack
@@ -131,7 +133,32 @@ def _is_stack(case: Entry, entry: Entry) -> bool:
     )
 
 
+def _holding_the_mark(cases: list[Entry], entry: Entry) -> list[Entry]:
+    """Of several DICOM cases, those that the mask refers to or that hold the marked frame."""
+    dicom: dict[Series | Still, Entry] = {}
+    for one in cases:
+        if isinstance(one.image, Stack) and isinstance(one.image.source, Series):
+            dicom[one.image.source] = one
+        elif not one.is_composite and one.path and not is_picture(one.path):
+            dicom[Still(one.path, one.slice)] = one
+    if entry.mask and not (is_picture(entry.mask) or is_volume(entry.mask)):
+        with suppress(UnreadableError):  # The mask is named when its lesions are listed.
+            return [dicom[case] for case in drawn_on(entry.mask, list(dicom))] or cases
+    # The volumes of one file number their slices by its frames, so a number is in just one.
+    series = [case for case in dicom if isinstance(case, Series)]
+    if entry.region and len(series) == len(cases) and len({one.path for one in series}) == 1:
+        holding = [
+            dicom[one]
+            for one in series
+            if len(one.files) == 1 and any(frame.number == entry.slice for frame in one.frames)
+        ]
+        return holding or cases
+    return cases
+
+
 def _one_if_marked(cases: list[Entry], entry: Entry) -> list[Entry]:
+    if len(cases) > 1 and entry.annotation:
+        cases = _holding_the_mark(cases, entry)
     if len(cases) > 1 and (entry.annotation or entry.slice is not None):
         raise UsageError(
             f"{entry.name} holds {len(cases)} series or images, so a mark could be in any of them. "

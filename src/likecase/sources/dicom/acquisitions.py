@@ -103,8 +103,8 @@ def _candidate_splits(stack: Stack) -> Iterator[list[Stack]]:
     is_complete = is_even and len(repeats) == 1 and len(stack) > len(depths)
     clocks = list(zip(*((plane.delay, *plane.time[1:4]) for plane in planes), strict=False))
     # With every position repeated equally often, the order of time is surer than the numbering.
-    for values in clocks if is_complete else (*clocks, _sweeps(stack)):
-        volumes = _if_repeated(_parts(stack, values), is_even=is_even)
+    for clock in clocks if is_complete else (*clocks, _sweeps(stack)):
+        volumes = _if_repeated(_parts(stack, clock), is_even=is_even)
         # A clock that drifts from slice to slice, as the heart's does, gives only fragments.
         too_many = is_even and 1 < max(repeats) < len(volumes)
         too_short = is_complete and any(_depths(volume) != depths for volume in volumes)

@@ -106,8 +106,8 @@ def check_series_annotation(
         slice_place(slice, grid, axis, name)
 
 
-def are_drawn_on(mask: str, cases: Sequence[Series | Still]) -> list[bool]:
-    """For each case, whether a SEG or an RTSTRUCT refers to any of its images."""
+def drawn_on(mask: str, cases: Sequence[Series | Still]) -> list[Series | Still]:
+    """The cases with an image to which a SEG or an RTSTRUCT refers."""
     from likecase.sources.dicom.files import open_dicom
     from likecase.sources.dicom.references import referenced_frames
 
@@ -119,8 +119,9 @@ def are_drawn_on(mask: str, cases: Sequence[Series | Still]) -> list[bool]:
     with explained():
         named = referenced_frames(open_dicom(mask))
     return [
-        any((uid, number) in named or (uid, None) in named for uid, number in frames_of(case))
+        case
         for case in cases
+        if any((uid, number) in named or (uid, None) in named for uid, number in frames_of(case))
     ]
 
 
