@@ -29,6 +29,9 @@ def test_one_id_from_two_issuers_is_two_patients_for_each_rule(archive):
     north, south, _ = issued_by("NORTH", "SOUTH", "north")
     index(archive, "export")
     assert archive.info()["patients"] == 2
+    keys = [case.patient for case in archive]
+    archive.label("mass", archive)
+    assert [case.patient for case in archive] == keys
     assert [hit.path.name for hit in archive.search(north)] == [south.name]
     with pytest.raises(UsageError, match=r"(?s)fits 2 patients.*NORTH.*SOUTH") as refusal:
         archive.remove(patient="4100")

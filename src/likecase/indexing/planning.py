@@ -22,7 +22,7 @@ from likecase.indexing.summary import Summary
 from likecase.indexing.task import Task
 from likecase.indexing.twins import Twins
 from likecase.sources.brains.subjects import Measured
-from likecase.sources.entry import Entry, Failed
+from likecase.sources.entry import Entry, Failed, is_url
 from likecase.sources.failures import explained
 from likecase.sources.formats import checked_format
 from likecase.sources.places import entry_of, has_left, is_overwritten
@@ -121,12 +121,15 @@ class Planner:
 
         task = self._to_read(task)
         may_be_an_edit = occupants or (not self._was_empty and self._predecessors.may_have(task))
-        if may_be_an_edit or (is_repeat and self._waiting):
+        if may_be_an_edit and task.is_silent and is_url(place.path):
+            # A PACS renames nothing, and a series that waited would keep its download on disk.
+            [task] = self._predecessors.assigned([task])
+        elif may_be_an_edit or (is_repeat and self._waiting):
             self._waiting.append(task)
             return None
         if is_repeat:  # The first source's task reads it, and is committed first.
             return replace(task, read=False)
-        return None if self._is_barred(task) else task
+        return task if task.predecessor or not self._is_barred(task) else None
 
     def _is_unchanged(self, listing: Listing) -> bool:
         if not (found := self._cases.unchanged(listing)):

@@ -23,7 +23,9 @@ class Predecessors:
         """Whether an entry at a new place may be a row marked anew, or a series that changed."""
         listing = task.listing
         is_row = not task.is_silent and listing.source is not None
-        return (is_row and self._cases.has_listed(listing)) or listing.place.part in self._series
+        if is_row and self._cases.has_listed(listing):
+            return True
+        return bool(listing.place.part) and listing.place.part in self._series
 
     def assigned(self, tasks: Sequence[Task]) -> Iterator[Task]:
         """The tasks, each with its predecessor. All other entries must have been planned."""

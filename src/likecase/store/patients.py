@@ -49,15 +49,14 @@ class Patients:
     def key_for(self, claim: Claim, *, without: int = 0) -> str:
         """The key of the held patient that fits the claim, or else a new one.
 
-        The first person with an id has its hash as their key. `without` is a case to disregard.
+        The first person with an id has its hash as their key. `without` is the case itself.
         """
-        values = [number_of(claim.id), without]
-        where = "FROM cases WHERE patient_id = ? AND number != ?"
-        sql = f"SELECT patient {where} AND traits = ? LIMIT 1"
-        if same := self._database.rows(sql, [*values, str(claim.traits)]):
+        sql = "SELECT patient FROM cases WHERE patient_id = ? AND traits = ? LIMIT 1"
+        if same := self._database.rows(sql, [number_of(claim.id), str(claim.traits)]):
             return key_of(same[0][0])
-        sql = f"SELECT DISTINCT traits, patient {where} LIMIT {MOST_COMPARED}"
-        if not (rows := self._database.rows(sql, values)):
+        sql = f"""SELECT DISTINCT traits, patient FROM cases WHERE patient_id = ? AND number != ?
+                  LIMIT {MOST_COMPARED}"""
+        if not (rows := self._database.rows(sql, [number_of(claim.id), without])):
             return claim.id
         fitting = _fitting(rows, claim.traits)
         if len(fitting) == 1 and len(rows) < MOST_COMPARED:

@@ -21,7 +21,7 @@ from likecase.store.patients import Claim
 
 SAME_LESION = 0.2
 """The overlap from which a new annotation is taken to mark a lesion that was removed."""
-BITS, NEAR_BITS = 512, 28
+BITS, NEAR_BITS = 512, 20
 """A perceptual hash's length, and the most bits in which a recompressed copy's differs."""
 
 
