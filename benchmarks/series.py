@@ -45,12 +45,12 @@ def make_export(source, folder):
         (folder / f"{series}/{place}.dcm").write_bytes(data.replace(b"7100000", b"%07d" % place))
 
 
-def glances(folder):
+def headers(folder):
     return {str(path): read_header(str(path)) for path in folder.iterdir()}
 
 
 def ours(folder):
-    (series,) = cases_of(glances(folder)).series
+    (series,) = cases_of(headers(folder)).series
     return read_series(series).voxels
 
 

@@ -54,12 +54,18 @@ def numbered(made, **steps):
         {"AcquisitionNumber": 6},
         {"AcquisitionNumber": 3},
         {"AcquisitionTime": 6},
-        {"AcquisitionNumber": 1, "AcquisitionTime": 1, "InstanceNumber": 1},
     ],
 )
 def test_two_phases_are_two_volumes_wherever_their_slices_lie(tmp_path, offset, steps):
     written(tmp_path, numbered(flat(1) + flat(2, offset + 3 * np.arange(6)), **steps))
     assert found(tmp_path) == [([1], 6), ([2], 6)]
+
+
+@pytest.mark.parametrize(("offset", "expected"), [(1, [([1], 6), ([2], 6)]), (1.5, [([1, 2], 12)])])
+def test_a_second_sweep_of_numbers_is_a_phase_unless_it_fits_evenly_in(tmp_path, offset, expected):
+    made = flat(1) + flat(2, offset + 3 * np.arange(6))
+    written(tmp_path, numbered(made, AcquisitionNumber=1, InstanceNumber=1))
+    assert found(tmp_path) == expected
 
 
 def private(group, creator, offset, vr):

@@ -7,8 +7,12 @@ from likecase import limits
 from likecase.arrays import Array, ByteArray
 from likecase.errors import UnreadableError
 
+WIDENED_STEPS = {1 / 255: 1e-3, 1: 1e-3, 16: 1e-3, 4095 / 255: 0.04, 256: 1e-3, 257: 1e-3}
+"""The steps between the greys of an 8-bit picture that is stored wider, and their rounding."""
+
 
 def check_size(width: int, height: int, slices: int = 1, *, held_whole: bool = True) -> None:
+    """Raise UnreadableError for a size past the limits. Only what is `held_whole` is in memory."""
     short, middle, long = sorted((width, height, slices))
     if short < 1 or middle * long > limits.PIXELS:
         allowed = f"a picture or slice may have from 1 to {limits.PIXELS:,}"
@@ -23,7 +27,7 @@ def check_size(width: int, height: int, slices: int = 1, *, held_whole: bool = T
 
 
 def windowed(values: Array, low: float, high: float) -> ByteArray:
-    """`low` and below become 0, `high` and above 255."""
+    """Values as greys: `low` and below become 0, `high` and above 255."""
     grey = np.subtract(values, low, dtype=np.float32)
     grey *= 255 / max(high - low, 1e-30)
     grey += 0.5
@@ -39,10 +43,9 @@ def to_bytes(values: Array) -> ByteArray:
         raise UnreadableError("it holds no finite pixel value")
     low, high = float(finite.min()), float(finite.max())
     if low >= 0:
-        probe = finite.ravel()[:: finite.size // 50_000 + 1]
-        for step in (1 / 255, 1, 16, 4095 / 255, 256, 257):
-            levels = probe / step
-            tolerance = 0.04 if step == 4095 / 255 else 1e-3
+        sample = finite.ravel()[:: finite.size // 50_000 + 1]
+        for step, tolerance in WIDENED_STEPS.items():
+            levels = sample / step
             if high <= 255.001 * step and np.nanmax(np.abs(levels - np.rint(levels))) < tolerance:
                 return windowed(values, 0, 255 * step)
     return windowed(values, low, high)
@@ -74,5 +77,7 @@ def plain(image: Image.Image) -> Image.Image:
         return image
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    red, green, blue = (image := image if image.mode == "RGB" else image.convert("RGB")).split()
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    red, green, blue = image.split()
     return red if red.tobytes() == green.tobytes() == blue.tobytes() else image

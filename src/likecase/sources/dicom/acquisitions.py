@@ -98,17 +98,30 @@ def _candidate_splits(stack: Stack) -> Iterator[list[Stack]]:
         return  # The usual scan, whose slices cover nothing twice.
     for values in zip(*((plane.echo, *plane.contrast) for plane in planes), strict=False):
         yield _if_overlapping(_parts(stack, values), is_even=is_even)
+    yield from _splits_by_clock(stack, depths, is_even=is_even)
 
-    repeats = set(Counter(one.depth for one in stack).values())
-    is_complete = is_even and len(repeats) == 1 and len(stack) > len(depths)
-    clocks = list(zip(*((plane.delay, *plane.time[1:4]) for plane in planes), strict=False))
-    # With every position repeated equally often, the order of time is surer than the numbering.
-    for clock in clocks if is_complete else (*clocks, _sweeps(stack)):
+
+def _splits_by_clock(stack: Stack, depths: list[float], *, is_even: bool) -> Iterator[list[Stack]]:
+    """The stack as each time or running number parts it, where that gives whole volumes."""
+    planes = [one.image.plane for one in stack]
+    clocks: list[Sequence[float]] = list(
+        zip(*((plane.delay, *plane.time[1:4]) for plane in planes), strict=False)
+    )
+    counts = Counter(one.depth for one in stack).values()
+    repeats, is_complete = max(counts), is_even and min(counts) == max(counts)
+    # Instance numbers may run in any order, so they count only where the grid has a flaw.
+    if not is_complete:
+        clocks.append(_sweeps(stack))
+    for clock in clocks:
         volumes = _if_repeated(_parts(stack, clock), is_even=is_even)
         # A clock that drifts from slice to slice, as the heart's does, gives only fragments.
-        too_many = is_even and 1 < max(repeats) < len(volumes)
-        too_short = is_complete and any(_depths(volume) != depths for volume in volumes)
-        if not (too_many or too_short):
+        if repeats == 1:
+            are_whole = all(_is_even(_depths(volume)) for volume in volumes)
+        elif is_complete:
+            are_whole = all(_depths(volume) == depths for volume in volumes)
+        else:
+            are_whole = not is_even or len(volumes) <= repeats
+        if are_whole:
             yield volumes
 
 
