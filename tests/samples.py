@@ -92,3 +92,12 @@ def roster(collection):
 
 def stored_bytes(collection):
     return b"".join(path.read_bytes() for path in collection.folder.rglob("*") if path.is_file())
+
+
+def photograph(seed=0, shape=(160, 160)):
+    """Detail at several scales, as a real picture has, spanning 0–255."""
+    random = np.random.default_rng(seed)
+    values = sum(
+        size * ndimage.gaussian_filter(random.normal(size=shape), size) for size in (1.5, 3, 6)
+    )
+    return np.rint(255 * (values - values.min()) / np.ptp(values)).astype(np.uint8)

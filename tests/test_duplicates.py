@@ -2,10 +2,13 @@ import io
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from PIL import Image
-from samples import picture, save, table
+from samples import photograph, picture, save, save_dicom, table
+from scipy import ndimage
 
 from likecase import Entry, Method
+from likecase.audit import pairs
 
 CORNER = Method("corner", lambda seen: np.asarray(seen.image.convert("L"))[:2, :3])
 
@@ -87,3 +90,79 @@ def test_copies_show_as_their_sheet_in_a_notebook(empty, split, tmp_path):
     (duplicates := empty.duplicates()).sheet(tmp_path / "sheet.png")
     shown = Image.open(io.BytesIO(duplicates._repr_png_()))
     assert shown.tobytes() == Image.open(tmp_path / "sheet.png").tobytes()
+
+
+def test_cropped_and_mirrored_copies_are_found_with_the_sources_gone(empty, tmp_path):
+    paths = [save(tmp_path / f"{n}.png", photograph(n)) for n in range(6)]
+    paths.append(save(tmp_path / "cropped.jpg", photograph(0)[14:, 25:]))
+    paths.append(save(tmp_path / "mirrored.jpg", photograph(1)[:, ::-1]))
+    empty.add(paths, methods=[CORNER])
+    for path in paths:
+        path.unlink()
+    expected = {("near", "0.png", "cropped.jpg"), ("near", "1.png", "mirrored.jpg")}
+    assert found(empty.duplicates().groups) == expected
+
+
+def test_copies_without_thumbnails_are_found_by_their_fingerprints(empty, tmp_path):
+    copies = {"a": photograph(), "b": photograph()[6:, 4:], "c": photograph(1)}
+    for name, pixels in copies.items():
+        save_dicom(tmp_path / "in" / f"{name}.dcm", pixels, BurnedInAnnotation="YES", Modality="US")
+    empty.add(tmp_path / "in", methods=[CORNER])
+    assert found(empty.duplicates().groups) == {("near", "a.dcm", "b.dcm")}
+
+
+def test_a_saved_slice_and_a_resampled_scan_are_copies_of_their_series(empty, tmp_path):
+    def scan(name, voxels, spacing):
+        image = sitk.GetImageFromArray(voxels)
+        image.SetSpacing(spacing)
+        sitk.WriteImage(image, tmp_path / name)
+
+    voxels, others = (np.array([photograph(n + m, (96, 96)) for n in range(4)]) for m in (0, 9))
+    scan("scan.nii", voxels, (1, 1, 4))
+    scan("coarser.nii", ndimage.zoom(voxels.astype("f"), (1, 0.75, 0.75)), (4 / 3, 4 / 3, 4))
+    scan("other.nii", others, (1, 1, 4))
+    save(tmp_path / "slice.jpg", (voxels[2].clip(40, 200) - 40) // 2 * 3)
+    empty.add(list(tmp_path.glob("*.*")), methods=[CORNER])
+    duplicates = empty.duplicates()
+    assert found(duplicates.groups) == {("near", "coarser.nii", "scan.nii", "slice.jpg")}
+    assert [case.path.name for case in duplicates.spare] == ["slice.jpg"]
+
+
+def test_removing_the_spare_copies_settles_no_conflict_and_loses_no_label(empty, tmp_path):
+    rows = [("path", "label", "patient")]
+    labels = [("benign", "malignant"), ("", "benign"), ("benign", "benign"), ("benign", "benign")]
+    for n, (first, second) in enumerate(labels):
+        rows.append((save(tmp_path / f"{n}.png", photograph(n)), first, f"p{n}"))
+        rows.append((save(tmp_path / f"{n}.jpg", photograph(n)[8:]), second, f"p{n + n // 3}"))
+    empty.add(table(tmp_path / "m.csv", rows), methods=[CORNER])
+    empty.remove(empty.duplicates().spare)
+    assert {case.path.name for case in empty} == {
+        "0.png",
+        "0.jpg",
+        "1.jpg",
+        "2.png",
+        "3.png",
+        "3.jpg",
+    }
+    assert sorted(group.conflicts for group in empty.duplicates().groups) == [
+        ["label"],
+        ["patient"],
+    ]
+
+
+def test_a_study_without_a_patient_leaks(empty, tmp_path):
+    cells = [("s1", "train"), ("s1", "test"), ("s2", "test"), ("s2", "test")]
+    rows = [(save(tmp_path / f"{n}.png", photograph(n)), *own) for n, own in enumerate(cells)]
+    empty.add(table(tmp_path / "m.csv", [("path", "study", "split"), *rows]), methods=[CORNER])
+    assert found(empty.duplicates("split").leaks) == {("study", "0.png", "1.png")}
+
+
+def test_pictures_are_compared_once_until_the_cases_change(empty, tmp_path, monkeypatch):
+    empty.add([save(tmp_path / f"{n}.png", photograph()[n:]) for n in (0, 5)], methods=[CORNER])
+    before = found(empty.duplicates().groups)
+    with monkeypatch.context() as patch:
+        patch.delattr(pairs, "compared")
+        empty.label("new", tmp_path / "0.png")
+        assert found(empty.duplicates().groups) == before == {("near", "0.png", "5.png")}
+    empty.add(save(tmp_path / "5.png", photograph(1)), methods=[CORNER])
+    assert empty.duplicates().groups == []

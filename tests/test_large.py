@@ -12,7 +12,7 @@ from likecase import Collection, evaluate
 from likecase.arrays import unit
 from likecase.encoding.pooling import pooled
 from likecase.evaluation import material, protocols
-from likecase.ranking import duplicates, sketches
+from likecase.ranking import sketches
 from likecase.ranking.sketches import Sketches
 from likecase.searching.quantised_index import QuantisedIndex
 
@@ -200,16 +200,6 @@ def test_a_pooled_anchor_is_the_mean_of_five_patients():
     others = unit(np.array([[9, 0], [9, 1], [9, 2], [9, 3], [9, 4], [9, 5], [0, 1]], "f"))
     found = pooled(others[:1], others, np.array([0, 0, 1, 2, 3, 4, 5]))
     assert found[0] == pytest.approx(unit(others[[0, 2, 3, 4, 5]].sum(0)))
-
-
-def test_trees_find_the_copies_that_all_pairs_do(monkeypatch):
-    random = np.random.default_rng(0)
-    coarse = random.uniform(30, 220, (3000, 8, 8)).repeat(4, 1).repeat(4, 2).reshape(-1, 1024)
-    prints = np.vstack([coarse, coarse[:100] + random.normal(0, 3, (100, 1024))]).astype("u1")
-    monkeypatch.setattr(duplicates, "ALL_PAIRS", 100)
-    monkeypatch.setattr(duplicates, "LEAF", 64)
-    pairs, _ = duplicates.near_copies(len(prints), prints.__getitem__)
-    assert pairs.tolist() == [[n, 3000 + n] for n in range(100)]
 
 
 def test_evaluation_takes_whole_patients_and_says_so(large, monkeypatch, caplog):

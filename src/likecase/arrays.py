@@ -48,3 +48,8 @@ def squared_distances(points: FloatArray, others: FloatArray) -> FloatArray:
     squares += np.einsum("ij,ij->i", points, points)[:, None]
     squares += np.einsum("ij,ij->i", others, others)
     return squares
+
+
+def pages(rows: Array, size: int) -> list[Array]:
+    """The rows in runs of at most `size`."""
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

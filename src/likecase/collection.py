@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from likecase.audit.duplicates import Duplicates, find_duplicates
+from likecase.audit.duplicates import Duplicates, find_duplicates, sides_of
+from likecase.audit.relations import Relations
 from likecase.cases.annotation import Annotation
 from likecase.cases.case import Case
 from likecase.cases.labels import split_labels
@@ -266,7 +267,8 @@ class Collection:
     def duplicates(self, split: str | None = None) -> Duplicates:
         """Exact and near copies, and what lies on both sides of the column `split`."""
         with self.store.database.transaction():
-            return find_duplicates(self.store, split)
+            relations = Relations(self.store)
+            return find_duplicates(relations, sides_of(relations, split))
 
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""

@@ -1,4 +1,4 @@
-"""Copies within a collection, and what leaks across a split of it."""
+"""Groups of copies within a collection, and what leaks across a split of it."""
 
 from __future__ import annotations
 
@@ -10,51 +10,63 @@ from typing import Any
 
 import numpy as np
 
-from likecase.arrays import BoolArray, IntArray
+from likecase.arrays import IntArray
+from likecase.audit.relations import Relations, groups_among, spans
 from likecase.cases.case import Case
-from likecase.cases.grouping import linked, members_of
-from likecase.progress import progress
-from likecase.ranking.duplicates import near_copies
+from likecase.cases.grouping import members_of
+from likecase.cases.record import Record
 from likecase.results.sheets import Tile, contact_sheet, save_sheet
 from likecase.searching.filters import column_values
 from likecase.sources.tables.columns import comparable
-from likecase.store.store import Store
+from likecase.store.columns import Column
 
 
 @dataclass(frozen=True)
 class Group:
+    """Cases that belong together."""
+
     kind: str
-    """exact for the same pixels, near for copies that differ slightly, or patient."""
+    """exact for the same pixels, near for other copies, patient or study."""
     cases: Sequence[Case]
     """In the order in which they were indexed."""
     splits: Sequence[str] = ()
     """The values that its cases have in the split's column."""
     likeness: float | None = None
-    """Of copies, that of the weakest link between them, up to 1."""
+    """Of copies, how well the fine detail of the least alike pair agrees, up to 1."""
+    conflicts: Sequence[str] = ()
+    """What copies of one image disagree on: `label`, `patient` or both."""
+    spare: Sequence[Case] = ()
+    """The copies that add nothing to the largest one. There are none if there is a conflict."""
 
     def to_json(self) -> dict[str, Any]:
-        about = (
-            {"patient": self.cases[0].patient}
-            if self.likeness is None
-            else {"likeness": self.likeness}
-        )
-        splits = {"splits": list(self.splits)} if self.splits else {}
-        return {
-            "kind": self.kind,
-            **about,
-            **splits,
-            "cases": [case.to_json() for case in self.cases],
-        }
+        about: dict[str, Any] = {"kind": self.kind}
+        if self.likeness is None:
+            first = self.cases[0]
+            about[self.kind] = first.study if self.kind == "study" else first.patient
+        else:
+            about["likeness"] = self.likeness
+            about["conflicts"] = list(self.conflicts)
+            about["spare"] = [case.id for case in self.spare]
+        if self.splits:
+            about["splits"] = list(self.splits)
+        return about | {"cases": [case.to_json() for case in self.cases]}
 
 
 @dataclass(frozen=True)
 class Duplicates:
+    """A collection's groups of copies."""
+
     groups: Sequence[Group]
     leaks: Sequence[Group] | None = None
-    """Given a split: the patients and the groups of copies that are on more than one side."""
+    """Given a split: the patients, studies and groups of copies that are on more than one side."""
     thumbnail: Callable[[str], bytes | None] = field(
         default=lambda _: None, repr=False, compare=False
     )
+
+    @property
+    def spare(self) -> list[Case]:
+        """The copies that can be removed without losing a label or settling a conflict."""
+        return [case for group in self.groups for case in group.spare]
 
     def to_json(self) -> dict[str, Any]:
         leaks = {} if self.leaks is None else {"leaks": [leak.to_json() for leak in self.leaks]}
@@ -82,53 +94,71 @@ class Duplicates:
         ]
 
 
-def find_duplicates(store: Store, split: str | None) -> Duplicates:
-    sides = column_values(store, split).spelt(comparable) if split else None
-    numbers, patients = store.cases.ordered(store.cases.numbers())
-    same = store.cases.sameness(numbers)
-    # One file under two names is a copy too, whichever lesions are marked in each.
-    is_copied = _spans(linked(same.file), same.picture)
-    exact = linked(same.content, np.where(is_copied, same.file, numbers))
+def sides_of(relations: Relations, split: str | None) -> Column | None:
+    """The split's column, in which letter case and spacing make no difference."""
+    return column_values(relations.store, split).spelt(comparable) if split else None
 
-    firsts = np.unique(same.content, return_index=True)[1]
-    with progress("Comparing"):
-        own = numbers[firsts]
-        pairs, likeness = near_copies(len(own), lambda places: store.fingerprints(own[places]))
-    groups = linked(exact, pairs=firsts[pairs])
+
+def find_duplicates(relations: Relations, sides: Column | None) -> Duplicates:
+    store, numbers, groups = relations.store, relations.numbers, relations.copies
+    pairs, likeness = relations.near_copies
     weakest = np.ones(len(numbers))
-    np.minimum.at(weakest, groups[firsts[pairs[:, 0]]], likeness)
+    np.minimum.at(weakest, groups[pairs[:, 0]], likeness)
 
     def group(kind: str, places: IntArray, likeness: float | None = None) -> Group:
-        members = np.sort(numbers[places])
-        cases = [record.to_case(Case) for record in store.cases.numbered(members)]
-        codes = set(sides.codes[members].tolist()) - {0} if sides else ()
-        return Group(kind, cases, sorted(sides.values[n] for n in codes) if sides else [], likeness)
+        places = places[np.argsort(numbers[places])]
+        records = store.cases.numbered(numbers[places])
+        cases = [record.to_case(Case) for record in records]
+        splits = sorted(set(sides.at(numbers[places]).tolist()) - {None}) if sides else []
+        if likeness is None:
+            return Group(kind, cases, splits)
+        conflicts, spare = _compared(records, relations.same_images[places])
+        return Group(kind, cases, splits, likeness, conflicts, [cases[place] for place in spare])
 
-    copies = [
-        group(
-            "near" if np.ptp(exact[places]) else "exact",
-            places,
-            round(float(weakest[groups[places[0]]]), 4),
-        )
-        for places in _among(groups, _spans(groups, numbers))
-    ]
-    copies.sort(key=lambda found: (found.kind, -(found.likeness or 0)))
+    copies = []
+    for places in groups_among(groups, spans(groups, numbers)):
+        kind = "near" if np.ptp(relations.exact_copies[places]) else "exact"
+        copies.append(group(kind, places, round(float(weakest[groups[places[0]]]), 4)))
+    copies.sort(key=lambda found: (found.kind, -(found.likeness or 0), found.cases[0].id))
     if not sides:
         return Duplicates(copies, None, store.thumbnail)
-    people, codes = linked(patients, same.picture), sides.codes[numbers]
-    leaking = people[codes > 0][_spans(people[codes > 0], codes[codes > 0])]
-    leaks = [group("patient", places) for places in _among(people, np.isin(people, leaking))]
+
+    codes, people, studies = sides.codes[numbers], relations.people, relations.studies
+    leaks = [group("patient", own) for own in groups_among(people, spans(people, codes))]
+    # A study of one patient has been reported as that patient.
+    is_leaking = spans(studies, codes) & spans(studies, people + 1)
+    leaks += [group("study", own) for own in groups_among(studies, is_leaking)]
     leaks += [found for found in copies if len(found.splits) > 1]
     return Duplicates(copies, leaks, store.thumbnail)
 
 
-def _spans(groups: IntArray, values: IntArray) -> BoolArray:
-    """Whether each row's group has more than one value."""
-    any_one = np.zeros(groups.max(initial=0) + 1, values.dtype)
-    any_one[groups] = values
-    return np.isin(groups, groups[values != any_one[groups]])
+def _compared(records: Sequence[Record], images: IntArray) -> tuple[list[str], list[int]]:
+    """The conflicts within a group of copies, and the places of the spare ones.
+
+    `images` is equal for copies of one image. It differs for two lesions in copies of one file.
+    """
+    labels = {(image, r.labels) for image, r in zip(images, records, strict=True) if r.labels}
+    patients = {record.patient_key for record in records if record.patient_key}
+    conflicts = ["label"] * (len(labels) > len({image for image, _ in labels}))
+    conflicts += ["patient"] * (len(patients) > 1)
+    spare = []
+    for places in () if conflicts else members_of(images):
+        best, *others = sorted(places.tolist(), key=lambda at: _worth(records[at]), reverse=True)
+        spare += [place for place in others if _adds_nothing(records[place], records[best])]
+    return conflicts, sorted(spare)
 
 
-def _among(groups: IntArray, chosen: BoolArray) -> list[IntArray]:
-    places = np.flatnonzero(chosen)
-    return [places[rows] for rows in members_of(groups[places])]
+def _worth(record: Record) -> tuple[int, ...]:
+    width, height = record.geometry.size or (0, 0)
+    slices = record.geometry.slices or 1
+    return slices, bool(record.labels), bool(record.patient_key), width * height
+
+
+def _adds_nothing(record: Record, kept: Record) -> bool:
+    """Of two resamplings of a scan neither is spare, since the larger may be the derived one."""
+    return (
+        (not record.geometry.slices or record.content == kept.content)
+        and record.labels in ((), kept.labels)
+        and record.patient_key in (None, kept.patient_key)
+        and bool(record.annotation) == bool(kept.annotation)
+    )

@@ -1,7 +1,7 @@
 """What is computed from cases: thumbnails, descriptors and patch tokens."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from likecase.arrays import Array, ByteArray, IntArray
 from likecase.cases.patches import Patches
 from likecase.cases.picture import is_burned_in
 from likecase.cases.record import Record
+from likecase.errors import DamagedError, LikecaseError
 from likecase.store.cases import Cases
 from likecase.store.database import Database
 from likecase.store.history import History
@@ -25,6 +26,8 @@ from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
 DESCRIPTORS, PATCHES = "descriptors ", "patches "
+DERIVED = -1
+"""Like a block's number, it marks parts that can be dropped and derived again."""
 
 
 class Revision(NamedTuple):
@@ -87,6 +90,24 @@ class Store:
         """Those of a series that are compared, in the order of its rows."""
         found = self.parts.one("slices", number)
         return [] if found is None else list(found.tolist())
+
+    def with_slices(self) -> IntArray:
+        """The cases that are whole series."""
+        return self.parts.holders("slices")
+
+    def with_thumbnails(self) -> IntArray:
+        return self.parts.holders("thumbnail")
+
+    def derived(self, name: str, state: bytes, derive: Callable[[], bytes]) -> bytes:
+        """What `derive` gives, which is kept for as long as it is asked for in the same `state`."""
+        with suppress(DamagedError):
+            if self.parts.one(name, DERIVED, "state") == state:
+                return bytes(self.parts.each(name, [DERIVED])[0])
+        data = derive()
+        # A reader's write fails at once if the collection is read-only, busy, or has moved on.
+        with suppress(LikecaseError):
+            self.parts.put([(name, DERIVED, "", data), (name, DERIVED, "state", state)])
+        return data
 
     def fingerprints(self, numbers: Numbers) -> ByteArray:
         return np.array(self.parts.each("fingerprint", numbers))
