@@ -19,7 +19,7 @@ PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
 @contextmanager
-def running_orthanc(folder):
+def running_orthanc(folder, **more):
     program = shutil.which("Orthanc", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if not program or not PLUGIN.exists():
         pytest.skip("Orthanc is absent; install Debian's orthanc and orthanc-dicomweb")
@@ -35,7 +35,7 @@ def running_orthanc(folder):
         "Plugins": [str(PLUGIN)],
         "DicomWeb": {"Enable": True},
     }
-    (folder / "orthanc.json").write_text(json.dumps(settings))
+    (folder / "orthanc.json").write_text(json.dumps(settings | more))
     with subprocess.Popen([program, folder / "orthanc.json"], stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(300):
@@ -47,9 +47,9 @@ def running_orthanc(folder):
             server.kill()
 
 
-def store(orthanc, datasets):
+def store(orthanc, datasets, login=None):
     with requests.Session() as session:
-        session.trust_env = False
+        session.trust_env, session.auth = False, login
         for each in datasets:
             each.save_as(file := io.BytesIO(), enforce_file_format=True)
             url = orthanc.replace("dicom-web", "instances")
@@ -57,14 +57,14 @@ def store(orthanc, datasets):
 
 
 @contextmanager
-def mock_pacs(*answers):
-    """A server that gives these answers in turn, then empty pages, and keeps the headers."""
+def mock_pacs(*answers, then=lambda request: (200, []), tls=None):
+    """A server that gives these answers in turn and `then` others, and keeps the headers."""
     pending, heard = list(answers), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             heard.append(self.headers)
-            status, body, *headers = pending.pop(0) if pending else (200, [])
+            status, body, *headers = pending.pop(0) if pending else then(self)
             if not status:
                 time.sleep(body)
                 return
@@ -78,11 +78,21 @@ def mock_pacs(*answers):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/web", heard
+            yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}/web", heard
         finally:
             server.shutdown()
+
+
+def certificate(folder):
+    """A self-signed certificate for loopback and its key, in one file."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout test.pem -out test.pem"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "test.pem"
 
 
 def multipart(datasets):

@@ -36,9 +36,10 @@ from likecase.sources.cache import SourceCache
 from likecase.sources.dicom.series import HeaderSummary, Plane, Series
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.expanding import Expander
-from likecase.sources.pacs import client as pacs
-from likecase.sources.pacs import connection
+from likecase.sources.pacs import connection, qido
+from likecase.sources.pacs.address import Address
 from likecase.sources.pacs.cases import Download
+from likecase.sources.pacs.listing import list_series
 from likecase.sources.reading import read
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -207,7 +208,7 @@ def test_every_frame_is_in_one_case_or_counted(files):
     assert [Series.from_json(json.loads(json.dumps(one))) for one in series] == series
 
 
-KEYS = st.sampled_from([pacs.STUDY, pacs.SERIES, pacs.INSTANCE, pacs.COUNT])
+KEYS = st.sampled_from(qido.TAGS)
 VALUES = st.sampled_from(["1.2", "Zebedee", "1/../2", "1 2", "", 6, -1, None, [], {}])
 RESULTS = st.dictionaries(
     KEYS, st.fixed_dictionaries({"Value": st.lists(VALUES) | VALUES}) | VALUES
@@ -218,8 +219,8 @@ RESULTS = st.dictionaries(
 def test_odd_listing_gives_sound_addresses_or_a_cause_and_never_the_servers_words(pages):
     with mock_pacs(*((200, page) for page in pages)) as (url, _):
         try:
-            said = pacs.list_series(url)
-            assert all(connection.Address.of(series.url).series for series in said)
+            said = list(list_series(url).series)
+            assert all(Address.of(series).series for series in said)
         except LikecaseError as error:
             said = error
     assert "Zebedee" not in str(said)

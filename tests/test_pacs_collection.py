@@ -33,13 +33,13 @@ def fetches(monkeypatch, tmp_path):
     """The series that are downloaded. None may be left on disk."""
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    seen, fetched = [], cases.fetched
+    seen, fetched = [], cases.downloaded
 
     def counted(url):
         seen.append(url.rpartition("/")[2])
         return fetched(url)
 
-    monkeypatch.setattr(cases, "fetched", counted)
+    monkeypatch.setattr(cases, "downloaded", counted)
     yield seen
     assert not list(temporary.iterdir())
 
@@ -57,19 +57,40 @@ def test_second_run_fetches_only_what_is_new(orthanc, empty, fetches):
     assert b"StudyDate" not in stored_bytes(empty)
 
 
+@pytest.mark.parametrize(
+    ("n", "correction"), [(21, "PatientID"), (22, "IssuerOfPatientID"), (23, "PixelData")]
+)
+def test_corrected_series_is_read_again_as_the_same_case(orthanc, empty, fetches, n, correction):
+    made, url = patient(n, PatientID="MRN5550917"), f"{orthanc}/studies/1.{n}"
+    store(orthanc, made)
+    empty.add(url, **QUICK)
+    [before] = empty
+    root = orthanc.rpartition("/")[0]
+    [found] = requests.post(f"{root}/tools/lookup", data=f"1.{n}.3", timeout=9).json()
+    requests.delete(root + found["Path"], timeout=9).raise_for_status()
+    for each in made:
+        setattr(each, correction, each.PixelData[::-1] if correction == "PixelData" else "MRN404")
+    store(orthanc, made)
+    assert (empty.add(url).changed, empty.add(url).unchanged, len(fetches)) == (1, 1, 2)
+    [after] = empty
+    assert (after.id, b"5550917" in stored_bytes(empty)) == (before.id, False)
+    empty.remove(patient=made[0].PatientID)
+    assert not len(empty)
+
+
 def test_run_resumes_with_the_series_that_failed(cli, orthanc, empty, fetches, monkeypatch):
     command = ("index", f"{orthanc}?StudyDate=20200101", "-c", empty.folder, "--method", "gfm")
-    working = cases.fetched
+    working = cases.downloaded
 
     def failing(url):
         if url.endswith("1.2.3"):
             raise UnreadableError("the connection broke")
         return working(url)
 
-    monkeypatch.setattr(cases, "fetched", failing)
+    monkeypatch.setattr(cases, "downloaded", failing)
     run = cli(*command)
     assert (run.status, "series/1.2.3" in run.err, "StudyDate" in run.err) == (3, True, False)
-    monkeypatch.setattr(cases, "fetched", working)
+    monkeypatch.setattr(cases, "downloaded", working)
     assert (cli(*command).status, len(empty), fetches[2:]) == (0, 3, ["1.2.3"])
 
 

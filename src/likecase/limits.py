@@ -29,6 +29,10 @@ CONTOUR_POINTS = 100_000
 
 PACS_RESULTS = 1_000_000
 PACS_PAGE_BYTES = 64 * 2**20
+PACS_HEADER_BYTES = 256 * 2**20
+"""The headers of one series, as JSON."""
+PACS_RETRY_SECONDS = 600
+"""The longest wait that a server may ask for."""
 PACS_SERIES_BYTES = 16 * 2**30
 PACS_SECONDS = (10.0, 120.0)
 """To connect, and of silence after that."""

@@ -14,12 +14,15 @@ from dataclasses import dataclass, replace
 from likecase.cases.case import Kind
 from likecase.cases.picture import Item
 from likecase.errors import LikecaseError, NotACaseError, UnreadableError
-from likecase.progress import notify
+from likecase.progress import counted, notify
 from likecase.sources.cache import SourceCache
 from likecase.sources.discovery import cases_in
 from likecase.sources.entry import Composite, Entry, Failed
-from likecase.sources.pacs.client import fetched, list_series
-from likecase.sources.pacs.connection import Address
+from likecase.sources.pacs.address import Address
+from likecase.sources.pacs.connection import open_session
+from likecase.sources.pacs.download import downloaded
+from likecase.sources.pacs.listing import list_series
+from likecase.sources.pacs.stamps import Stamper
 from likecase.sources.reading import read
 from likecase.sources.source import Source
 
@@ -34,23 +37,23 @@ class Download:
         weakref.finalize(self, self._files.close)
 
     def entries(self) -> dict[str, Entry]:
-        """By their parts."""
-        cases = (one for one in self._fetched() if not isinstance(one.image, Failed))
+        """Its cases, by the `part` that tells each from the others."""
+        cases = (one for one in self._all_entries() if not isinstance(one.image, Failed))
         return {one.part or _part_of_still(one): one for one in cases}
 
     def contents(self) -> list[object]:
-        """What is remembered of it, which holds no UID."""
-        errors = [one.image.error for one in self._fetched() if isinstance(one.image, Failed)]
+        """Its cases' kinds, the counts of skipped files, and any failures. It holds no UID."""
+        errors = [one.image.error for one in self._all_entries() if isinstance(one.image, Failed)]
         return [
             {part: entry.kind for part, entry in self.entries().items()},
             Counter(str(kind) for kind in errors if isinstance(kind, NotACaseError)),
             [str(fault) for fault in errors if not isinstance(fault, NotACaseError)],
         ]
 
-    def _fetched(self) -> list[Entry]:
+    def _all_entries(self) -> list[Entry]:
         with self._lock:
             if not self._found:
-                paths = self._files.enter_context(fetched(self.url))
+                paths = self._files.enter_context(downloaded(self.url))
                 self._found = list(cases_in(paths, SourceCache(), expected=True))
             return self._found
 
@@ -61,9 +64,11 @@ def _part_of_still(still: Entry) -> str:
 
 @dataclass(frozen=True)
 class Remote(Composite):
+    """One case of a series on a PACS."""
+
     download: Download
     name: str
-    instances: str
+    series_stamp: str
     of_kind: Kind
 
     @property
@@ -79,56 +84,61 @@ class Remote(Composite):
         return self.name
 
     def stamp(self) -> str:
-        return self.instances
+        return self.series_stamp
 
     def digest(self) -> bytes:
-        return hashlib.sha256(f"{self.path} {self.part} {self.instances}".encode()).digest()[:16]
+        return hashlib.sha256(f"{self.path} {self.part} {self.series_stamp}".encode()).digest()[:16]
 
     def read(self, entry: Entry) -> Item:
         if not (local := self.download.entries().get(self.part)):
             raise UnreadableError("the PACS no longer holds it")
-        return read(
-            replace(
-                entry, image=local.image, slice=local.slice if entry.slice is None else entry.slice
-            )
-        )
+        slice = local.slice if entry.slice is None else entry.slice
+        return read(replace(entry, image=local.image, slice=slice))
 
 
 class Pacs(Source):
     def __init__(self, url: str, memory: SourceCache) -> None:
-        self.origin, self._memory = str(Address.of(url)), memory
+        self._address, self._memory = Address.of(url), memory
+        self.origin = str(self._address)
         try:
-            self._listed = list_series(url)
+            self._series, self._unusable = list_series(url)
         except UnreadableError as error:
             raise LikecaseError(f"Could not list {self.origin}: {error}.") from None
-        self._urls = {url for url, _ in self._listed}
-        if not self._listed:
+        if not (self._series or self._unusable):
             notify(f"{self.origin} lists no series. Check the address and its filters.")
 
     def has_lost(self, path: str) -> bool:
         """A series that the filters left out is asked for. An empty PACS may be a broken one."""
         with suppress(UnreadableError):
-            return bool(self._urls) and path not in self._urls and not list_series(path)
+            return bool(self._series) and path not in self._series and not list_series(path).series
         return False
 
     def __len__(self) -> int:
-        return len(self._listed)
+        return len(self._series) + bool(self._unusable)
 
     def __iter__(self) -> Iterator[Entry]:
-        for url, instances in self._listed:
-            download = Download(url)
-            try:
-                kinds, skipped, faults = self._memory.known(url, download.contents, instances)
-            except UnreadableError as error:
-                yield Entry(Failed(url, error.with_traceback(None)))
-                continue
-            if not faults:  # A damaged instance may come whole next time.
-                self._memory.set_aside(url)
-            yield from (
-                Entry(Remote(download, part, instances, Kind(kind))) for part, kind in kinds.items()
+        with open_session(self._address) as session:
+            stamper = Stamper(session)
+            for url, series in self._series.items():
+                try:
+                    yield from self._entries(url, stamper.stamp(url, series))
+                except UnreadableError as error:
+                    yield Entry(Failed(url, error.with_traceback(None)))
+        if self._unusable:
+            cause = (
+                f"it lists {counted(self._unusable, 'result')} whose study or series UID is "
+                "missing or cannot be part of an address; correct the UIDs on the server"
             )
-            for kind, count in skipped.items():
-                yield from [Entry(Failed(url, NotACaseError(kind)))] * count
-            yield from (
-                Entry(Failed(url, UnreadableError(f"of one instance, {why}"))) for why in faults
-            )
+            yield Entry(Failed(str(self._address), UnreadableError(cause)))
+
+    def _entries(self, url: str, stamp: str) -> Iterator[Entry]:
+        download = Download(url)
+        kinds, skipped, faults = self._memory.known(url, download.contents, stamp)
+        if not faults:  # A damaged instance may come whole next time.
+            self._memory.set_aside(url)
+        for part, kind in kinds.items():
+            yield Entry(Remote(download, part, stamp, Kind(kind)))
+        for kind, count in skipped.items():
+            yield from [Entry(Failed(url, NotACaseError(kind)))] * count
+        for cause in faults:
+            yield Entry(Failed(url, UnreadableError(f"of one instance, {cause}")))
