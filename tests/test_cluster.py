@@ -1,6 +1,8 @@
 """A real Dask scheduler and workers, each in its own process on loopback."""
 
 import os
+import re
+import signal
 import socket
 import socketserver
 import subprocess
@@ -13,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, Security
+from pacs_samples import certificate
 from samples import dataset, picture, save_dicom, table
 from stand_ins import EVERY, scores, tiny  # noqa: F401
 
@@ -148,8 +151,10 @@ def test_a_failure_on_a_worker_is_explained(staffed, manifest, empty):
 
 
 def test_files_that_the_workers_cannot_see_stop_the_run(staffed, manifest, empty, monkeypatch):
-    bare = cluster._bare
-    monkeypatch.setattr(cluster, "_bare", lambda e: bare(replace(e, image=f"{e.path}.elsewhere")))
+    bare = cluster._without_facts
+    monkeypatch.setattr(
+        cluster, "_without_facts", lambda e: bare(replace(e, image=f"{e.path}.elsewhere"))
+    )
     monkeypatch.setattr(cluster, "has_vanished", lambda _: False)
     with pytest.raises(LikecaseError, match="A worker cannot see"):
         empty.add(manifest, methods=["bovw"], cluster=staffed())
@@ -158,3 +163,48 @@ def test_files_that_the_workers_cannot_see_stop_the_run(staffed, manifest, empty
 def test_an_address_without_a_scheduler_is_refused(cli, manifest, empty):
     run = cli("index", manifest, "-c", empty.folder, "--method=bovw", "--cluster=nonsense://here")
     assert (run.status, "No Dask scheduler" in run.err, empty.exists) == (1, True, False)
+
+
+def test_a_tls_address_without_certificates_says_where_to_name_them(cli, manifest, empty):
+    run = cli("index", manifest, "-c", empty.folder, "--method=bovw", "--cluster=tls://127.0.0.1:0")
+    assert (run.status, "TLS__CA_FILE" in run.err) == (1, True)
+
+
+def test_the_slurm_recipe_indexes_over_tls_and_lets_no_stranger_in(manifest, tmp_path):
+    """The manual's own script, with one node that is this machine's loopback."""
+    manual = (Path(__file__).parents[1] / "docs" / "scale.md").read_text("utf-8")
+    recipe = re.search(r"```bash\n(#!/bin/bash\n#SBATCH.*?)```", manual, re.S)[1]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    stand_ins = f"""
+        hostname() {{ echo 127.0.0.1; }}
+        srun() {{ "${{@:2}}"; }}
+        dask() {{ {sys.executable} -m dask "$@"; }}
+        likecase() {{ {sys.executable} -m likecase "$@" --method bovw; echo "status $?"; cat; }}
+    """
+    own = {"/archive/images": manifest, "/local/archive": tmp_path / "archive", "8786": port}
+    for name, value in own.items():
+        recipe = recipe.replace(name, str(value))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    environment = os.environ | {"HOME": str(tmp_path)}
+    with subprocess.Popen(
+        ["bash", "-c", stand_ins + recipe], env=environment, start_new_session=True, **pipes
+    ) as job:
+        try:
+            assert next(line for line in job.stdout if b"status" in line) == b"status 0\n"
+            [ours] = map(str, tmp_path.glob(".likecase-tls.*/job.pem"))
+            member = Security(tls_ca_file=ours, tls_client_cert=ours)
+            with Client(f"tls://127.0.0.1:{port}", security=member, set_as_default=False) as client:
+                assert [worker[:6] for worker in client.nthreads()] == ["tls://"]
+            stranger = Security(tls_ca_file=ours, tls_client_cert=str(certificate(tmp_path)))
+            for scheme, security in (("tcp", None), ("tls", stranger)):
+                with pytest.raises(OSError, match=r"(?i)timed out|closed|handshake"):
+                    Client(f"{scheme}://127.0.0.1:{port}", security=security, timeout=1)
+            job.stdin.close()
+            job.wait(60)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(job.pid, signal.SIGKILL)
+    assert not Path(ours).exists()
+    with Collection(tmp_path / "archive") as made:
+        assert len(made) == 24

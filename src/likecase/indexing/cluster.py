@@ -1,7 +1,7 @@
 """A Dask cluster as the place where cases are read.
 
-Its traffic is plain unless TLS is set up. So what goes out is paths and marks alone, and what
-comes back is sealed to a key that never leaves this process.
+Its traffic is unencrypted unless TLS is set up. So only paths and annotations are sent, and the
+results come back encrypted to a key that never leaves this process.
 """
 
 import pickle
@@ -20,12 +20,16 @@ from likecase.sources.entry import Entry, has_vanished, is_url
 from likecase.sources.scans.cases import Stack
 
 try:
-    from distributed import Client, KilledWorker
+    from distributed import Client, KilledWorker, Security
     from nacl.public import PrivateKey, PublicKey, SealedBox
 except ImportError:
     raise LikecaseError('A cluster needs the extra: pip install ".[cluster]"') from None
 
 RECOUNT_SECONDS = 5
+CERTIFICATES = (
+    "Name them in Dask's configuration, or in DASK_DISTRIBUTED__COMM__TLS__CA_FILE and "
+    "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT."
+)
 VERSION = version("likecase")
 
 
@@ -33,14 +37,23 @@ VERSION = version("likecase")
 def connected(address: str) -> Iterator["Dask"]:
     """`address` is a scheduler's. Dask's own configuration gives any certificates."""
     try:
+        if (
+            address.startswith("tls://")
+            and not Security().get_connection_args("client")["ssl_context"]
+        ):
+            raise LikecaseError(f"{address} needs certificates. {CERTIFICATES}")
         client = Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise LikecaseError(f"No Dask scheduler answers at {address}: {error}") from None
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        advice = f"\nIf one runs there, check the certificates. {CERTIFICATES}"
+        advice = advice if address.startswith("tls://") else ""
+        raise LikecaseError(f"No Dask scheduler answers at {address}: {error}{advice}") from None
     with client:
         yield Dask(client, address)
 
 
 class Dask:
+    """A connection to a scheduler, and the key that its results are encrypted to."""
+
     def __init__(self, client: Client, address: str) -> None:
         self._client, self._address, self._key = client, address, PrivateKey.generate()
         self._counted, self._threads = 0.0, 0
@@ -48,7 +61,7 @@ class Dask:
             notify(f"Waiting for workers to join {address}.")
 
     def threads(self) -> int:
-        """Workers come and go."""
+        """How many threads the workers have. It is counted anew, as workers come and go."""
         if time.monotonic() > self._counted + RECOUNT_SECONDS:
             with self.explained():
                 self._counted, self._threads = (
@@ -57,18 +70,19 @@ class Dask:
                 )
         return self._threads
 
-    def submit(self, work: Work, jobs: Sequence[Job]) -> "Sent | None":
-        entries = [_bare(job.entry) for job in jobs]
+    def submit(self, work: Work, jobs: Sequence[Job]) -> "Submitted | None":
+        entries = [_without_facts(job.entry) for job in jobs]
         if not all(entries):
             return None
-        bare = [
-            job._replace(entry=entry) for job, entry in zip(jobs, entries, strict=True) if entry
-        ]
-        order = _Order(work, bare, bytes(self._key.public_key), VERSION)
+        pairs = zip(jobs, entries, strict=True)
+        anonymous = [job._replace(entry=entry) for job, entry in pairs if entry]
+        request = _Request(work, anonymous, bytes(self._key.public_key), VERSION)
         with self.explained():
-            return Sent(self, order, self._client.submit(_fill, order, pure=False))
+            return Submitted(
+                self, request, self._client.submit(_run_on_worker, request, pure=False)
+            )
 
-    def opened(self, sealed: bytes, jobs: Sequence[Job]) -> Results:
+    def decrypted(self, sealed: bytes, jobs: Sequence[Job]) -> Results:
         results: Results = pickle.loads(SealedBox(self._key).decrypt(sealed))
         for (entry, _), result in zip(jobs, results, strict=True):
             is_missed = isinstance(result, UnreadableError) and "no such file" in str(result)
@@ -90,7 +104,7 @@ class Dask:
 
 
 @dataclass(frozen=True, repr=False)
-class _Order:
+class _Request:
     work: Work
     jobs: list[Job]
     key: bytes
@@ -98,25 +112,25 @@ class _Order:
 
 
 @dataclass(frozen=True)
-class Sent:
+class Submitted:
     cluster: Dask
-    order: _Order
+    request: _Request
     future: Any
 
     def result(self) -> Results:
-        jobs = self.order.jobs
+        jobs = self.request.jobs
         try:
             with self.cluster.explained():
-                return self.cluster.opened(self.future.result(), jobs)
+                return self.cluster.decrypted(self.future.result(), jobs)
         except KilledWorker:
             if len(jobs) == 1:
                 return [UnreadableError("each worker that tried it died")]
-        alone = (self.cluster.submit(self.order.work, [job]) for job in jobs)
+        alone = (self.cluster.submit(self.request.work, [job]) for job in jobs)
         return [result for sent in alone if sent for result in sent.result()]
 
 
-def _bare(entry: Entry) -> Entry | None:
-    """Without what is known of its patient. None unless it is in files."""
+def _without_facts(entry: Entry) -> Entry | None:
+    """The entry without what is known of its patient. None if it is not in files."""
     image = entry.image
     if not entry.path or is_url(entry.path) or not entry.files:
         return None
@@ -125,10 +139,12 @@ def _bare(entry: Entry) -> Entry | None:
     return replace(entry, image=image, label=None, patient=None, columns={})
 
 
-def _fill(order: _Order) -> bytes:
-    """On a worker."""
-    if order.version != VERSION:
+def _run_on_worker(request: _Request) -> bytes:
+    """Read and describe the cases, and encrypt the results."""
+    if request.version != VERSION:
         raise LikecaseError(
-            f"A worker has likecase {VERSION}, not {order.version}. Install the same."
+            f"A worker has likecase {VERSION}, not {request.version}. Install the same."
         )
-    return bytes(SealedBox(PublicKey(order.key)).encrypt(pickle.dumps(order.work(order.jobs))))
+    return bytes(
+        SealedBox(PublicKey(request.key)).encrypt(pickle.dumps(request.work(request.jobs)))
+    )
