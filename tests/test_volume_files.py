@@ -241,6 +241,7 @@ def test_4d_file_is_a_case_a_volume_decoded_once_and_exported(cli, tmp_path, emp
     assert (empty.add(path, **QUICK).added, empty.add(path).unchanged, len(decoded)) == (3, 3, 1)
     [hit] = empty.search(nifti(tmp_path / "second.nii", TIMED[1]), k=1)
     assert hit.columns["volume_index"] == "1"
+    assert not empty.search(hit.id), "the other volumes are of the same patient"
     empty.remove(hit.id)
     cli("export", "-c", empty.folder, "--cases", tmp_path / "cases.csv")
     with Collection(tmp_path / "again") as again:
@@ -256,6 +257,12 @@ def test_mask_marks_every_volume_of_a_4d_file_unless_it_is_timed_too(tmp_path, e
     summary = empty.add(table(tmp_path / "t.csv", rows), **QUICK)
     assert summary.added == 3
     assert "has 3 volumes too" in "".join(summary.unreadable.values())
+
+
+def test_new_4d_file_does_not_inherit_the_labels_of_one_that_is_gone(tmp_path, empty):
+    empty.add(old := nifti(tmp_path / "a.nii", TIMED), **QUICK)
+    Path(old).unlink()
+    assert empty.add(nifti(tmp_path / "b.nii", TIMED[:, ::-1] + 1)).added == 3
 
 
 def test_tiff_stack_is_a_volume_and_a_slice_of_it_is_that_page(tmp_path, empty):

@@ -12,6 +12,8 @@ NEAR_SLICES = 2
 """A box that has moved by no more slices than this may still mark the same lesion."""
 SLIGHT = 0.01
 """The overlap of a whole image with a lesion in it."""
+VOLUME_PART = "volume "
+"""With its index, the part of one volume of a 4D file."""
 
 
 class Place(NamedTuple):
@@ -21,6 +23,15 @@ class Place(NamedTuple):
     """What tells a series from others at its path, or a subject's name."""
     slice: int | None = None
     annotation: Annotation | None = None
+
+    @property
+    def is_in_4d_file(self) -> bool:
+        return bool(self.path) and self.part.startswith(VOLUME_PART)
+
+    @property
+    def scan(self) -> str | None:
+        """What the lesions of one image share, and the volumes of one 4D file."""
+        return self.path and self.path + ("" if self.is_in_4d_file else self.part)
 
     def overlap(self, other: Place) -> float:
         """How far two places in one image are the same thing, from 0 to 1."""

@@ -102,7 +102,7 @@ class Predecessors:
         """The held series, by their parts."""
         series = defaultdict(list)
         for record in self._cases.paged(self._cases.numbers([Kind.VOLUME])):
-            if record.place.part:
+            if record.place.part and not record.place.is_in_4d_file:
                 series[record.place.part].append(record)
         return dict(series)
 

@@ -76,6 +76,9 @@ def resolve(store: Store, entry: Entry) -> Query:
     copies = sorted({twin.number for twin in twins} - {sister.number for sister in sisters})
     patients = _patients(store, facts, [record] if record else sisters, item.header if item else {})
     relatives = [sister.number for sister in sisters] + _cases_of(store, patients)
+    place = record.place if record else entry.place
+    if place.is_in_4d_file:
+        relatives += [one.number for one in store.cases.with_path(str(place.path))]
     of_twins = _cases_of(store, [twin.patient_key for twin in twins if twin.patient_key])
     relatives += sorted(set(of_twins).difference(copies))
     # A picture that is marked anew is still the one case that was in it, or its whole.

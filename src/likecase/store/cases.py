@@ -227,7 +227,7 @@ class Cases:
         first = record.listings[0]
         row = {
             "id": key(record.id),
-            "picture": key(record.path and record.path + record.place.part),
+            "picture": key(record.place.scan),
             "file": key(first.digest.hex()),
             "content": bytes_key(record.content),
             "pixels": bytes_key(record.pixels),

@@ -60,7 +60,7 @@ def _only(entries: list[Entry]) -> Entry:
     for entry in entries:
         if isinstance(entry.image, Failed):
             raise entry.image.error
-    if len(entries) > 1 and all(entry.part.startswith("volume") for entry in entries):
+    if len(entries) > 1 and all(entry.place.is_in_4d_file for entry in entries):
         raise UnreadableError(f"it holds {len(entries):,} volumes; save the one that is meant")
     if len(entries) > 1:
         raise UnreadableError(

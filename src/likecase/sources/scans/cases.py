@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from likecase.cases.case import Kind
+from likecase.cases.place import VOLUME_PART
 from likecase.cases.scan import Scan
 from likecase.cases.volume import Volume
 from likecase.errors import UsageError
@@ -44,7 +45,7 @@ class Stack(Composite):
     @property
     def part(self) -> str:
         if self.index is not None:
-            return f"volume {self.index}"
+            return f"{VOLUME_PART}{self.index}"
         return "" if isinstance(self.source, str) else self.source.part
 
     @property
