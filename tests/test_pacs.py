@@ -164,11 +164,20 @@ def test_server_that_caps_its_results_without_a_word_is_listed_whole(
     assert sorted(one.series for one in listed) == sorted(one.SeriesInstanceUID for one in made)
 
 
-def test_capped_listing_that_cannot_be_split_fails(mock):
-    stated = {"00201206": {"Value": [250]}}
-    page = [COUNTED[0] | stated | {"0020000E": {"Value": [f"2.{n}"]}} for n in range(101)]
-    with pytest.raises(UnreadableError, match=r"only the first 101 .*LimitFindResults"):
-        list_series(mock((200, page))[0])
+@pytest.mark.parametrize(
+    ("sent", "stated", "is_whole"), [(101, "", False), (37, 250, False), (100, 100, True)]
+)
+def test_listing_that_cannot_be_split_fails_if_it_looks_capped(mock, sent, stated, is_whole):
+    pages = {
+        "series": [COUNTED[0] | {"0020000E": {"Value": [f"2.{n}"]}} for n in range(sent)],
+        "studies": [ONE_SERIES[0] | {"00201206": {"Value": [stated]}}],
+    }
+    url, _ = mock(then=lambda ask: (200, pages.get(Path(urlsplit(ask.path).path).name, [])))
+    if is_whole:
+        assert len(list_series(url).series) == sent
+    else:
+        with pytest.raises(UnreadableError, match=f"only the first {sent} .*LimitFindResults"):
+            list_series(url)
 
 
 def test_server_that_ignores_filters_is_not_split_without_end(mock):

@@ -7,7 +7,6 @@ once narrower searches have found nothing that it lacks.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -112,10 +111,8 @@ def _completed(
     if is_split and not (is_cut and by_every_key):
         return whole
     more = _through_instances(session, url, filters, whole, cap=len(seen))
-    if more is None and not is_split:
-        is_short = len(seen) >= USUAL_CAP and _is_short_of_stated(url, filters, whole)
-        if is_cut or is_short:
-            raise UnreadableError(CAPPED.format(len(seen)))
+    if more is None and not is_split and (is_cut or _looks_capped(session, url, filters, seen)):
+        raise UnreadableError(CAPPED.format(len(seen)))
     return whole | (more or {})
 
 
@@ -168,12 +165,14 @@ def _is_round(count: int) -> bool:
     return count >= 100 and count % 100 <= 1
 
 
-def _is_short_of_stated(url: str, filters: Filters, series: Matches) -> bool:
-    """Whether a study counts more series than were listed, though none is filtered out."""
-    if not url.endswith("/series") or not all(map(STUDY_FILTER.fullmatch, filters)):
-        return False
-    listed = Counter(match.study for match in series.values())
-    return any(
-        match.series_in_study.isdecimal() and int(match.series_in_study) > listed[match.study]
-        for match in series.values()
-    )
+def _looks_capped(session: Session, url: str, filters: Filters, seen: Matches) -> bool:
+    """For results that no other search could check: by their study's own count, else by number."""
+    studies = {match.study for match in seen.values()}
+    if len(seen) >= USUAL_CAP and len(studies) == 1 and all(map(STUDY_FILTER.fullmatch, filters)):
+        root = re.sub(r"(/studies/[^/]+)?/series$", "", url)
+        with suppress(RefusedError):
+            page, _ = page_of(session, f"{root}/studies", {"StudyInstanceUID": min(studies)}, 0, 1)
+            for _, study in page:
+                if study.study in studies and study.series_in_study.isdecimal():
+                    return int(study.series_in_study) > len(seen)
+    return _is_round(len(seen))

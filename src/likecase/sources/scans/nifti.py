@@ -90,7 +90,8 @@ def _data_type(fields: Any) -> np.dtype[Any]:
     dtype: Any = nibabel.nifti1.data_type_codes.dtype[code]
     if not dtype.itemsize:
         raise UnreadableError(f"its data type, {code}, is not supported; save it in 8 to 64 bits")
-    return np.dtype(dtype.newbyteorder(fields.endianness))
+    ordered: np.dtype[Any] = dtype.newbyteorder(fields.endianness)
+    return ordered
 
 
 def _nifti_geometry(fields: Any) -> tuple[Array, Array]:
