@@ -16,7 +16,7 @@ from scan_samples import VOXELS, anatomy, masks_in
 from likecase import Annotation, Collection
 from likecase.errors import UnreadableError
 from likecase.sources.scans import volume_files
-from likecase.sources.scans.cases import Stack
+from likecase.sources.scans.cases import FileStack, Stack
 from likecase.sources.scans.hounsfield import is_hounsfield
 from likecase.sources.scans.reading import read_volume_file, values_in_mask
 from likecase.sources.scans.volume_files import stored_volumes
@@ -189,7 +189,7 @@ def test_nrrd_may_have_a_file_for_each_slice(tmp_path, files):
     )
     (path := tmp_path / "a.nhdr").write_text(f"NRRD0004\n{fields}\ndata file: {files}\n", "utf-8")
     assert np.array_equal(read_volume_file(str(path)).voxels, VOXELS)
-    assert len(Stack(str(path)).files) == 7
+    assert len(FileStack(str(path)).files) == 7
 
 
 def test_overlapping_segments_in_layers_are_each_a_lesion(tmp_path):
@@ -259,6 +259,11 @@ def test_mask_marks_every_volume_of_a_4d_file_unless_it_is_timed_too(tmp_path, e
     assert "has 3 volumes too" in "".join(summary.unreadable.values())
 
 
+def test_recipe_is_the_bare_path_unless_the_file_is_4d():
+    assert Stack.from_recipe('"/scans/a.nii"') == FileStack("/scans/a.nii")
+    assert Stack.from_recipe(FileStack("/a.nii", 0).recipe()) == FileStack("/a.nii", 0)
+
+
 def test_new_4d_file_does_not_inherit_the_labels_of_one_that_is_gone(tmp_path, empty):
     empty.add(old := nifti(tmp_path / "a.nii", TIMED), **QUICK)
     Path(old).unlink()
@@ -271,15 +276,18 @@ def test_tiff_stack_is_a_volume_and_a_slice_of_it_is_that_page(tmp_path, empty):
         for page in stack:
             file.write(page, compression="lzw")
         file.write(stack[0, ::2, ::3], subfiletype=1)
+    tifffile.imwrite(tmp_path / "flat.tif", np.uint8(stack[3] > 170))
     tifffile.imwrite(tmp_path / "mask.tif", np.uint8(stack > 170))
     assert np.array_equal(read_volume_file(str(tmp_path / "a.tif")).voxels, stack)
     rows = [
         ("a.tif", "whole", "", ""),
         ("a.tif", "page", 2, ""),
+        ("a.tif", "box", 3, "flat.tif"),
         ("a.tif", "lesion", "", "mask.tif"),
     ]
     empty.add(table(tmp_path / "t.csv", [("path", "label", "slice", "mask"), *rows]), **QUICK)
     found = {case.label: (case.columns.get("slices"), "size_mm" in case.columns) for case in empty}
+    assert found.pop("box") == (None, False)
     assert found == {"whole": ("6", False), "page": (None, False), "lesion": (None, True)}
 
 

@@ -17,7 +17,7 @@ from likecase.errors import LikecaseError, UnreadableError
 from likecase.indexing.reading import Job, Results, Work
 from likecase.progress import notify
 from likecase.sources.entry import Entry, has_vanished, is_url
-from likecase.sources.scans.cases import Stack
+from likecase.sources.scans.cases import SeriesStack
 
 try:
     from distributed import Client, KilledWorker, Security
@@ -134,8 +134,8 @@ def _without_facts(entry: Entry) -> Entry | None:
     image = entry.image
     if not entry.path or is_url(entry.path) or not entry.files:
         return None
-    if isinstance(image, Stack) and not isinstance(image.source, str):
-        image = Stack(image.source._replace(uid=""))
+    if isinstance(image, SeriesStack):
+        image = SeriesStack(image.series._replace(uid=""))
     return replace(entry, image=image, label=None, patient=None, columns={})
 
 

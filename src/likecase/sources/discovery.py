@@ -1,4 +1,4 @@
-"""The cases in some files: DICOM slices join into series, and archives are looked into."""
+"""Find the cases in some files: join DICOM slices into series, and look into zip files."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.entry import Entry, Failed
 from likecase.sources.failures import explained
 from likecase.sources.formats import checked_format, is_volume
-from likecase.sources.scans.cases import Stack
+from likecase.sources.scans.cases import FileStack, SeriesStack
 from likecase.sources.scans.detached import files_of, header_of_pair
 from likecase.sources.scans.reading import values_in_mask
 from likecase.sources.scans.volume_files import stored_header
@@ -38,17 +38,17 @@ def walk(
             folders.clear()
             continue
         visited.add(folder)
-        folders[:] = sorted(filter(_is_shown, folders))
+        folders[:] = sorted(filter(_is_unhidden, folders))
         branch = reached.removeprefix(top).lstrip(os.sep).split(os.sep)[0] or os.path.basename(top)
         if not (subject and reached.startswith(subject)):
             is_subject = subjects and any(os.path.exists(f"{folder}/stats/{n}") for n in STATS)
             subject = os.path.join(reached, "") if is_subject else None
-        names = sorted(STATS.intersection(files) if subject else filter(_is_shown, files))
+        names = sorted(STATS.intersection(files) if subject else filter(_is_unhidden, files))
         yield from ((os.path.join(folder, name), branch) for name in names)
     yield from ((error.filename, "") for error in failures)  # Reading one will name the cause.
 
 
-def _is_shown(name: str) -> bool:
+def _is_unhidden(name: str) -> bool:
     return not name.startswith(".") and name != "__MACOSX"
 
 
@@ -81,7 +81,7 @@ def cases_in(paths: Iterable[str], memory: SourceCache, *, expected: bool) -> It
             yield Entry(Failed(path, error.with_traceback(None)))
     cases = cases_of(headers)
     yield from (Entry(path, slice=frame) for path, frame in cases.stills)
-    yield from (Entry(Stack(series)) for series in cases.series)
+    yield from (Entry(SeriesStack(series)) for series in cases.series)
     for name, count in (skipped + cases.skipped).items():
         yield from [Entry(Failed("", NotACaseError(name)))] * count
 
@@ -115,7 +115,7 @@ def _volumes_in(path: str, memory: SourceCache) -> list[Entry]:
         count = memory.known(path, lambda: stored_header(path).volumes, role="volumes")
     except (UnreadableError, OSError):  # Reading it will name the cause, and keep its stored case.
         count = 1
-    return [Entry(Stack(path, index if count > 1 else None)) for index in range(count)]
+    return [Entry(FileStack(path, index if count > 1 else None)) for index in range(count)]
 
 
 def _inspected(path: str, memory: SourceCache, expected: bool) -> HeaderSummary | list[Entry]:

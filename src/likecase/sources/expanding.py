@@ -18,7 +18,7 @@ from likecase.sources.failures import explained
 from likecase.sources.formats import is_flat_picture, is_picture, is_tiff, is_volume
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.picture_masks import boxes
-from likecase.sources.scans.cases import Stack
+from likecase.sources.scans.cases import FileStack, SeriesStack
 from likecase.sources.scans.reading import VOLUME_INDEX, referenced_series
 
 
@@ -87,7 +87,7 @@ def _held(memory: SourceCache, path: str) -> list[Entry]:
 
 def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
     """Of a folder's cases, the series that the row names or that its mask was drawn on."""
-    uids = [one.image.series_uid if isinstance(one.image, Stack) else "" for one in cases]
+    uids = [one.image.series.uid if isinstance(one.image, SeriesStack) else "" for one in cases]
     if len(cases) < 2 or not any(uids):
         return cases
     named, mask = entry.facts.get("series_uid"), entry.mask
@@ -100,45 +100,44 @@ def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
 
 def _of_one_file(found: list[Entry], entry: Entry) -> list[Entry]:
     """The cases that a row means by one file. Empty if the file is simply read as it is."""
-    if is_tiff(str(entry.path)):
-        if entry.slice is not None and (entry.region or not entry.annotation):
-            return []  # One page.
-        if not any(isinstance(one.image, Stack) for one in found):
-            return _one_if_marked(found, entry)
-    stacks = [one for one in found if _is_stack(one, entry)]
-    volumes = {
-        str(one.image.index): replace(entry, image=one.image)
-        for one in stacks
-        if isinstance(one.image, Stack) and one.image.index is not None
-    }
+    is_paged = is_tiff(str(entry.path))
+    if is_paged and entry.slice is not None and _marks_a_page(entry):
+        return []
+    volumes = [one.image for one in found if isinstance(one.image, FileStack)]
     if not volumes:
-        return _one_if_marked(stacks, entry)
+        cases = found if is_paged else [one for one in found if _is_meant_series(one, entry)]
+        return _one_if_marked(cases, entry)
     # The volumes of a 4D file share one grid, so a mark is on each unless the row names one.
-    if not (named := entry.facts.get(VOLUME_INDEX)):
-        return list(volumes.values())
-    if named not in volumes:
-        raise UnreadableError(f"it has no volume {named}: its volumes are 0 to {len(volumes) - 1}")
-    return [volumes[named]]
+    if len(volumes) > 1 and (named := entry.facts.get(VOLUME_INDEX)):
+        last = len(volumes) - 1
+        if not (volumes := [volume for volume in volumes if str(volume.index) == named]):
+            raise UnreadableError(f"it has no volume {named}: its volumes are 0 to {last}")
+    return [replace(entry, image=volume) for volume in volumes]
 
 
-def _is_stack(case: Entry, entry: Entry) -> bool:
-    """One frame is that frame, unless a lesion is marked on it in a stack."""
-    if not isinstance(case.image, Stack):
+def _marks_a_page(entry: Entry) -> bool:
+    """Whether a row's annotation, if it has one, is flat: a box, a point x,y or a picture."""
+    if entry.mask and is_tiff(entry.mask):
+        from likecase.sources.scans.tiff import picture_pages
+
+        with suppress(OSError):  # The mask is named when its lesions are listed.
+            return bool(picture_pages(entry.mask))
+    return bool(not entry.annotation or entry.region or is_picture(entry.mask or ""))
+
+
+def _is_meant_series(case: Entry, entry: Entry) -> bool:
+    """A row's `slice` means that frame alone, unless a lesion is marked on it in a volume."""
+    if not isinstance(case.image, SeriesStack):
         return False
-    source = case.image.source
-    return (
-        entry.slice is None
-        or isinstance(source, str)
-        or bool(entry.annotation and source.orientation)
-    )
+    return entry.slice is None or bool(entry.annotation and case.image.series.orientation)
 
 
 def _holding_the_mark(cases: list[Entry], entry: Entry) -> list[Entry]:
     """Of several DICOM cases, those that the mask refers to or that hold the marked frame."""
     dicom: dict[Series | Still, Entry] = {}
     for one in cases:
-        if isinstance(one.image, Stack) and isinstance(one.image.source, Series):
-            dicom[one.image.source] = one
+        if isinstance(one.image, SeriesStack):
+            dicom[one.image.series] = one
         elif not one.is_composite and one.path and not is_picture(one.path):
             dicom[Still(one.path, one.slice)] = one
     if entry.mask and not (is_picture(entry.mask) or is_volume(entry.mask)):

@@ -12,7 +12,7 @@ from likecase.errors import LikecaseError, UnreadableError
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn a decoder's failure into a cause. On damaged files they raise every kind of error."""
+    """Raise any error in the block as UnreadableError: on damage, decoders raise every kind."""
     try:
         yield
     except LikecaseError:

@@ -17,12 +17,13 @@ from typing import Any, TypeVar
 
 from likecase import limits
 from likecase.errors import LikecaseError, UnreadableError
+from likecase.sources.failures import explained
 
 R = TypeVar("R")
 
 START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
-# A worker is lent for one call, so there are never more than there are threads calling at once.
+# A worker is taken for one call, so there are never more than there are threads calling at once.
 _idle: list[subprocess.Popen[bytes]] = []
 
 
@@ -30,7 +31,7 @@ def isolated(
     work: Callable[..., R], *arguments: object, seconds: float = limits.FRAME_SECONDS
 ) -> R:
     """`work(*arguments)`, for a function that can be imported. Failures are UnreadableError."""
-    worker, start = _borrowed(), time.monotonic()
+    worker, start = _take_worker(), time.monotonic()
     assert worker.stdin is not None
     assert worker.stdout is not None
     try:
@@ -51,33 +52,33 @@ def isolated(
 
 
 def serve() -> None:
-    """A worker's life, which ends with its parent's end of the pipe."""
-    from likecase.sources.failures import explained
-
+    """A worker's main loop: run each call from stdin, until the parent closes the pipe."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for a reply.
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold patients' data.
-
-    def answer(seconds: float, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        # This watchdog needs neither the interpreter's lock nor a living parent.
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        try:
-            with explained():
-                return work(*arguments)
-        except LikecaseError as error:
-            return error
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        pickle.dump(answer(*pickle.load(sys.stdin.buffer)), replies, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(_result_of(*pickle.load(sys.stdin.buffer)), replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
 
-def _borrowed() -> subprocess.Popen[bytes]:
+def _result_of(seconds: float, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """What the call returns, or the error that explains its failure. Past `seconds`, it exits."""
+    # This watchdog needs neither the interpreter's lock nor a living parent.
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        with explained():
+            return work(*arguments)
+    except LikecaseError as error:
+        return error
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _take_worker() -> subprocess.Popen[bytes]:
+    """An idle worker that is still alive, or else a new one."""
     with suppress(IndexError):
         while (worker := _idle.pop()).poll() is not None:
             _stop(worker)

@@ -1,4 +1,4 @@
-"""An entry → its picture, whatever holds it."""
+"""Read an entry as a picture, a scan or a subject, whatever holds it."""
 
 import sys
 from contextlib import suppress
@@ -42,7 +42,7 @@ def read(entry: Entry, *, as_case: bool = False) -> Item:
 
 
 def read_named(entry: Entry) -> Item:
-    """For one input on its own, whose name then belongs in the error."""
+    """Like `read`, with the input's name in any error: for a query, which is read on its own."""
     try:
         return read(entry)
     except NotACaseError as error:
@@ -77,4 +77,5 @@ def stored_size(entry: Entry) -> tuple[int, int]:
 
 
 def _is_dataset(image: object) -> bool:
+    """Whether it is a pydicom Dataset, without importing pydicom to find out."""
     return "pydicom" in sys.modules and isinstance(image, sys.modules["pydicom"].Dataset)

@@ -16,7 +16,7 @@ def is_vector(given: object) -> bool:
 
 
 def read_vectors(given: Any) -> FloatArray:
-    """One vector a row."""
+    """An array or a .npy file as float32, with one vector a row."""
     is_file = isinstance(given, str | os.PathLike)
     name = given if is_file else "the array"
     try:

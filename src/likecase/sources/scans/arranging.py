@@ -1,4 +1,4 @@
-"""Voxels as a source stores them, and their lesion → the one standard arrangement."""
+"""Put a volume and its lesion on an even, upright grid, turned as radiologists view it."""
 
 from dataclasses import replace
 
@@ -9,14 +9,14 @@ from likecase.cases.volume import Lesion, Volume
 from likecase.sources.scans.grids import Grid
 from likecase.sources.windowing import check_size
 
-EVEN = 0.2
+EVEN_TOLERANCE = 0.2
 """How far a slice may lie from its place on an even grid, in slices, and stay as it is."""
 MOST_FILLED = 4
 """The factor by which filling gaps may lengthen a series, and about that for a tilt's canvas."""
 
 
 def narrowest(values: Array) -> Array:
-    """As int16 where that loses nothing, else as finite float32."""
+    """The values as int16 where that loses nothing, else as finite float32."""
     with np.errstate(invalid="ignore", over="ignore"):
         whole = values.astype(np.int16, copy=False)
         if whole is values or np.array_equal(whole, values):
@@ -25,39 +25,31 @@ def narrowest(values: Array) -> Array:
 
 
 def arranged(volume: Volume, grid: Grid, slice_axis: int) -> Volume:
-    """`volume` has its voxels and lesion on `grid`."""
-    shifts = _shifts(volume, grid)
-    volume = _evened(_untilted(volume, shifts), grid)
+    """The volume in the standard arrangement. `volume` has its voxels and lesion on `grid`."""
+    shifts = _tilt_shifts(volume, grid)
+    volume = _evenly_spaced(_without_tilt(volume, shifts), grid)
     order, reverse = grid.view(slice_axis)
-    flips = tuple(slice(None, None, -1 if backwards else 1) for backwards in reverse)
-
-    def turned(voxels: Array) -> Array:
-        return np.ascontiguousarray(voxels.transpose(order)[flips])
-
     shape, lesion = np.array(volume.voxels.shape), volume.lesion
     if lesion:
         centre = np.array(lesion.centre)[order]
         lesion = Lesion(
             triple(np.where(reverse, shape[order] - 1 - centre, centre)),
             lesion.extent and triple(np.array(lesion.extent)[order]),
-            None if lesion.mask is None else turned(lesion.mask),
+            None if lesion.mask is None else _turned(lesion.mask, order, reverse),
         )
     slices = tuple(range(shape[slice_axis])) if slice_axis else volume.slices
-    frame = np.zeros((2, 3))
-    for along, axis in enumerate(order[:0:-1]):
-        stored = int(axis == min(order[1:]))  # Users give x, the later axis, first.
-        is_reversed = reverse[2 - along]
-        frame[stored, [along, 2]] = shape[axis] * np.array([1 - 2 * is_reversed, is_reversed])
+    to_stored = _to_stored_pixels(shape, order, reverse)
     moved = {} if slice_axis else dict(zip(grid.numbers, shifts[:, ::-1], strict=True))
+    frames = {}
+    for number in slices:
+        unshifted = to_stored - np.outer(moved.get(number, (0, 0)), (0, 0, 1))
+        frames[number] = tuple(unshifted.ravel().tolist())
     return replace(
         volume,
-        frames={
-            n: tuple((frame - np.outer(moved.get(n, (0, 0)), (0, 0, 1))).ravel().tolist())
-            for n in slices
-        },
-        voxels=turned(volume.voxels),
+        frames=frames,
+        voxels=_turned(volume.voxels, order, reverse),
         spacing=triple(np.array(volume.spacing)[order]),
-        slices=slices[flips[0]],
+        slices=slices[::-1] if reverse[0] else slices,
         lesion=lesion,
         axis=slice_axis,
     )
@@ -68,38 +60,58 @@ def triple(values: Array) -> tuple[float, float, float]:
     return first, second, third
 
 
-def _shifts(volume: Volume, grid: Grid) -> Array:
+def _turned(voxels: Array, order: list[int], reverse: list[bool]) -> Array:
+    """With its axes in this order, and then the marked ones reversed."""
+    flips = tuple(slice(None, None, -1 if backwards else 1) for backwards in reverse)
+    return np.ascontiguousarray(voxels.transpose(order)[flips])
+
+
+def _to_stored_pixels(shape: Array, order: list[int], reverse: list[bool]) -> Array:
+    """The 2×3 matrix from shares of a turned slice to x and y in the slice as it is stored."""
+    matrix = np.zeros((2, 3))
+    for along, axis in enumerate(order[:0:-1]):
+        stored = int(axis == min(order[1:]))  # Users give x, the later axis, first.
+        is_reversed = reverse[2 - along]
+        matrix[stored, [along, 2]] = shape[axis] * np.array([1 - 2 * is_reversed, is_reversed])
+    return matrix
+
+
+def _tilt_shifts(volume: Volume, grid: Grid) -> Array:
     """Rows and columns by which to move each slice, to undo a tilted gantry without blurring."""
     shifts = np.rint(grid.offsets[:, 1:])
-    # Past that, a position is wrong.
+    # A larger shift comes from a wrong position, and not from a tilt.
     is_sound = np.ptp(shifts, axis=0).max() <= MOST_FILLED * max(volume.voxels.shape[1:])
     return np.asarray((shifts - shifts.min(axis=0)) * is_sound, int)
 
 
-def _untilted(volume: Volume, shifts: Array) -> Volume:
+def _without_tilt(volume: Volume, shifts: Array) -> Volume:
+    """With each slice moved by its shift, on a canvas that holds them all."""
     if not shifts.any():
         return volume
     count, rows, columns = volume.voxels.shape
     height, width = np.add(shifts.max(axis=0), (rows, columns)).tolist()
     check_size(width, height, count)
-
-    def shifted(voxels: Array, fill: float) -> Array:
-        wider = np.full((count, height, width), fill, voxels.dtype)
-        for place, plane, (top, left) in zip(wider, voxels, shifts, strict=True):
-            place[top : top + rows, left : left + columns] = plane
-        return wider
-
     if lesion := volume.lesion:
         shift = shifts[min(round(lesion.centre[0]), count - 1)]
-        mask = None if lesion.mask is None else shifted(lesion.mask, False)
+        mask = None if lesion.mask is None else _shifted(lesion.mask, shifts, False)
         lesion = Lesion(triple(np.add(lesion.centre, (0, *shift))), lesion.extent, mask)
-    return replace(volume, voxels=shifted(volume.voxels, volume.voxels.min()), lesion=lesion)
+    return replace(
+        volume, voxels=_shifted(volume.voxels, shifts, volume.voxels.min()), lesion=lesion
+    )
 
 
-def _evened(volume: Volume, grid: Grid) -> Volume:
+def _shifted(voxels: Array, shifts: Array, fill: float) -> Array:
+    count, rows, columns = voxels.shape
+    canvas = np.full((count, *(shifts.max(axis=0) + np.array([rows, columns]))), fill, voxels.dtype)
+    for target, plane, (top, left) in zip(canvas, voxels, shifts, strict=True):
+        target[top : top + rows, left : left + columns] = plane
+    return canvas
+
+
+def _evenly_spaced(volume: Volume, grid: Grid) -> Volume:
     """Interpolate uneven or missing slices. Each new one is known by its nearest real one."""
     depths, count = grid.offsets[:, 0], len(grid.offsets)
-    if np.abs(depths - np.arange(count)).max() <= EVEN:
+    if np.abs(depths - np.arange(count)).max() <= EVEN_TOLERANCE:
         return volume
     gaps = np.diff(depths)
     # Filling such a gap would pass over most of the real slices.

@@ -1,12 +1,14 @@
-"""A series or a volume file as a case."""
+"""A DICOM series or a volume file as a case."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+from likecase.cases.annotation import Annotation
 from likecase.cases.case import Kind
 from likecase.cases.place import VOLUME_PART
 from likecase.cases.scan import Scan
@@ -19,47 +21,22 @@ from likecase.sources.scans.detached import files_of
 from likecase.sources.scans.reading import check_annotation, read_volume_file
 
 
-@dataclass(frozen=True)
 class Stack(Composite):
-    """A DICOM series, or the path of a volume file or TIFF stack."""
-
-    source: Series | str
-    index: int | None = None
-    """Which volume of a 4D file."""
+    """Slices in local files that are read as one volume."""
 
     @property
     def kind(self) -> Kind:
         return Kind.VOLUME
 
-    @classmethod
-    def from_recipe(cls, recipe: str) -> Stack:
-        source = json.loads(recipe)
-        if isinstance(source, dict):
-            return cls(source["path"], source["index"])
-        return cls(source if isinstance(source, str) else Series.from_json(source))
-
-    @cached_property
-    def path(self) -> str:
-        return self.source if isinstance(self.source, str) else self.source.path
-
-    @property
-    def part(self) -> str:
-        if self.index is not None:
-            return f"{VOLUME_PART}{self.index}"
-        return "" if isinstance(self.source, str) else self.source.part
-
-    @property
-    def files(self) -> list[str]:
-        return files_of(self.source) if isinstance(self.source, str) else self.source.files
-
-    @property
-    def series_uid(self) -> str:
-        return "" if isinstance(self.source, str) else self.source.uid
-
-    def recipe(self) -> str:
-        if self.index is not None:
-            return json.dumps({"path": self.source, "index": self.index})
-        return json.dumps(self.source)
+    @staticmethod
+    def from_recipe(recipe: str) -> Stack:
+        match json.loads(recipe):
+            case str(path):
+                return FileStack(path)
+            case {"path": path, "index": index}:
+                return FileStack(path, index)
+            case series:
+                return SeriesStack(Series.from_json(series))
 
     def stamp(self) -> str:
         stamps = ascii([(file, stamp_of(file)) for file in self.files])
@@ -69,24 +46,74 @@ class Stack(Composite):
         digests = _digests(tuple(self.files), self.stamp())
         return hashlib.sha256(digests + self.part.encode()).digest()[:16]
 
-    def check(self, entry: Entry, name: str) -> None:
-        if isinstance(self.source, str):
-            check_annotation(self.source, entry.annotation, entry.slice, name)
-        else:
-            check_series_annotation(self.source, entry.annotation, entry.slice, name)
-
     def read(self, entry: Entry) -> Scan:
-        source, annotation = self.source, entry.annotation
-        volume = (
-            read_volume_file(source, annotation, entry.slice, self.index)
-            if isinstance(source, str)
-            else read_series(source, annotation, entry.slice)
-        )
-        return Scan(
-            volume
-            if annotation or entry.slice is None
-            else _section(volume, entry.slice, self.path)
-        )
+        volume = self.volume(entry.annotation, entry.slice)
+        if entry.annotation or entry.slice is None:
+            return Scan(volume)
+        return Scan(_one_slice(volume, entry.slice, str(self.path)))
+
+    @abstractmethod
+    def volume(self, annotation: Annotation | None, slice: int | None) -> Volume:
+        """All its voxels, with the lesion that the annotation marks on that slice."""
+
+
+@dataclass(frozen=True)
+class SeriesStack(Stack):
+    """One volume of a DICOM series."""
+
+    series: Series
+
+    @cached_property
+    def path(self) -> str:
+        return self.series.path
+
+    @property
+    def part(self) -> str:
+        return self.series.part
+
+    @property
+    def files(self) -> list[str]:
+        return self.series.files
+
+    def recipe(self) -> str:
+        return json.dumps(self.series)
+
+    def check(self, entry: Entry, name: str) -> None:
+        check_series_annotation(self.series, entry.annotation, entry.slice, name)
+
+    def volume(self, annotation: Annotation | None, slice: int | None) -> Volume:
+        return read_series(self.series, annotation, slice)
+
+
+@dataclass(frozen=True)
+class FileStack(Stack):
+    """A volume file or a TIFF stack."""
+
+    file: str
+    index: int | None = None
+    """Which volume, if the file is 4D."""
+
+    @property
+    def path(self) -> str:
+        return self.file
+
+    @property
+    def part(self) -> str:
+        return "" if self.index is None else f"{VOLUME_PART}{self.index}"
+
+    @property
+    def files(self) -> list[str]:
+        return files_of(self.file)
+
+    def recipe(self) -> str:
+        is_whole = self.index is None
+        return json.dumps(self.file if is_whole else {"path": self.file, "index": self.index})
+
+    def check(self, entry: Entry, name: str) -> None:
+        check_annotation(self.file, entry.annotation, entry.slice, name)
+
+    def volume(self, annotation: Annotation | None, slice: int | None) -> Volume:
+        return read_volume_file(self.file, annotation, slice, self.index)
 
 
 @lru_cache(maxsize=1)
@@ -95,7 +122,7 @@ def _digests(files: tuple[str, ...], stamp: str) -> bytes:
     return b"".join(map(digest_of, files))
 
 
-def _section(volume: Volume, number: int, name: str) -> Volume:
+def _one_slice(volume: Volume, number: int, name: str) -> Volume:
     """The slice that users know by this number, as a volume of its own."""
     if number not in volume.slices:
         first, last = min(volume.slices), max(volume.slices)
