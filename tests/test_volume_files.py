@@ -291,6 +291,19 @@ def test_tiff_stack_is_a_volume_and_a_slice_of_it_is_that_page(tmp_path, empty):
     assert found == {"whole": ("6", False), "page": (None, False), "lesion": (None, True)}
 
 
+def test_stack_that_was_held_as_its_first_page_keeps_its_id_and_label(tmp_path, empty, monkeypatch):
+    tifffile.imwrite(path := tmp_path / "a.tif", anatomy(1))
+    with monkeypatch.context() as as_released:
+        as_released.setattr("likecase.sources.scans.tiff.picture_pages", lambda path: [0])
+        as_released.setattr("likecase.sources.cache.SourceCache.keep", lambda *_: None)
+        empty.add(path, **QUICK)
+    [before] = empty
+    empty.label("cyst", before.id)
+    assert empty.add(path).changed == 1
+    assert [(c.id, c.label, c.columns["slices"]) for c in empty] == [(before.id, "cyst", "6")]
+    assert empty.search(nifti(tmp_path / "b.nii", anatomy(2)))[0].id == before.id
+
+
 def test_tiff_pages_of_different_sizes_are_pictures_and_a_cut_stack_is_named(tmp_path, empty):
     (folder := tmp_path / "scans").mkdir()
     for name, pages in (("views.tif", (VOXELS[0], VOXELS[1].T)), ("cut.tif", VOXELS)):

@@ -120,6 +120,7 @@ class Committer:
         elif own := before.listing_by(listing.source):
             listing = replace(listing, facts=own.facts)
         is_edited = reading is not None and reading.content != before.content
+        record.kind = task.entry.kind if is_edited else before.kind
         record.listings = self._listings(before, listing, is_edited=is_edited)
         if before.number < self._ledger.first_new:
             self._step.note_labels(before, record)

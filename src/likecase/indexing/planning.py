@@ -171,7 +171,7 @@ class Planner:
     def _for_held(self, task: Task, record: Record) -> Task:
         self._ledger.found.add(record.number)
         missing = self._features_for(record.kind) - self._store.features_of(record.number)
-        read = bool(missing) or not record.pixels
+        read = bool(missing) or not record.pixels or record.kind is not task.entry.kind
         return replace(task, number=record.number, features=missing, read=read)
 
     def _to_read(self, task: Task) -> Task:

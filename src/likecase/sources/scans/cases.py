@@ -17,6 +17,7 @@ from likecase.errors import UsageError
 from likecase.sources.dicom.reading import check_series_annotation, read_series
 from likecase.sources.dicom.series import Series
 from likecase.sources.entry import Composite, Entry, digest_of, stamp_of
+from likecase.sources.formats import is_volume
 from likecase.sources.scans.detached import files_of
 from likecase.sources.scans.reading import check_annotation, read_volume_file
 
@@ -104,6 +105,11 @@ class FileStack(Stack):
     @property
     def files(self) -> list[str]:
         return files_of(self.file)
+
+    def digest(self) -> bytes:
+        """A TIFF stack's is its file's, as for its pages, so a page that was its case stays it."""
+        is_whole_tiff = self.index is None and not is_volume(self.file)
+        return digest_of(self.file) if is_whole_tiff else super().digest()
 
     def recipe(self) -> str:
         is_whole = self.index is None
