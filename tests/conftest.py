@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from samples import study
+from stand_ins import tiny
 
 from likecase import Collection
 from likecase.cli.commands import main
+
+__all__ = ["tiny"]
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -47,7 +50,9 @@ def empty(tmp_path):
 
 
 @pytest.fixture
-def collection(empty, manifest):
+def collection(empty, manifest, tiny):
+    """The default method, on a stand-in network, and after it two dictionaries."""
+    empty.add(manifest, settings=tiny)
     empty.add(manifest, methods=["pd-lst", "bovw"])
     return empty
 

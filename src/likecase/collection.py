@@ -249,6 +249,7 @@ class Collection:
                 "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
                 "columns": cases.column_names(),
                 "methods": list(held),
+                "presets": {name: method.preset for name, method in held.items()},
                 "settings": {name: method.settings for name, method in held.items()},
                 "fitted_on": {name: method.fitted_on for name, method in held.items()},
                 "topics": list(self.store.topics.methods()),

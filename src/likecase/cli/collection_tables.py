@@ -16,7 +16,7 @@ def show_info(folder: object, info: dict[str, Any]) -> None:
     show_table(title, ("label", "cases"), [*info["labels"].items(), *unlabelled])
     methods = [
         (
-            name,
+            name if info["presets"][name] == name else f"{name}={info['presets'][name]}",
             info["fitted_on"][name],
             " ".join(f"{key}={value}" for key, value in settings.items()),
         )

@@ -14,11 +14,11 @@ Folder = Annotated[
 ]
 Methods = Annotated[
     list[str] | None,
-    Option("--method", metavar="NAME", help="A method, or all. Repeat for several."),
+    Option("--method", metavar="NAME", help="A method, NEW_NAME=METHOD, or all. Repeatable."),
 ]
 Sets = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A method's setting, such as words=500."),
+    Option("--set", metavar="KEY=VALUE", help="A setting, such as words=500 or bovw.words=500."),
 ]
 Learned = Annotated[bool, Option("--learned", help="Rank by what the collection's labels teach.")]
 Label = Annotated[str, Option(metavar="COLUMN", help="What a hit must share with its query.")]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -50,14 +49,13 @@ def index(
     for source in sources:
         source.check(store.cases.has_place if store.database.exists else lambda _: False)
     given = _checked_vectors(store, sources, methods, vectors or {})
-    features = {method.features_key: method for method in (*methods, *describe_for) if method.takes}
+    features = _by_features([*methods, *describe_for])
     is_new, summary = not store.database.exists, Summary()
     store.database.create()
     ledger, step = Ledger(store.cases.next_number), store.history.step()
     committer = Committer(store, memory, ledger, summary, step, restore=restore)
     shared_ids = store.patients.shared_ids()
 
-    @cache
     def features_for(kind: Kind) -> frozenset[str]:
         return frozenset(key for key, method in features.items() if kind in method.takes)
 
@@ -81,6 +79,8 @@ def index(
     has_erased = (prune or (sources and not is_new)) and _let_go(
         store, sources, ledger, summary, prune=prune
     )
+    # Another program may have refitted a method with other features meanwhile.
+    features = _by_features([*updating.as_held_now(store, methods), *describe_for])
     lacking = np.unique([n for method in features.values() for n in undescribed(store, method)])
     run(planner.catching_up(store.cases.paged(lacking)), len(lacking))
 
@@ -104,6 +104,11 @@ def index(
             "their headers, and these are kept apart. A manifest's patient column overrides that."
         )
     return summary
+
+
+def _by_features(methods: Sequence[Method]) -> dict[str, Method]:
+    """One method for each key of features that can be computed."""
+    return {method.features_key: method for method in methods if method.takes}
 
 
 def undescribed(store: Store, method: Method) -> IntArray:

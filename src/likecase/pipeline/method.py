@@ -158,7 +158,9 @@ def configured(methods: Iterable[Method], settings: Settings) -> list[Method]:
     """
     found, known = [], set()
     for method in methods:
-        own = {f"{method.name}.{name}": name for name in method.settings}
+        # The command line turns a setting's hyphens into underscores, and its capitals small.
+        spellings = method.name, method.name.lower().replace("-", "_")
+        own = {f"{prefix}.{name}": name for prefix in spellings for name in method.settings}
         for_it_alone = {own[name]: value for name, value in settings.items() if name in own}
         found.append(method.with_settings({**settings, **for_it_alone}))
         known |= {*own, *own.values()}
