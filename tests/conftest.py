@@ -11,7 +11,9 @@ from samples import study
 from stand_ins import tiny
 
 from likecase import Collection
+from likecase.cases.case import Kind
 from likecase.cli.commands import main
+from likecase.methods import PRESETS
 
 __all__ = ["tiny"]
 
@@ -52,8 +54,8 @@ def empty(tmp_path):
 @pytest.fixture
 def collection(empty, manifest, tiny):
     """The default method, on a stand-in network, and after it two dictionaries."""
-    empty.add(manifest, settings=tiny)
-    empty.add(manifest, methods=["pd-lst", "bovw"])
+    default, *_ = PRESETS[Kind.PICTURE]
+    empty.add(manifest, methods=[default, "pd-lst", "bovw"], settings=tiny)
     return empty
 
 

@@ -13,7 +13,7 @@ from likecase.cases.picture import Picture
 from likecase.cases.region import Region
 from likecase.evaluation.paper.blob_figure import draw_blobs
 from likecase.features.blobs import Blobs, appearance, mixture, segment
-from likecase.features.blobs.ellipse import first_harmonic, outline
+from likecase.features.blobs.ellipse import first_harmonic
 from likecase.features.blobs.regions import connected, majority, regions
 from likecase.results.sheets import GAP
 from likecase.settings import with_settings
@@ -175,7 +175,7 @@ def test_ellipses_equal_pyefds_on_the_contour_without_holes(blur):
     axes, sizes, _ = np.linalg.svd(harmonics.reshape(2, 2))
     angle = np.arctan(axes[1, 0] / axes[0, 0]) % np.pi
     expected = *pyefd.calculate_dc_coefficients(contour), *sizes, angle
-    assert first_harmonic(outline(mask)) == pytest.approx(expected, abs=1e-6)
+    assert first_harmonic(contour(mask)) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_disc_is_a_region_with_its_colour_centre_and_radius():

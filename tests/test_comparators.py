@@ -24,7 +24,7 @@ from likecase.features.local import Local
 from likecase.methods import PRESETS
 from likecase.ranking.itra import itra
 from likecase.ranking.lmnn import Lmnn, lmnn_loss, target_neighbours
-from likecase.ranking.word_index import word_index
+from likecase.ranking.word_index import WordIndex
 
 __all__ = ["tiny"]
 SMALL = {"words": 30, "latent_topics": 4, "keep": 0.5}
@@ -200,7 +200,7 @@ def test_word_index_scores_as_dense_euclidean_distance(bags):
         for kind in (Dictionary(80), WordLists(Dictionary(80)))
     )
     expected = 1 / (1 + cdist(dense[:5], dense[5:]))
-    np.testing.assert_allclose(word_index(lists[5:])(lists[:5]), expected, atol=1e-5)
+    np.testing.assert_allclose(WordIndex(lists[5:])(lists[:5]), expected, atol=1e-5)
 
 
 def test_ct_slices_with_nodule_centres_give_the_papers_crops(empty, tmp_path):

@@ -63,7 +63,7 @@ def test_a_second_name_works_in_every_command(cli, manifest, images, tmp_path):
         "--set",
         "seed=3",
     )
-    figures = cli("evaluate", *folder, *tried, "--json").json["methods"]
+    figures = cli("evaluate", *folder, *tried, "--json").json
     assert figures["few-words"]["map"] == figures["same"]["map"]
     assert cli("info", *folder, "--json").json["methods"] == ["bovw", "few-words"]
 
@@ -99,7 +99,7 @@ def test_a_running_index_keeps_what_a_refit_set_meanwhile(
     empty, manifest, monkeypatch, change, is_first_run
 ):
     if not is_first_run:
-        empty.add(picture(seed=50), methods=["bovw"])
+        empty.add(manifest.parent / "images" / "rows0.png", methods=["bovw"])
     read = run.readings
 
     def refit_and_then_read(*arguments):

@@ -26,12 +26,12 @@ from likecase.ranking.itra import itra
 from likecase.ranking.lmnn import Lmnn
 from likecase.ranking.neighbours import Euclidean, cosine, euclidean
 from likecase.ranking.svm import Svm
-from likecase.ranking.word_index import word_index
+from likecase.ranking.word_index import WordIndex
 
 # PD-LST and what its paper compares it with. They encode a bag of local descriptors.
 _OF_BAGS = (
     Method("pd-lst", Local(), PrunedDictionary(), euclidean),
-    Method("pd-lst-large", Local(), WordLists(PrunedDictionary(words=10_000)), word_index),
+    Method("pd-lst-large", Local(), WordLists(PrunedDictionary(words=10_000)), WordIndex),
     Method("bovw", Local(), Dictionary(), euclidean),
     Method("plsa-f", Local(), LatentTopics(), euclidean),
     Method("plsa-p", Local(), pruning.Meaningful(), euclidean),

@@ -11,6 +11,7 @@ from likecase.encoding.kmeans import kmeans, nearest
 from likecase.encoding.protocol import Encoder, Encoding
 from likecase.encoding.training import Training
 from likecase.encoding.whitening import principal_axes
+from likecase.parallel import batched
 from likecase.settings import setting
 
 PCA_CASES = 1500
@@ -23,15 +24,19 @@ BLOCK = 4096
 
 @dataclass(frozen=True)
 class Aggregate(Encoding):
+    """Sums up how a case's descriptors differ from a codebook, and reduces that by PCA."""
+
     clusters: int = setting(32, "the number of centres", 1, 256)
     components: float = setting(0.5, "the share of principal components kept", 0.001, 1)
     seed: int = setting(0, "the start of all random choices", 0, 2**32 - 1)
 
     @abstractmethod
-    def codebook(self, descriptors: Array) -> Model: ...
+    def codebook(self, descriptors: Array) -> Model:
+        """Fit the centres or Gaussians."""
 
     @abstractmethod
-    def aggregated(self, model: Model, cases: Sequence[Array]) -> FloatArray: ...
+    def aggregated(self, model: Model, cases: Sequence[Array]) -> FloatArray:
+        """Each case's vector, before PCA."""
 
     def fit(self, training: Training) -> Model:
         model = self.codebook(np.concatenate(training.descriptors))
@@ -84,7 +89,7 @@ def vlad(cases: Sequence[Array], centres: FloatArray) -> FloatArray:
     for rows, points in _blocks(cases):
         words = one_hot[nearest(np.concatenate(points), centres).reshape(points.shape[:2])]
         residuals = words.mT @ points - words.sum(1)[..., None] * centres
-        vectors[rows] = _rooted(residuals)
+        vectors[rows] = _power_normalised(residuals)
     return vectors
 
 
@@ -98,7 +103,7 @@ def fisher(cases: Sequence[Array], gaussians: Model) -> FloatArray:
         shift = first - weight * means
         spread = (second - means * (first + shift)) / variances - weight
         gradients = shift / np.sqrt(variances * priors), spread / np.sqrt(2 * priors)
-        vectors[rows] = _rooted(np.concatenate(gradients, 1))
+        vectors[rows] = _power_normalised(np.concatenate(gradients, 1))
     return vectors
 
 
@@ -142,10 +147,11 @@ def _blocks(cases: Sequence[Array]) -> Iterator[tuple[list[int], FloatArray]]:
         by_size.setdefault(len(case), []).append(place)
     for size, places in by_size.items():
         step = max(1, BLOCK // size)
-        for rows in (places[at : at + step] for at in range(0, len(places), step)):
+        for rows in batched(places, step):
             yield rows, np.array([cases[row] for row in rows], np.float32)
 
 
-def _rooted(parts: FloatArray) -> FloatArray:
+def _power_normalised(parts: FloatArray) -> FloatArray:
+    """Each case's values as one unit vector, after a signed square root."""
     flat = parts.reshape(len(parts), -1)
     return unit(np.copysign(np.sqrt(np.abs(flat)), flat))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,9 +24,10 @@ class Dictionary(Encoding):
     seed: int = setting(0, "the start of all random choices", 0, 2**32 - 1)
 
     @classmethod
-    def under(cls, other: Any) -> Self:
-        """The step of this class that `other` builds on, whose fit it can share."""
-        return cls(**{field.name: getattr(other, field.name) for field in fields(cls)})
+    def step_of(cls, encoding: "Dictionary") -> Self:
+        """This class with the settings of an encoding that builds on it, so as to share its fit."""
+        settings = vars(encoding)
+        return cls(**{field.name: settings[field.name] for field in fields(cls)})
 
     def fit(self, training: Training) -> Model:
         descriptors = np.concatenate(training.descriptors)
@@ -38,7 +39,7 @@ class Dictionary(Encoding):
         return lambda cases: self.vectors(model, word_counts(cases, find, size))
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
-        """From each case's counts of the model's words."""
+        """The cases' vectors, from their counts of the model's words."""
         shares: FloatArray = counts / np.maximum(counts.sum(1, keepdims=True), 1)
         return shares[:, model["bins"]] if "bins" in model else shares
 
@@ -48,7 +49,7 @@ class Counts(Dictionary):
     """The training cases' own counts, OCC in the paper: as many as fit in 128 MB."""
 
     def fit(self, training: Training) -> Model:
-        model = training.fitted(Dictionary.under(self))
+        model = training.fitted(Dictionary.step_of(self))
         size = len(model["words"])
         cases = training.descriptors[: 2**25 // size]
         return {"counts": word_counts(cases, word_finder(model), size)}

@@ -4,6 +4,8 @@ Descriptors of neighbouring pixels are much alike, so most of Lloyd's work can b
 sample. A careful start then reaches in a few passes what a random one reaches in 25.
 """
 
+from functools import partial
+
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray
@@ -25,12 +27,12 @@ def kmeans(points: Array, count: int, seed: int = 0) -> FloatArray:
     random = np.random.default_rng(seed)
     order = random.permutation(len(points))[: max(SCHEDULE) * count]
     sample = points[order]
-    whole = points.dtype.kind in "iu"
-    centres = spread(sample[: SEEDING_POINTS * count].astype(np.float32), count, random)
+    is_integer = points.dtype.kind in "iu"
+    centres = kmeans_plus_plus(sample[: SEEDING_POINTS * count].astype(np.float32), count, random)
     for share in SCHEDULE:
         part = sample[: share * count]
         centres = _means(part, nearest(part, centres), centres)
-        if whole:
+        if is_integer:
             centres = np.rint(centres)
     return centres
 
@@ -39,21 +41,22 @@ def nearest(points: Array, centres: FloatArray) -> IntArray:
     """The index of each point's nearest centre; of the first, where several are as near."""
     # |x − c|² = |x|² − 2(x·c − |c|²/2), with the last term carried by a column of ones.
     weights = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
-    rows = max(64, 2**18 // len(centres))
-
-    def assign(start: int) -> IntArray:
-        part = points[start : start + 8 * rows]
-        padded = np.ones((len(part), len(weights)), np.float32)
-        padded[:, :-1] = part
-        blocks = range(0, len(part), rows)  # Each block's scores stay in the cache.
-        return np.concatenate([(padded[at : at + rows] @ weights).argmax(1) for at in blocks])
-
-    starts = range(0, len(points), 8 * rows)
-    return assign(0) if len(starts) == 1 else np.concatenate(list(threaded(assign, starts)))
+    block = max(64, 2**18 // len(centres))  # So many points' scores stay in the cache.
+    assign = partial(_best_columns, weights=weights, block=block)
+    pages = [points[at : at + 8 * block] for at in range(0, len(points), 8 * block)]
+    return assign(pages[0]) if len(pages) == 1 else np.concatenate(list(threaded(assign, pages)))
 
 
-def spread(points: FloatArray, count: int, random: np.random.Generator) -> FloatArray:
-    """Greedy k-means++, choosing many centres a round so that the work is matrix products."""
+def _best_columns(points: Array, weights: FloatArray, block: int) -> IntArray:
+    """For each point with a 1 appended, the column of `weights` that gives the largest product."""
+    padded = np.ones((len(points), len(weights)), np.float32)
+    padded[:, :-1] = points
+    starts = range(0, len(points), block)
+    return np.concatenate([(padded[at : at + block] @ weights).argmax(1) for at in starts])
+
+
+def kmeans_plus_plus(points: FloatArray, count: int, random: np.random.Generator) -> FloatArray:
+    """Starting centres by greedy k-means++, many a round so that the work is matrix products."""
     squares = np.einsum("ij,ij->i", points, points)
     chosen = [int(random.integers(len(points)))]
     cost = ((points - points[chosen[0]]) ** 2).sum(1)
@@ -77,6 +80,7 @@ def spread(points: FloatArray, count: int, random: np.random.Generator) -> Float
 
 
 def _means(points: Array, words: IntArray, centres: FloatArray) -> FloatArray:
+    """The mean of each centre's points. A centre that has none stays where it is."""
     sizes = np.bincount(words, minlength=len(centres))
     used = sizes > 0
     starts = (np.cumsum(sizes) - sizes)[used]

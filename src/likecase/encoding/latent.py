@@ -1,4 +1,4 @@
-"""A dictionary's latent topics."""
+"""Cases as mixtures of a dictionary's latent topics."""
 
 from dataclasses import dataclass
 
@@ -21,9 +21,9 @@ class LatentTopics(Dictionary):
     def fit(self, training: Training) -> Model:
         from likecase.encoding.plsa import plsa  # SciPy's import is slower than a search.
 
-        counts = training.fitted(Counts.under(self))["counts"]
+        counts = training.fitted(Counts.step_of(self))["counts"]
         topics = plsa(counts, self.latent_topics, self.seed).words
-        return {**training.fitted(Dictionary.under(self)), "word_given_topic": topics}
+        return {**training.fitted(Dictionary.step_of(self)), "word_given_topic": topics}
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
         return folded_in(counts, model["word_given_topic"])

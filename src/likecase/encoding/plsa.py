@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from likecase.arrays import FloatArray
-from likecase.encoding.kmeans import spread
+from likecase.encoding.kmeans import kmeans_plus_plus
 
 TOLERANCE = 1e-5
 MOST_ITERATIONS = 200
-REMEMBERED = 10
+EARLY_STEPS = 10
+"""The steps whose probabilities order the words that later sink to the floor."""
 
 # Probabilities shrink geometrically. This keeps them and their products out of the subnormal
 # range, where arithmetic is a hundred times slower.
@@ -39,14 +40,14 @@ def plsa(counts: FloatArray, topics: int, seed: int = 0) -> LatentTopics:
     fit = next(steps)
     early_logs = np.zeros_like(fit.words)
     for step, better in enumerate(islice(steps, MOST_ITERATIONS), 1):
-        if step <= REMEMBERED:
+        if step <= EARLY_STEPS:
             early_logs += np.log(better.words)
         gain, fit = better.log_likelihood - fit.log_likelihood, better
         if gain <= TOLERANCE * abs(fit.log_likelihood):
             break
     # Most words sink to the floor in most topics. Left equal there, they would be linked by their
     # index, the same few to every topic. So they keep the order in which they were sinking.
-    sunk = FLOOR * np.exp(early_logs / min(step, REMEMBERED) / 4)
+    sunk = FLOOR * np.exp(early_logs / min(step, EARLY_STEPS) / 4)
     return replace(fit, words=np.where(fit.words > FLOOR, fit.words, sunk))
 
 
@@ -72,14 +73,16 @@ def em_steps(counts: FloatArray, topics: int, seed: int = 0) -> Iterator[LatentT
 
 
 def _start(counts: FloatArray, topics: int, seed: int) -> tuple[FloatArray, FloatArray]:
-    """Grow each topic from one of a spread of cases. EM ends higher than from random topics."""
+    """Topics seeded by cases that lie far apart. EM then ends higher than from random topics."""
     random = np.random.default_rng(seed)
-    seeds = spread(_normalised(counts.astype(np.float32), axis=1) ** 0.5, topics, random).T
+    hellinger = _normalised(counts.astype(np.float32), axis=1) ** 0.5
+    seeds = kmeans_plus_plus(hellinger, topics, random).T
     words = seeds + random.random(seeds.shape, np.float32) * np.float32(2 / len(seeds))
     cases = np.ones((len(counts), words.shape[1]), np.float32)
     return _normalised(np.ascontiguousarray(words), axis=0), _normalised(cases, axis=1)
 
 
 def _normalised(weights: FloatArray, axis: int) -> FloatArray:
+    """Scale in place to sum to 1 along the axis, with no value below the floor."""
     weights *= 1 / np.maximum(weights.sum(axis, keepdims=True), FLOOR)
     return np.maximum(weights, FLOOR, out=weights)

@@ -27,13 +27,14 @@ class Selection(Dictionary):
         """All words, the best first."""
 
     def fit(self, training: Training) -> Model:
-        full = training.fitted(Dictionary.under(self))
+        full = training.fitted(Dictionary.step_of(self))
         kept = np.sort(self.order(training)[: portion(self.keep, len(full["words"]))])
         if self.reassigns:
             return {**full, "words": full["words"][kept], "kept": kept}
         return {**full, "bins": kept}
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
+        """A histogram, also in a subclass that uses latent topics to choose its words."""
         return Dictionary.vectors(self, model, counts)
 
 
@@ -44,7 +45,7 @@ class PrunedDictionary(Selection, Significance):
     reassigns: ClassVar[bool] = True
 
     def order(self, training: Training) -> IntArray:
-        ranking = training.fitted(Significance.under(self))
+        ranking = training.fitted(Significance.step_of(self))
         kept = ranking["ranked"][: portion(self.keep, len(ranking["ranked"]))]
         if unlinked := int(np.count_nonzero(ranking["significance"][kept] == 0)):
             notify(
@@ -66,9 +67,10 @@ class Meaningful(Selection, LatentTopics):
     """pLSA-P: the words that stand highest in any one topic."""
 
     def order(self, training: Training) -> IntArray:
-        topics = training.fitted(LatentTopics.under(self))["word_given_topic"]
-        at_most = [np.searchsorted(np.sort(topic), topic, side="right") for topic in topics.T]
-        return np.lexsort((-topics.max(1), -np.max(at_most, 0)))
+        topics = training.fitted(LatentTopics.step_of(self))["word_given_topic"]
+        # For each topic and word, how many words are no more probable.
+        ranks = [np.searchsorted(np.sort(topic), topic, side="right") for topic in topics.T]
+        return np.lexsort((-topics.max(1), -np.max(ranks, 0)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Infrequent(Selection):
     """OCC: the words that occur least."""
 
     def order(self, training: Training) -> IntArray:
-        return np.argsort(training.fitted(Counts.under(self))["counts"].sum(0), kind="stable")
+        return np.argsort(training.fitted(Counts.step_of(self))["counts"].sum(0), kind="stable")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Rare(Selection):
     """IDF: the words with the highest ln(N / df), which are those in the fewest cases."""
 
     def order(self, training: Training) -> IntArray:
-        cases = np.count_nonzero(training.fitted(Counts.under(self))["counts"], axis=0)
+        cases = np.count_nonzero(training.fitted(Counts.step_of(self))["counts"], axis=0)
         return np.argsort(np.where(cases, cases, np.inf), kind="stable")
 
 
@@ -95,7 +97,7 @@ class RandomWords(Selection):
     reassigns: ClassVar[bool] = True
 
     def order(self, training: Training) -> IntArray:
-        words = training.fitted(Dictionary.under(self))["words"]
+        words = training.fitted(Dictionary.step_of(self))["words"]
         return np.random.default_rng([self.seed, 1]).permutation(len(words))
 
 
@@ -106,7 +108,7 @@ class SmallDictionary(Dictionary):
     keep: float = setting(0.2, "the share of words kept, p", 0.0001, 1)
 
     def fit(self, training: Training) -> Model:
-        full = training.fitted(Dictionary.under(self))["words"]
+        full = training.fitted(Dictionary.step_of(self))["words"]
         return training.fitted(Dictionary(portion(self.keep, len(full)), self.seed))
 
 
@@ -117,8 +119,8 @@ class WeightedWords(Significance):
     weighting: str = setting("presence", "what is weighted", choices=("presence", "frequency"))
 
     def fit(self, training: Training) -> Model:
-        weights = training.fitted(Significance.under(self))["significance"].astype(np.float32)
-        return {**training.fitted(Dictionary.under(self)), "significance": weights}
+        weights = training.fitted(Significance.step_of(self))["significance"].astype(np.float32)
+        return {**training.fitted(Dictionary.step_of(self)), "significance": weights}
 
     def vectors(self, model: Model, counts: FloatArray) -> FloatArray:
         shares = Dictionary.vectors(self, model, counts)

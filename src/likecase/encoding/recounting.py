@@ -15,6 +15,7 @@ from likecase.encoding.vocabulary import word_finder
 from likecase.parallel import threaded
 
 SHORTLIST = 24
+PAGE = 512
 
 
 class Shortlist:
@@ -23,32 +24,33 @@ class Shortlist:
     def __init__(self, cases: Sequence[Array], words: FloatArray) -> None:
         self._descriptors, self._words = np.concatenate(cases), words
         self._owners = np.repeat(np.arange(len(cases)), [len(case) for case in cases])
-        length = min(SHORTLIST, len(words))
-
-        def nearest_first(start: int) -> IntArray:
-            far = squared_distances(
-                self._descriptors[start : start + 512].astype(np.float32), words
-            )
-            top = np.sort(np.argpartition(far, length - 1)[:, :length])
-            order = np.argsort(np.take_along_axis(far, top, 1), kind="stable")
-            return np.take_along_axis(top, order, 1).astype(np.int32)
-
-        parts = threaded(nearest_first, range(0, len(self._descriptors), 512))
-        self._by_rank = np.ascontiguousarray(np.concatenate(list(parts)).T)
+        pages = np.split(self._descriptors, range(PAGE, len(self._descriptors), PAGE))
+        nearest_words = np.concatenate(list(threaded(self._nearest_words, pages)))
+        self._by_rank = np.ascontiguousarray(nearest_words.T)
 
     def counts(self, kept: IntArray) -> FloatArray:
+        """Cases × kept words, with each descriptor on the nearest word that is kept."""
         places = np.full(len(self._words), -1)
         places[kept] = np.arange(len(kept))
         found = places.take(self._by_rank[0])
-        homeless = np.flatnonzero(found < 0)
+        unassigned = np.flatnonzero(found < 0)
         for words in self._by_rank[1:]:
-            found[homeless] = moved = places.take(words.take(homeless))
-            homeless = homeless[moved < 0]
-        if len(homeless):
-            found[homeless] = nearest(self._descriptors[homeless], self._words[kept])
+            moved = places.take(words.take(unassigned))
+            found[unassigned] = moved
+            unassigned = unassigned[moved < 0]
+        if len(unassigned):
+            found[unassigned] = nearest(self._descriptors[unassigned], self._words[kept])
         cases = self._owners[-1] + 1
         counts = np.bincount(self._owners * len(kept) + found, minlength=cases * len(kept))
         return counts.reshape(cases, -1).astype(np.float32)
+
+    def _nearest_words(self, descriptors: Array) -> IntArray:
+        """Descriptors × ranks. Of equally near words, the first in the dictionary comes first."""
+        length = min(SHORTLIST, len(self._words))
+        distances = squared_distances(descriptors.astype(np.float32), self._words)
+        top = np.sort(np.argpartition(distances, length - 1)[:, :length])
+        order = np.argsort(np.take_along_axis(distances, top, 1), kind="stable")
+        return np.take_along_axis(top, order, 1).astype(np.int32)
 
 
 class Recounter:
@@ -66,13 +68,15 @@ class Recounter:
         if not isinstance(encoding, Dictionary) or "branches" in model:
             return encoding.encoder(model)(self._cases)
         if "kept" in model:
-            shortlist = self._shortlist(Dictionary.under(encoding))
+            shortlist = self._shortlist(Dictionary.step_of(encoding))
             return encoding.vectors(model, shortlist.counts(model["kept"]))
-        if (words := model["words"].tobytes()) not in self._counts:
+        words = model["words"].tobytes()
+        if words not in self._counts:
             self._counts[words] = word_counts(self._cases, word_finder(model), len(model["words"]))
         return encoding.vectors(model, self._counts[words])
 
     @cached_property
     def _of_bags(self) -> "Recounter":
+        """The same, for subjects as bags of regions."""
         bag = RegionBags.bagger(self._training)
         return Recounter(self._training.derived(RegionBags, bag), list(map(bag, self._cases)))

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model, unit
+from likecase.arrays import FloatArray, IntArray, Model, unit
 from likecase.encoding.protocol import Encoder
 from likecase.encoding.regions import OfRegions, columns_of, deviation, tabulated, z_scorer
 from likecase.encoding.training import Training
@@ -79,13 +79,14 @@ class RegionProfile(OfRegions):
 
     def encoder(self, model: Model) -> Encoder:
         z_scores = z_scorer(model)
+        return lambda cases: np.array([_profile(model, z_scores(c)) for c in cases], np.float32)
 
-        def profile(packed: Array) -> FloatArray:
-            scores = np.clip(z_scores(packed), -CLIP, CLIP) - model["mean"]
-            factors = _filled(scores, model["loadings"]) @ model["projection"]
-            return unit(np.append(factors, model["anchor"]))
 
-        return lambda cases: np.array([profile(case) for case in cases], np.float32)
+def _profile(model: Model, z_scores: FloatArray) -> FloatArray:
+    """One subject's unit vector."""
+    scores = np.clip(z_scores, -CLIP, CLIP) - model["mean"]
+    factors = _filled(scores, model["loadings"]) @ model["projection"]
+    return unit(np.append(factors, model["anchor"]))
 
 
 def _loadings(scores: FloatArray) -> FloatArray:
@@ -112,15 +113,8 @@ def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> Any:
     """
     from scipy import sparse
 
-    twins: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for place, (region, measure) in enumerate(names):
-        twins[SIDE.sub("*", region.casefold(), 1), measure].append(place)
-    pairs = defaultdict(list)
-    for (region, _), places in twins.items():
-        if len(places) == 2:
-            pairs[region].append(places)
     matrix = sparse.eye_array(len(names), format="lil")
-    for left, right in (np.transpose(places) for places in pairs.values()):
+    for left, right in _paired_columns(names):
         differences = scores[:, left] - scores[:, right]
         differences = differences[~np.isnan(differences).any(1)]
         # One imagined subject of pure noise steadies the estimate from few real ones.
@@ -130,3 +124,15 @@ def _whitening(scores: FloatArray, names: list[tuple[str, str]]) -> Any:
         for side in (left, right):
             matrix[side[:, None], side] = axes / np.sqrt(variances) @ axes.T
     return matrix.tocsr()
+
+
+def _paired_columns(names: list[tuple[str, str]]) -> list[IntArray]:
+    """For each region that has two sides, the columns of its measures: 2 sides × measures."""
+    sides: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for place, (region, measure) in enumerate(names):
+        sides[SIDE.sub("*", region.casefold(), 1), measure].append(place)
+    pairs = defaultdict(list)
+    for (region, _), places in sides.items():
+        if len(places) == 2:
+            pairs[region].append(places)
+    return [np.transpose(places) for places in pairs.values()]

@@ -32,7 +32,7 @@ def tabulated(training: Training) -> tuple[Model, FloatArray]:
 
 
 def _row(subject: Subject, names: list[tuple[str, str]]) -> FloatArray:
-    """NaN where the subject lacks a value. Those that are not named are left out."""
+    """The subject's values in these columns, with NaN where it has none."""
     own = subject.columns
     if own.keys().isdisjoint(names):
         raise LikecaseError(
@@ -114,13 +114,14 @@ class RegionBags(OfRegions):
 
     @staticmethod
     def bagger(training: Training) -> Callable[[Array], Array]:
-        return bagger(training.fitted(_MeasureScaling()))
+        """What makes bags of subjects, on the scale of these ones."""
+        return Bagger(training.fitted(_MeasureScaling()))
 
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
         return self.inner.points(model, vectors)
 
     def encoder(self, model: Model) -> Encoder:
-        bag, encode = bagger(model), self.inner.encoder(model)
+        bag, encode = Bagger(model), self.inner.encoder(model)
         return lambda cases: encode([bag(case) for case in cases])
 
 
@@ -140,24 +141,27 @@ class _MeasureScaling(RegionValues):
         return {**own, "measure_centre": centre, "measure_scale": scale, "usual": usual}
 
 
-def bagger(model: Model) -> Callable[[Array], Array]:
-    """A packed subject → regions × measures, both in the order of their names.
+class Bagger:
+    """Turns a packed subject into regions × measures, both in the order of their names.
 
     A region that the subject lacks has no row. A gap in a row takes that region's usual value.
     """
-    scores = z_scorer(model | {"centre": model["measure_centre"], "scale": model["measure_scale"]})
-    rows = np.unique(model["regions"], return_inverse=True)[1]
-    columns = np.unique(model["measures"], return_inverse=True)[1]
 
-    def bag(packed: Array) -> Array:
-        found = scores(packed)
-        grid = np.zeros((rows.max() + 1, columns.max() + 1), np.float32)
-        grid[rows, columns] = np.where(np.isnan(found), model["usual"], found)
-        return grid[np.unique(rows[~np.isnan(found)])]
+    def __init__(self, model: Model) -> None:
+        by_measure = {"centre": model["measure_centre"], "scale": model["measure_scale"]}
+        self._z_scores, self._usual = z_scorer(model | by_measure), model["usual"]
+        self._rows = np.unique(model["regions"], return_inverse=True)[1]
+        self._columns = np.unique(model["measures"], return_inverse=True)[1]
 
-    return bag
+    def __call__(self, packed: Array) -> Array:
+        scores = self._z_scores(packed)
+        is_gap = np.isnan(scores)
+        grid = np.zeros((self._rows.max() + 1, self._columns.max() + 1), np.float32)
+        grid[self._rows, self._columns] = np.where(is_gap, self._usual, scores)
+        return grid[np.unique(self._rows[~is_gap])]
 
 
 def _examples(names: Sequence[tuple[str, str]]) -> str:
+    """The first two columns in words, for an error message."""
     shown = ", ".join(f"the {measure} of {region}" for region, measure in names[:2])
     return f"{shown} and {len(names) - 2:,} more" if len(names) > 2 else shown or "none"

@@ -11,22 +11,24 @@ from likecase.settings import setting
 
 
 @dataclass(frozen=True)
-class _Standing(LatentTopics):
+class _WordPlaces(LatentTopics):
     """Each word's place in each topic, which every threshold on the links starts from."""
 
     def fit(self, training: Training) -> Model:
-        topics = training.fitted(LatentTopics.under(self))["word_given_topic"]
+        topics = training.fitted(LatentTopics.step_of(self))["word_given_topic"]
         return {"places": word_places(topics)}
 
 
 @dataclass(frozen=True)
 class Significance(LatentTopics):
+    """The step of PD-LST that scores and ranks a dictionary's words."""
+
     links: float = setting(0.2, "the share of words linked to each topic, twth", 0.0001, 1)
     iterations: int = setting(20, "rounds of the ranking, T", 1, 10_000)
 
     def fit(self, training: Training) -> Model:
-        topics = training.fitted(LatentTopics.under(self))["word_given_topic"]
-        links = topic_links(training.fitted(_Standing.under(self))["places"], self.links)
+        topics = training.fitted(LatentTopics.step_of(self))["word_given_topic"]
+        links = topic_links(training.fitted(_WordPlaces.step_of(self))["places"], self.links)
         significance, contribution = word_significance(links, self.iterations)
         return {
             "significance": significance,
@@ -66,4 +68,5 @@ def ranked_words(
 
 
 def portion(share: float, total: int) -> int:
+    """That share of the total, rounded, and at least 1."""
     return max(1, round(share * total))

@@ -1,23 +1,27 @@
 """Make words and look them up: by comparing with all, or for very many through a two-level tree."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from likecase.arrays import Array, IntArray, Model, squared_distances
+from likecase.arrays import Array, FloatArray, IntArray, Model, squared_distances
 from likecase.encoding.kmeans import kmeans, nearest
 from likecase.parallel import threaded
 
 LARGE = 4096
+PAGE = 16_384
 PROBES = 8
 """How many of its nearest branches a descriptor's word is looked for in."""
 
 
 def vocabulary(descriptors: Array, size: int, seed: int) -> Model:
+    """About `size` words by k-means. A large dictionary is clustered within coarse `branches`."""
     if size <= LARGE:
         return {"words": kmeans(descriptors, size, seed)}
     branches = kmeans(descriptors, round(size**0.5), seed)
     owners = nearest(descriptors, branches)
+    # Each branch gets words in proportion to its descriptors.
     ends = np.rint(np.cumsum(np.bincount(owners)) * size / len(owners)).astype(int)
     shares = np.diff(ends, prepend=0)
     leaves = [kmeans(descriptors[owners == n], shares[n], seed) for n in np.flatnonzero(shares)]
@@ -25,27 +29,35 @@ def vocabulary(descriptors: Array, size: int, seed: int) -> Model:
 
 
 def word_finder(model: Model) -> Callable[[Array], IntArray]:
-    """Descriptors → their words."""
-    words = model["words"]
-    if len(words) <= LARGE:
-        return lambda descriptors: nearest(descriptors, words)
-    used, owners = np.unique(nearest(words, model["branches"]), return_inverse=True)
-    branches = model["branches"][used]
-    members = [np.flatnonzero(owners == n) for n in range(len(used))]
-    probes = min(PROBES, len(branches))
+    """A function from descriptors to the index of each one's word."""
+    if len(model["words"]) <= LARGE:
+        return partial(nearest, centres=model["words"])
+    return WordTree(model["words"], model["branches"])
 
-    def find(descriptors: Array) -> IntArray:
+
+class WordTree:
+    """Finds a descriptor's word among the words of its nearest branches."""
+
+    def __init__(self, words: FloatArray, branches: FloatArray) -> None:
+        used, owners = np.unique(nearest(words, branches), return_inverse=True)
+        self._words, self._branches = words, branches[used]
+        self._leaves = [np.flatnonzero(owners == n) for n in range(len(used))]
+
+    def __call__(self, descriptors: Array) -> IntArray:
+        pages = np.split(descriptors, range(PAGE, len(descriptors), PAGE))
+        return np.concatenate(list(threaded(self._find, pages)))
+
+    def _find(self, descriptors: Array) -> IntArray:
         points = descriptors.astype(np.float32)
-        distances = squared_distances(points, branches)
-        probed = distances <= np.partition(distances, probes - 1)[:, probes - 1, None]
+        to_branches = squared_distances(points, self._branches)
+        last = min(PROBES, len(self._branches)) - 1
+        is_probed = to_branches <= np.partition(to_branches, last)[:, last, None]
         found, least = np.zeros(len(points), int), np.full(len(points), np.inf)
-        for leaves, rows in zip(members, map(np.flatnonzero, probed.T), strict=True):
-            distances = squared_distances(points[rows], words[leaves])
-            better = (nearness := distances.min(1)) < least[rows]
-            found[rows[better]] = leaves[distances[better].argmin(1)]
-            least[rows[better]] = nearness[better]
+        for leaves, probing in zip(self._leaves, is_probed.T, strict=True):
+            rows = np.flatnonzero(probing)
+            distances = squared_distances(points[rows], self._words[leaves])
+            shortest = distances.min(1)
+            is_nearer = shortest < least[rows]
+            found[rows[is_nearer]] = leaves[distances[is_nearer].argmin(1)]
+            least[rows[is_nearer]] = shortest[is_nearer]
         return found
-
-    return lambda descriptors: np.concatenate(
-        list(threaded(find, np.split(descriptors, range(16_384, len(descriptors), 16_384))))
-    )

@@ -1,15 +1,14 @@
 """Histograms over a large dictionary, kept as the few words that each case has."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, Model
+from likecase.arrays import FloatArray, Model
 from likecase.encoding.protocol import Encoder, Encoding
 from likecase.encoding.training import Training
 
-LEAST_ROOM = 256
+SHORTEST_LIST = 256
 SKETCH = 1024
 
 
@@ -20,22 +19,12 @@ class WordLists(Encoding):
     inner: Encoding
 
     def fit(self, training: Training) -> Model:
-        room = max(LEAST_ROOM, *map(len, training.descriptors))
-        return {**training.fitted(self.inner), "room": np.array(room)}
+        length = max(SHORTEST_LIST, *map(len, training.descriptors))
+        return {**training.fitted(self.inner), "room": np.array(length)}
 
     def encoder(self, model: Model) -> Encoder:
-        encode, room = self.inner.encoder(model), int(model["room"])
-
-        def lists(cases: Sequence[Array]) -> FloatArray:
-            found = np.zeros((len(cases), 2, room), np.float32)
-            for row, shares in zip(found, encode(cases), strict=True):
-                words = np.flatnonzero(shares)
-                # A case can have more than any that was fitted on, and then loses its rarest.
-                words = words[np.argsort(-shares[words], kind="stable")[:room]]
-                row[:, : len(words)] = words, shares[words]
-            return found.reshape(len(cases), -1)
-
-        return lists
+        encode, length = self.inner.encoder(model), int(model["room"])
+        return lambda cases: word_lists(encode(cases), length)
 
     def points(self, model: Model, vectors: FloatArray) -> FloatArray:
         """A count sketch, which keeps distances nearly as they are."""
@@ -45,3 +34,13 @@ class WordLists(Encoding):
         sketches = np.zeros((len(vectors), SKETCH), np.float32)
         np.add.at(sketches, (np.arange(len(vectors))[:, None], bins), signs * shares)
         return sketches
+
+
+def word_lists(histograms: FloatArray, length: int) -> FloatArray:
+    """Each histogram's commonest words, at most `length` of them, and then their shares."""
+    lists = np.zeros((len(histograms), 2, length), np.float32)
+    for row, shares in zip(lists, histograms, strict=True):
+        words = np.flatnonzero(shares)
+        words = words[np.argsort(-shares[words], kind="stable")[:length]]
+        row[:, : len(words)] = words, shares[words]
+    return lists.reshape(len(histograms), -1)

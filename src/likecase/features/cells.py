@@ -15,8 +15,9 @@ def blur_matrix(side: int, sigma: float, radius: int) -> FloatArray:
 
 
 def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:
-    """Planes are y × channel × x; `rows` and `columns` are centres × cells × pixels.
+    """Weighted sums of the planes over the cells around each grid point.
 
+    Planes are y × channel × x, and the weights `rows` and `columns` are centres × cells × pixels.
     Gives one descriptor a point, in raster order, whose entries run cell row, cell column, channel.
     """
     height, channels, width = planes.shape
@@ -27,10 +28,14 @@ def pooled(planes: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatAr
 
 
 def in_boxes(planes: FloatArray, xs: range, ys: range, count: int, width: int) -> FloatArray:
-    """Pooled over `count` × `count` square cells of this width, in which all pixels weigh 1."""
+    """Sum the planes over `count` × `count` square cells of this width around each grid point."""
+    rows = _cell_members(len(planes), ys, count, width)
+    columns = _cell_members(planes.shape[2], xs, count, width)
+    return pooled(planes, rows, columns)
 
-    def members(side: int, centres: range) -> FloatArray:
-        cell = (np.arange(side) - np.array(centres)[:, None, None] + count * width // 2) // width
-        return np.asarray(cell == np.arange(count)[:, None], np.float32)
 
-    return pooled(planes, members(len(planes), ys), members(planes.shape[2], xs))
+def _cell_members(side: int, centres: range, count: int, width: int) -> FloatArray:
+    """Along one axis, centres × cells × pixels: 1 where the pixel lies in the cell."""
+    from_centre = np.arange(side) - np.array(centres)[:, None, None]
+    cell = (from_centre + count * width // 2) // width
+    return np.asarray(cell == np.arange(count)[:, None], np.float32)

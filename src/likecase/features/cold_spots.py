@@ -22,9 +22,8 @@ def lesion_mask(uptake: FloatArray, brain: BoolArray, spacing: Sequence[float]) 
     for level, *place in _blobs(uptake[coarse], brain[coarse], strides * spacing):
         radius, centre = np.sqrt(3) * SCALES[level], place * strides
         reach = (radius // np.array(spacing)).astype(int)
-        box = tuple(
-            map(slice, np.maximum(centre - reach, 0), np.minimum(centre + reach + 1, mask.shape))
-        )
+        first, stop = np.maximum(centre - reach, 0), np.minimum(centre + reach + 1, mask.shape)
+        box = tuple(map(slice, first, stop))
         offsets = zip(np.ogrid[box], centre, spacing, strict=True)
         mask[box] |= sum(((axis - at) * step) ** 2 for axis, at, step in offsets) <= radius**2
     return mask & brain
@@ -32,18 +31,16 @@ def lesion_mask(uptake: FloatArray, brain: BoolArray, spacing: Sequence[float]) 
 
 def _blobs(uptake: FloatArray, brain: BoolArray, spacing: FloatArray) -> list[list[int]]:
     """The level and voxel of each maximum over space and scale."""
-    values, weights = np.where(brain, uptake, 0).astype(np.float32), brain.astype(np.float32)
-
-    def blurred(scale: float) -> FloatArray:
-        # Only the brain is averaged, or its whole edge would respond.
-        total, weight = (
-            ndimage.gaussian_filter(volume, scale / spacing, mode="constant")
-            for volume in (values, weights)
-        )
-        mean: FloatArray = np.where(brain, total / np.maximum(weight, 1e-9), 0)
-        return mean
-
-    response = np.diff([blurred(scale) for scale in SCALES], axis=0)
+    blurs = [_blurred_within(uptake, brain, scale / spacing) for scale in SCALES]
+    response = np.diff(blurs, axis=0)
     peaks = (response == ndimage.maximum_filter(response, 3)) & (response > THRESHOLD)
     peaks[[0, -1]] = False
     return np.argwhere(peaks).tolist()
+
+
+def _blurred_within(uptake: FloatArray, brain: BoolArray, sigmas: FloatArray) -> FloatArray:
+    """A Gaussian blur that averages the brain alone, or the brain's whole edge would respond."""
+    values = np.where(brain, uptake, 0).astype(np.float32)
+    total = ndimage.gaussian_filter(values, sigmas, mode="constant")
+    weight = ndimage.gaussian_filter(brain.astype(np.float32), sigmas, mode="constant")
+    return np.where(brain, total / np.maximum(weight, 1e-9), 0)

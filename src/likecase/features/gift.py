@@ -71,6 +71,7 @@ def _colours(channels: ByteArray, greys: int) -> IntArray:
 
 
 def _level(byte: Array, levels: int) -> IntArray:
+    """Values from 0 to 255 as one of so many equal levels."""
     table = (0.99999999 * levels * np.arange(256) / 255).astype(np.uint8)
     return table.take(byte.astype(np.intp))
 
@@ -91,6 +92,7 @@ def _modes(counts: IntArray) -> IntArray:
 
 
 def _shares(counts: IntArray) -> FloatArray:
+    """Histograms as shares of their totals, in 255ths."""
     shares: FloatArray = np.rint(255 * counts / counts.sum(-1, keepdims=True))
     return shares
 

@@ -1,4 +1,4 @@
-"""Where in a case descriptors are taken."""
+"""Hand-made local descriptors (SIFT, HOG, GIST), and where in a case they are taken."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ GIST_SIDE = 128
 
 @dataclass(frozen=True)
 class Local(PictureFeatures):
-    """The paper's 100 descriptors for a lesion within its 33×33 crop, else a dense grid."""
+    """A bag of descriptors: the PD-LST paper's 100 in a small lesion, and else a dense grid."""
 
     features: str = setting("sift", "the descriptor", choices=tuple(GRIDS))
     crop: int = setting(POINT_SIDE, "the side of the crop around a small lesion", POINT_SIDE, 129)
@@ -88,5 +88,6 @@ class Global(Local):
 
 @cache
 def _nearest_in_square() -> IntArray:
+    """The places, in an 11 × 11 grid, of the points that are nearest its centre."""
     y, x = np.mgrid[-5:6, -5:6]
     return np.sort(np.argsort((x * x + y * y).ravel(), kind="stable")[:NEAREST_PIXELS])

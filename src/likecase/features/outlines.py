@@ -35,28 +35,31 @@ BONE = 400
 
 @dataclass(frozen=True)
 class Outline:
+    """A lesion's shape, as a mask on a grid of its own."""
+
     centre: tuple[float, ...]
     """The middle of its bounding box, in the volume's voxels."""
     extent: FloatArray
-    """In millimetres."""
+    """The sides of that box, in millimetres."""
     mask: BoolArray
     """Cut to that box, with one empty layer around it."""
     spacing: tuple[float, ...]
-    """Of the mask."""
+    """The millimetres between the mask's voxels."""
 
     def cover(self, offsets: Sequence[Array]) -> FloatArray:
-        """From 0 outside to 1 inside, on a grid of millimetres from the centre."""
+        """How much of each point is lesion, from 0 to 1, on a grid of mm from the centre."""
         middle = [(size - 1) / 2 for size in self.mask.shape]
         return resampled(self.mask, middle, self.spacing, offsets)
 
 
 def outline(volume: Volume) -> Outline:
+    """The outline of the volume's lesion: its mask, or else one segmented around its mark."""
     lesion = volume.lesion
     assert lesion is not None
     if lesion.mask is not None and lesion.mask.any():
-        return _cut(lesion.mask, np.array(volume.spacing), np.zeros(3), volume)
+        return _cropped(lesion.mask, np.array(volume.spacing), np.zeros(3), volume)
     if lesion.extent is None:
-        halves, reach = np.full(3, _radius(volume, lesion)), np.full(3, REACH)
+        halves, reach = np.full(3, _estimated_radius(volume, lesion)), np.full(3, REACH)
     else:
         halves = np.maximum(lesion.extent, volume.spacing) / 2
         reach = np.ones(3)
@@ -64,13 +67,14 @@ def outline(volume: Volume) -> Outline:
             halves[0], reach[0] = np.sqrt(halves[1] * halves[2]), 1.3
     sides = 2 * REACH * halves
     offsets = [steps(side, GRID) for side in sides]
-    values = _limited(resampled(volume.voxels, lesion.centre, volume.spacing, offsets), volume)
+    values = _clipped(resampled(volume.voxels, lesion.centre, volume.spacing, offsets), volume)
     origin = lesion.centre + np.array([along[0] for along in offsets]) / volume.spacing
-    return _cut(_segmented(values, reach, lesion.extent is not None), sides / GRID, origin, volume)
+    mask = _segmented(values, reach, is_boxed=lesion.extent is not None)
+    return _cropped(mask, sides / GRID, origin, volume)
 
 
-def _cut(mask: BoolArray, spacing: FloatArray, origin: FloatArray, volume: Volume) -> Outline:
-    """`origin` is where the mask's first voxel lies among the volume's."""
+def _cropped(mask: BoolArray, spacing: FloatArray, origin: FloatArray, volume: Volume) -> Outline:
+    """The mask cut to its bounding box. `origin` is its first voxel, in the volume's voxels."""
     section = np.asarray(mask.any(0))
     spans = mask.any((1, 2)), section.any(1), section.any(0)
     first, last = np.array([np.flatnonzero(span)[[0, -1]] for span in spans]).T
@@ -79,12 +83,13 @@ def _cut(mask: BoolArray, spacing: FloatArray, origin: FloatArray, volume: Volum
     return Outline(tuple(centre), (last + 1 - first) * spacing, np.pad(inside, 1), tuple(spacing))
 
 
-def _limited(values: FloatArray, volume: Volume) -> FloatArray:
+def _clipped(values: FloatArray, volume: Volume) -> FloatArray:
+    """CT values limited to the range from air to light bone."""
     return values.clip(-1000, BONE) if volume.hounsfield else values
 
 
-def _radius(volume: Volume, lesion: Lesion) -> float:
-    """Of the smallest ball around a point that stands out clearly from the shell around it."""
+def _estimated_radius(volume: Volume, lesion: Lesion) -> float:
+    """The radius of the smallest ball around a point that stands out from the shell around it."""
     from scipy.ndimage import map_coordinates
 
     # A Fibonacci lattice spreads the rays evenly.
@@ -92,7 +97,7 @@ def _radius(volume: Volume, lesion: Lesion) -> float:
     rays = np.array([height, *(np.sqrt(1 - height**2) * [np.sin(turn), np.cos(turn)])])
     places = (rays.T / volume.spacing * RADII[:, None, None] + lesion.centre).T
     values = map_coordinates(volume.voxels, places, np.float32, order=1, mode="nearest")
-    values = _limited(np.nan_to_num(values, posinf=0, neginf=0), volume)
+    values = _clipped(np.nan_to_num(values, posinf=0, neginf=0), volume)
     contrasts = []
     for at in range(3, len(RADII) - 3):
         ball, shell = values[:, max(0, at - 8) : at], values[:, at + 1 : at + 4]
@@ -114,8 +119,9 @@ def _segmented(values: FloatArray, reach: FloatArray, is_boxed: bool) -> BoolArr
     allowed = np.linalg.norm(places / reach, axis=-1) < (1.1 if is_boxed else 1)
     like = allowed & ((values - outer) * np.sign(inner - outer) >= LEVEL * abs(inner - outer))
     thin = THIN * GRID / (2 * REACH)
-    parts = ndimage.label((ndimage.distance_transform_edt(like) > thin) | (distance < 0.3))[0]
-    core = parts == parts[(GRID // 2,) * 3]
+    thick = (ndimage.distance_transform_edt(like) > thin) | (distance < 0.3)
+    pieces = ndimage.label(thick)[0]
+    core = pieces == pieces[(GRID // 2,) * 3]
     found: BoolArray = like & (ndimage.distance_transform_edt(~core) <= 1.5 * thin)
     # Where nothing stands out, the mark itself must do.
     found |= distance < (0.7 if is_boxed else 0.4)

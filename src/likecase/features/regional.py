@@ -33,6 +33,7 @@ class Regional(Features):
 
 
 def _measured(item: Item) -> Subject:
+    """A subject from a table as it is, and one from scans by measuring them."""
     if isinstance(item, Brain):
         return brain_features(item)
     assert isinstance(item, Subject)
@@ -40,7 +41,10 @@ def _measured(item: Item) -> Subject:
 
 
 def brain_features(brain: Brain) -> Subject:
-    """A region outside the PET has no PET features, and one without grey matter no shape."""
+    """Measure each region's metabolism, volume and shape.
+
+    A region outside the PET has no PET features, and one without grey matter has no shape.
+    """
     from scipy.ndimage import find_objects  # SciPy's import is slower than a search.
 
     from likecase.features.cold_spots import lesion_mask
@@ -73,6 +77,7 @@ def _reference(brain: Brain, scanned: BoolArray) -> float:
 
 
 def _metabolism(uptake: FloatArray, lesion: BoolArray) -> dict[str, float]:
+    """The five PET features of one region. `lesion` marks its hypometabolic voxels."""
     if not uptake.size or (mean := float(uptake.mean())) <= 0:
         return {}
     within = float(uptake[lesion].mean()) if lesion.any() else mean
@@ -102,7 +107,7 @@ def _grey_matter(mr: FloatArray, cranium: BoolArray) -> BoolArray:
 
 
 def _shape(mask: BoolArray, spacing: Sequence[float]) -> dict[str, float]:
-    """Volume, surface and hull all come from one mesh, so that a convex shape scores 1 and 1."""
+    """Solidity and convexity. Both come from one mesh, so that a convex shape scores 1 and 1."""
     from scipy.ndimage import gaussian_filter
     from scipy.spatial import ConvexHull
     from skimage.measure import marching_cubes, mesh_surface_area

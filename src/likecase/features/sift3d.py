@@ -43,7 +43,7 @@ def sift3d(volume: Volume) -> ByteArray:
 
 
 def descriptors(grey: Array, places: list[Array]) -> ByteArray:
-    """One for each point of a grid, in raster order. `places` count from the middle of `grey`."""
+    """A descriptor for each point of a grid, whose `places` count from the middle of `grey`."""
     from scipy.ndimage import gaussian_filter
 
     slopes = [
@@ -66,7 +66,7 @@ def descriptors(grey: Array, places: list[Array]) -> ByteArray:
 
 
 def _isotropic(volume: Volume, centre: list[float], step: float, counts: list[int]) -> FloatArray:
-    """Each new voxel averages two samples along each fine axis, against aliasing."""
+    """Resample to cubic voxels. Each averages two samples along a fine axis, against aliasing."""
     fine = [2 if step > 1.5 * spacing else 1 for spacing in volume.spacing]
     offsets = [steps(step * count, count * by) for count, by in zip(counts, fine, strict=True)]
     values = resampled(volume.voxels, centre, volume.spacing, offsets)
@@ -82,10 +82,14 @@ def _binning(size: int, places: Array) -> FloatArray:
 
 @cache
 def _directions() -> FloatArray:
-    """Slice, row, column: six within the slice, four on either side of it, and the two poles."""
+    """The 16 bins as unit vectors along slice, row and column.
+
+    Six lie within the slice, four on either side of it, and two at the poles.
+    """
     rings = ((0, 6, 0), (45, 4, 0.5), (-45, 4, 0.5), (90, 1, 0), (-90, 1, 0))
-    tilt, turn = np.radians(
-        [(tilt, 360 * (at + shift) / count) for tilt, count, shift in rings for at in range(count)]
-    ).T
+    angles = []
+    for elevation, count, shift in rings:
+        angles += [(elevation, 360 * (at + shift) / count) for at in range(count)]
+    tilt, turn = np.radians(angles).T
     axes = [np.sin(tilt), np.cos(tilt) * np.sin(turn), np.cos(tilt) * np.cos(turn)]
     return np.array(axes, np.float32).T

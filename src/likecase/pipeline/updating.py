@@ -53,7 +53,11 @@ def update(
         for method in as_held_now(store, methods):
             numbers, held = store.described(method.features_key), store.methods.held()[method.name]
             is_changed = _differ(held, method.to_held())
-            if not len(numbers) or (is_changed and interim):
+            if is_changed and interim:
+                continue
+            if not len(numbers):
+                if is_changed and not held.fitted_on:  # Its first cases may be on their way.
+                    store.methods.save(method.to_held(), None)
                 continue
             missing = np.setdiff1d(numbers, store.methods.encoded(method.name), assume_unique=True)
             is_asked = is_changed or method.name in refit

@@ -26,6 +26,8 @@ class InvertedFile(Ranking):
 
 
 class InvertedFileScorer(FeedbackScorer):
+    """A case's score is the mean of its normalised scores in the four groups of features."""
+
     def __init__(self, ranking: InvertedFile, vectors: FloatArray) -> None:
         self._cases, self._split = len(vectors), ranking.split
         colours, colour_shares, bands, band_shares = ranking.split(vectors)
@@ -49,7 +51,8 @@ class InvertedFileScorer(FeedbackScorer):
 
         Negative examples lower the divisors, so with them a score can pass 1.
         """
-        liked, unliked = (np.maximum(sign * np.asarray(relevance, float), 0) for sign in (1, -1))
+        relevance = np.asarray(relevance, float)
+        liked, unliked = np.maximum(relevance, 0), np.maximum(-relevance, 0)
         mix = liked / (liked.sum() or 1) - NEGATIVE_WEIGHT * unliked / (unliked.sum() or 1)
         normalised = []
         for group, values in zip(self._groups, self._split(examples), strict=True):
@@ -106,12 +109,12 @@ class _Histogram:
         gains = np.zeros(self._shares.shape[1])
         for feature in np.flatnonzero(query):
             common = np.minimum(self._shares[feature], abs(query[feature]))
-            (np.add if query[feature] > 0 else np.subtract)(gains, common, out=gains)
+            gains += common if query[feature] > 0 else -common
         return gains, query
 
 
 def _transposed(table: FloatArray) -> Array:
-    """As bytes, a few cases at a time so that the copy stays within the processor's cache."""
+    """The transposed table as bytes, copied a few cases at a time to stay within the cache."""
     columns = np.empty(table.shape[::-1], np.uint8)
     for start in range(0, len(table), 256):
         columns[:, start : start + 256] = table[start : start + 256].astype(np.uint8).T

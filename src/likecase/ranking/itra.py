@@ -1,4 +1,4 @@
-"""ITRA-style reranking. The paper gives its outline and sizes; the details are our reading."""
+"""ITRA-style reranking. The paper gives the main steps and sizes; the details are ours."""
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def itra(scores: FloatArray, vectors: FloatArray) -> FloatArray:
         of_first = unit(links @ of_linked)
     first = first[best(of_first.round(12), FIRST)]
     neighbours = rest[linked[best(of_linked.round(12), len(linked))]]
-    new = np.concatenate([first, neighbours, np.delete(rest, linked)])
+    new_order = np.concatenate([first, neighbours, np.delete(rest, linked)])
     reranked = np.empty(len(scores))
-    reranked[new] = 1 - np.arange(len(new)) / len(new)
+    reranked[new_order] = 1 - np.arange(len(scores)) / len(scores)
     return reranked

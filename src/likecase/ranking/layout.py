@@ -16,7 +16,7 @@ def layout(vectors: FloatArray) -> FloatArray:
     The rows must be in random order.
     """
     landmarks = vectors[:LANDMARKS]
-    known, nearness = _embedded(landmarks), euclidean(landmarks)
+    known, nearness = _tsne(landmarks), euclidean(landmarks)
     places, random = [known], np.random.default_rng(0)
     for start in range(LANDMARKS, len(vectors), PAGE):
         scores = nearness(vectors[start : start + PAGE])
@@ -31,7 +31,8 @@ def layout(vectors: FloatArray) -> FloatArray:
     return np.asarray(0.5 + joined / max(np.ptp(joined), 1e-9), np.float32)
 
 
-def _embedded(vectors: FloatArray) -> FloatArray:
+def _tsne(vectors: FloatArray) -> FloatArray:
+    """Points on a plane. Vectors that are too few or all equal go on a circle."""
     from sklearn.manifold import TSNE  # type: ignore[import-untyped]
 
     if len(vectors) < FEWEST or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():

@@ -15,10 +15,12 @@ MOST_POINTS = 1200
 
 @dataclass(frozen=True)
 class Lmnn:
+    """Learns a linear map under which each point's nearest neighbours share its label."""
+
     dimensions: int = setting(3, "the dimensions that LMNN maps to", 1, 1000)
 
     def __call__(self, points: FloatArray, labels: IntArray) -> FloatArray:
-        """L as values × dimensions, from the principal axes by L-BFGS."""
+        """The map L, values × dimensions, fitted by L-BFGS from the principal axes."""
         from scipy.optimize import minimize
 
         if len(np.unique(labels)) < 2:

@@ -63,6 +63,7 @@ def best(scores: FloatArray, count: int) -> IntArray:
 
 
 def best_among(scores: FloatArray, among: BoolArray, count: int) -> IntArray:
+    """The places of the `count` highest scores within the mask, best first."""
     places = np.flatnonzero(among)
     return places[best(scores[places], count)]
 
@@ -72,7 +73,8 @@ def at_most(most: int, places: Iterable[int], patients: IntArray) -> IntArray:
     seen: Counter[int] = Counter()
     kept = []
     for place in places:
-        seen[patient := patients[place]] += 1
+        patient = patients[place]
+        seen[patient] += 1
         if seen[patient] <= most:
             kept.append(place)
     return np.array(kept, int)

@@ -1,4 +1,4 @@
-"""Short stand-ins for vectors, by which the nearest of millions are found in milliseconds.
+"""Quantised vectors, by which the nearest of millions are found in milliseconds.
 
 Each row has the signs of its projections on some random directions (Charikar 2002), and a copy at
 one byte a value. Two rows at an angle θ differ in each sign with the chance θ/π, whatever the
@@ -13,8 +13,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, directions, unit
+from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, directions, runs, unit
 
 LARGE = 50_000
 """From this many cases, or eight times as many rows, a search goes by sketches."""
@@ -23,7 +24,13 @@ BITS = 256
 DEVIATIONS = 1.5
 """How far past the expected number of differing signs a row is still compared."""
 
-FIRST, STRIDE, PAGE = 1000, 61, 512
+FIRST_ROUND = 1000
+"""About so many rows, those with the fewest differing signs, are compared first."""
+
+STRIDE = 61
+"""That round is planned on a sample of one row in so many."""
+
+PAGE = 512
 
 
 def is_large(cases: int, rows: int) -> bool:
@@ -32,81 +39,99 @@ def is_large(cases: int, rows: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Sketches:
+    """Quantised vectors, one row for each part of each case."""
+
     owners: IntArray
     """Each row's case. They ascend."""
     signs: ByteArray
-    values: np.ndarray[Any, np.dtype[np.int8]]
+    """The signs of each row's random projections, eight to a byte."""
+    values: NDArray[np.int8]
+    """Each row, scaled so that its largest value is ±127."""
     steps: FloatArray
-    """What makes a row of `values` a unit vector."""
+    """The factor that makes a row of `values` a unit vector."""
     lengths: FloatArray
+    """Each row's length before it was quantised."""
 
     @classmethod
     def of(cls, rows: FloatArray, owners: IntArray) -> Sketches:
-        values = np.rint(rows * (127 / np.maximum(abs(rows).max(1, keepdims=True), 1e-30)))
+        largest = np.maximum(abs(rows).max(1, keepdims=True), 1e-30)
+        values = np.rint(rows * (127 / largest))
         steps = 1 / np.maximum(np.linalg.norm(values, axis=1), 1)
-        return cls(owners, _signs(rows), values.astype("i1"), steps, np.linalg.norm(rows, axis=1))
+        lengths = np.linalg.norm(rows, axis=1)
+        return cls(owners, _signs(rows), values.astype(np.int8), steps, lengths)
 
     @classmethod
     def joined(cls, blocks: Iterable[Any], rows: int) -> Sketches:
-        """From blocks that give their arrays by name, without holding two copies of all."""
-        whole: dict[str, Any] = {}
+        """Join blocks that give their arrays by name, and have so many `rows` in all.
+
+        They are copied in one at a time, so that two copies of all are never in memory.
+        """
+        arrays: dict[str, Any] = {}
         start = 0
         for block in blocks:
-            if count := len(block["owners"]):
-                for name in (field.name for field in fields(cls)):
-                    part = block[name]
-                    if not start:
-                        whole[name] = np.empty((rows, *part.shape[1:]), part.dtype)
-                    whole[name][start : start + count] = part
+            count = len(block["owners"])
+            if not count:
+                continue
+            for field in fields(cls):
+                part = block[field.name]
+                if field.name not in arrays:
+                    arrays[field.name] = np.empty((rows, *part.shape[1:]), part.dtype)
+                arrays[field.name][start : start + count] = part
             start += count
-        return cls(**whole)
+        return cls(**arrays)
 
     def rough(self, cases: IntArray) -> tuple[FloatArray, IntArray]:
-        """All their rows, nearly as they were, and how many each has."""
-        starts, ends = (np.searchsorted(self.owners, cases, side) for side in ("left", "right"))
-        sizes = ends - starts
-        rows = np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        """These cases' rows as floats again, and how many each case has."""
+        starts = np.searchsorted(self.owners, cases, "left")
+        sizes = np.searchsorted(self.owners, cases, "right") - starts
+        rows = runs(starts, sizes)
         return self.values[rows] * (self.steps[rows] * self.lengths[rows])[:, None], sizes
 
     def nearest(
         self, query: FloatArray, among: BoolArray, count: int, *, by_angle: bool
     ) -> IntArray:
-        """The cases with the nearest rows, by angle or else by distance. `among` goes by case."""
-        differing = self._differing(_signs(query[None]))
+        """The `count` cases with the nearest rows, by angle or else by distance.
+
+        `among` is a mask by case. Each round compares the rows within a Hamming distance of the
+        query, and the worst of the best so far says how far the next round has to reach.
+        """
+        hamming = self._hamming_distances(_signs(query[None]))
         direction, length = unit(query).astype(np.float32), np.linalg.norm(query)
-        sample = differing[::STRIDE][among[self.owners[::STRIDE]]]
-        rank = max(FIRST, 4 * count) // STRIDE
-        done, limit = -1, np.partition(sample, rank)[rank] if rank < len(sample) else BITS
+        done, reach = -1, self._first_reach(hamming, among, count)
         best, cosines = np.zeros(0, int), np.zeros(0, np.float32)
-        while limit > done:
-            rows = np.flatnonzero(differing <= limit)
-            rows = rows[(differing[rows] > done) & among[self.owners[rows]]]
-            cosines = np.concatenate([cosines, self._cosines(rows, direction)])
-            rows = np.concatenate([best, rows])
+        while reach > done:
+            new = np.flatnonzero(hamming <= reach)
+            new = new[(hamming[new] > done) & among[self.owners[new]]]
+            rows = np.concatenate([best, new])
+            cosines = np.concatenate([cosines, self._cosines(new, direction)])
             lengths = self.lengths[rows]
+            # By distance, the score is |query|² − |query − row|².
             scores = cosines if by_angle else lengths * (2 * length * cosines - lengths)
             kept = _best_of_each(scores, self.owners[rows], count)
-            best, cosines, done = rows[kept], cosines[kept], limit
-            limit = _reach(float(cosines.min())) if len(best) == count else BITS
+            best, cosines, done = rows[kept], cosines[kept], reach
+            reach = _reach(float(cosines.min())) if len(best) == count else BITS
         return self.owners[best]
 
-    def _differing(self, signs: ByteArray) -> IntArray:
+    def _first_reach(self, hamming: IntArray, among: BoolArray, count: int) -> int:
+        sample = hamming[::STRIDE][among[self.owners[::STRIDE]]]
+        rank = max(FIRST_ROUND, 4 * count) // STRIDE
+        return int(np.partition(sample, rank)[rank]) if rank < len(sample) else BITS
+
+    def _hamming_distances(self, signs: ByteArray) -> IntArray:
+        """In how many signs each row differs from these."""
         import faiss
 
-        found = np.empty(len(self.signs), np.int32)
-        pointer = faiss.swig_ptr
-        faiss.hammings(
-            pointer(signs), pointer(self.signs), 1, len(found), BITS // 8, pointer(found)
-        )
-        return found
+        distances = np.empty(len(self.signs), np.int32)
+        query, rows, out = map(faiss.swig_ptr, (signs, self.signs, distances))
+        faiss.hammings(query, rows, 1, len(distances), BITS // 8, out)
+        return distances
 
     def _cosines(self, rows: IntArray, direction: FloatArray) -> FloatArray:
-        found = np.empty(len(rows), np.float32)
+        products = np.empty(len(rows), np.float32)
         for at in range(0, len(rows), PAGE):  # Each page stays in the cache.
-            found[at : at + PAGE] = (
-                self.values.take(rows[at : at + PAGE], 0).astype("f") @ direction
-            )
-        return found * self.steps[rows]
+            page = self.values.take(rows[at : at + PAGE], 0).astype(np.float32)
+            products[at : at + PAGE] = page @ direction
+        return products * self.steps[rows]
 
 
 def _signs(rows: FloatArray) -> ByteArray:
@@ -114,17 +139,20 @@ def _signs(rows: FloatArray) -> ByteArray:
 
 
 def _reach(cosine: float) -> int:
-    share = np.arccos(np.clip(cosine, -1, 1)) / np.pi
-    return min(BITS, int(BITS * share + DEVIATIONS * np.sqrt(BITS * share * (1 - share))) + 1)
+    """The Hamming distance within which most rows of at least this cosine lie."""
+    chance = np.arccos(np.clip(cosine, -1, 1)) / np.pi
+    deviation = np.sqrt(BITS * chance * (1 - chance))
+    return min(BITS, int(BITS * chance + DEVIATIONS * deviation) + 1)
 
 
 def _best_of_each(scores: FloatArray, owners: IntArray, count: int) -> IntArray:
     """The places of the best rows, one for each of the best `count` owners."""
     depth = count
     while True:
-        places = np.argpartition(-scores, depth)[:depth] if depth < len(scores) else None
-        order = np.argsort(-scores) if places is None else places[np.argsort(-scores[places])]
+        is_all = depth >= len(scores)
+        places = np.arange(len(scores)) if is_all else np.argpartition(-scores, depth)[:depth]
+        order = places[np.argsort(-scores[places])]
         firsts = np.sort(np.unique(owners[order], return_index=True)[1])
-        if len(firsts) >= count or places is None:
+        if len(firsts) >= count or is_all:
             return np.asarray(order[firsts[:count]])
         depth *= 8

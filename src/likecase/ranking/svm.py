@@ -18,6 +18,8 @@ BLOCK = 512
 
 
 class Svm:
+    """A Gaussian-kernel SVM whose cost and width are chosen by cross-validation."""
+
     def __init__(self, view: FloatArray, positives: IntArray, negatives: IntArray) -> None:
         liked, unliked, others = training_cases(len(view), positives, negatives)
         sample = view[:: -(-len(view) // SAMPLE)].astype(np.float64)
@@ -28,9 +30,11 @@ class Svm:
         member = np.arange(len(examples)) < len(liked)
         distances = squared_distances(examples, examples).astype(np.float64)
         grams = {sharp: np.exp(-sharp / view.shape[1] * distances) for sharp in SHARPNESS}
-        self.cost, sharpness = max(
-            product(COSTS, SHARPNESS), key=lambda pair: _validated(grams[pair[1]], member, pair[0])
-        )
+        precisions = {
+            (cost, sharp): _validated(grams[sharp], member, cost)
+            for cost, sharp in product(COSTS, SHARPNESS)
+        }
+        self.cost, sharpness = max(precisions, key=precisions.__getitem__)
         self.gamma: float = sharpness / view.shape[1]
         support, self._dual, self._bias = _fitted(grams[sharpness], member, self.cost)
         self._support = examples[support]
@@ -67,6 +71,7 @@ def _validated(gram: FloatArray, member: BoolArray, cost: float) -> float:
         out = np.arange(len(gram)) % folds == fold
         support, dual, _ = _fitted(gram[~out][:, ~out], member[~out], cost)
         values = gram[out][:, ~out][:, support] @ dual
-        ranks = np.flatnonzero(member[out][np.lexsort((member[out], -values))]) + 1
+        order = np.lexsort((member[out], -values))  # Ties count against the members.
+        ranks = np.flatnonzero(member[out][order]) + 1
         total += float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
     return total

@@ -4,27 +4,33 @@ import numpy as np
 
 from likecase.arrays import FloatArray
 from likecase.ranking.neighbours import closeness
-from likecase.ranking.protocol import Scorer
 
 
-def word_index(vectors: FloatArray) -> Scorer:
-    """Euclidean scores for vectors whose halves are words and their shares."""
-    words, shares = np.hsplit(vectors, 2)
-    cases, slots = np.nonzero(shares)
-    order = np.argsort(words[cases, slots], kind="stable")
-    cases, slots = cases[order], slots[order]
-    posted, weights = words[cases, slots], shares[cases, slots]
-    squares = np.square(shares).sum(1)
+class WordIndex:
+    """Euclidean scores for vectors whose first half is words, and second half their shares."""
 
-    def score(queries: FloatArray) -> FloatArray:
-        products = np.zeros((len(queries), len(squares)), np.float32)
-        own_words, own_shares = np.hsplit(queries, 2)
-        for row, theirs, amounts in zip(products, own_words, own_shares, strict=True):
-            starts, ends = (
-                np.searchsorted(posted, theirs[amounts > 0], side) for side in ("left", "right")
-            )
-            for start, end, amount in zip(starts, ends, amounts[amounts > 0], strict=True):
-                row[cases[start:end]] += amount * weights[start:end]
-        return closeness(np.square(own_shares).sum(1), products, squares)
+    def __init__(self, vectors: FloatArray) -> None:
+        words, shares = np.hsplit(vectors, 2)
+        cases, slots = np.nonzero(shares)
+        by_word = np.argsort(words[cases, slots], kind="stable")
+        cases, slots = cases[by_word], slots[by_word]
+        # One posting for each word of each case, in the order of the words.
+        self._cases, self._words, self._shares = cases, words[cases, slots], shares[cases, slots]
+        self._squares = np.square(shares).sum(1)
 
-    return score
+    def __call__(self, queries: FloatArray) -> FloatArray:
+        """Scores, queries × cases."""
+        words, shares = np.hsplit(queries, 2)
+        products = np.zeros((len(queries), len(self._squares)), np.float32)
+        for n, is_used in enumerate(shares > 0):
+            products[n] = self._products(words[n, is_used], shares[n, is_used])
+        return closeness(np.square(shares).sum(1), products, self._squares)
+
+    def _products(self, words: FloatArray, shares: FloatArray) -> FloatArray:
+        """The dot product of one query's histogram with each case's."""
+        products = np.zeros(len(self._squares), np.float32)
+        starts = np.searchsorted(self._words, words, "left")
+        ends = np.searchsorted(self._words, words, "right")
+        for start, end, share in zip(starts, ends, shares, strict=True):
+            products[self._cases[start:end]] += share * self._shares[start:end]
+        return products

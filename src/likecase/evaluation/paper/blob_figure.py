@@ -31,7 +31,7 @@ def draw_blobs(
 ) -> Image.Image:
     """The picture, its ten largest regions, and their ellipses in the regions' mean colours.
 
-    A region's tint in the second panel is its ellipse's outline in the third. Pixels that are
+    A region's tint in the second panel is its ellipse's colour in the third. Pixels that are
     known to show identities are withheld, as on a contact sheet.
     """
     if isinstance(image, Picture):

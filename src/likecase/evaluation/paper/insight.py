@@ -41,7 +41,7 @@ class Insight:
         self._store, self._cases, self._bags = store, cases, bags
         self._records = store.cases.numbered(cases.numbers)
         self.of_regions = self._records[0].kind == Kind.SUBJECT
-        self._words = bags.fitted(Dictionary.under(SHOWN))["words"]
+        self._words = bags.fitted(Dictionary.step_of(SHOWN))["words"]
         self._kept = bags.fitted(SHOWN)["kept"]
         self._assigned = [nearest(bag, self._words) for bag in bags.descriptors]
         self._frames = cache(self._read)
@@ -51,7 +51,7 @@ class Insight:
 
     def searches(self) -> list[dict[str, Any]]:
         """Hits among other patients, with their histograms, before and after pruning."""
-        kinds = {"all words": Dictionary.under(SHOWN), "pruned": SHOWN}
+        kinds = {"all words": Dictionary.step_of(SHOWN), "pruned": SHOWN}
         bags, patients = self._bags, self._cases.patients
         histograms = {
             name: k.encoder(bags.fitted(k))(bags.descriptors) for name, k in kinds.items()
@@ -67,7 +67,7 @@ class Insight:
         return found
 
     def significance(self) -> str:
-        ranking = self._bags.fitted(Significance.under(SHOWN))
+        ranking = self._bags.fitted(Significance.step_of(SHOWN))
         figure, (topics, words) = panels(2, 2.8)
         contribution = np.sort(ranking["contribution"])[::-1]
         topics.bar(np.arange(len(contribution)) + 1, contribution)
@@ -80,8 +80,8 @@ class Insight:
 
     def topics(self) -> list[dict[str, Any]]:
         """From the highest contribution down, each with its likeliest words."""
-        given_topic = self._bags.fitted(LatentTopics.under(SHOWN))["word_given_topic"]
-        contribution = self._bags.fitted(Significance.under(SHOWN))["contribution"]
+        given_topic = self._bags.fitted(LatentTopics.step_of(SHOWN))["word_given_topic"]
+        contribution = self._bags.fitted(Significance.step_of(SHOWN))["contribution"]
         example = cache(self._commonest_region if self.of_regions else self._typical_patch)
         return [
             {

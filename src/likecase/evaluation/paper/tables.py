@@ -88,7 +88,7 @@ def timings(bags: Training, sizes: Sequence[int]) -> dict[str, Any]:
 
     # Each stage finds those before it fitted.
     stages = {
-        "dictionary": seconds(lambda: fresh.fitted(Dictionary.under(TIMED))),
+        "dictionary": seconds(lambda: fresh.fitted(Dictionary.step_of(TIMED))),
         "pruning": seconds(lambda: fresh.fitted(TIMED)),
         "histograms": seconds(lambda: fresh_vectors(TIMED)),
         "similarity": retrieval(TIMED),

@@ -1,4 +1,4 @@
-"""A region's shape as the first harmonic of its outline (Kuhl and Giardina 1982)."""
+"""A region's shape as the first harmonic of its contour (Kuhl and Giardina 1982)."""
 
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ class Ellipse(NamedTuple):
     """Of the major axis, from 0 to π, turning from x (rightwards) to y (downwards)."""
 
 
-def outline(mask: BoolArray) -> FloatArray:
-    """The x and y of a 4-connected region's outer contour, halfway between pixels in and out."""
+def contour(mask: BoolArray) -> FloatArray:
+    """The x and y of a 4-connected region's outer border, halfway between pixels in and out."""
     from skimage.measure import find_contours  # Slow to load, and most searches never come here.
 
     contours = find_contours(np.pad(mask, 1), 0.5)  # type: ignore[no-untyped-call]

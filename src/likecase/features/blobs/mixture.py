@@ -25,7 +25,7 @@ class Clustering(NamedTuple):
     labels: IntArray
     components: int
     log_likelihood: float
-    """The mean over the points."""
+    """The mean log-likelihood of a point."""
 
 
 def cluster(points: FloatArray) -> Clustering:
@@ -35,11 +35,15 @@ def cluster(points: FloatArray) -> Clustering:
     points = points - np.median(points[:, ::16], axis=1, keepdims=True)
     moments = _moments(points)
     fits = [_em(moments, starting_means(points, k)) for k in COMPONENTS]
-    # Each component has a weight, a mean and a covariance: as many parameters as moments.
-    coefficients, likelihood = max(
-        fits, key=lambda fit: count * fit[1] - (fit[0].size - 1) / 2 * np.log(count)
-    )
+    lengths = [_description_length(fitted, likelihood, count) for fitted, likelihood in fits]
+    coefficients, likelihood = fits[np.argmin(lengths)]
     return Clustering((coefficients @ moments).argmax(0), len(coefficients), likelihood)
+
+
+def _description_length(coefficients: FloatArray, mean_likelihood: float, points: int) -> float:
+    # Each component has a weight, a mean and a covariance: as many parameters as moments.
+    free_parameters = coefficients.size - 1
+    return float(free_parameters / 2 * np.log(points) - points * mean_likelihood)
 
 
 def starting_means(points: FloatArray, components: int) -> FloatArray:
@@ -73,6 +77,7 @@ def _em(moments: FloatArray, means: FloatArray) -> tuple[FloatArray, float]:
 
 
 def _expect(coefficients: FloatArray, moments: FloatArray) -> tuple[FloatArray, float]:
+    """The E step: posteriors as components × points, and the mean log-likelihood."""
     posteriors = coefficients @ moments
     peak = posteriors.max(0)
     posteriors -= peak
@@ -85,7 +90,7 @@ def _expect(coefficients: FloatArray, moments: FloatArray) -> tuple[FloatArray, 
 def _maximise(
     posteriors: FloatArray, moments: FloatArray, channels: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Weights, means and covariances."""
+    """The M step: each component's weight, mean and covariance."""
     sums = (moments @ posteriors.T).T.astype(float)
     i, j = _pairs(channels + 1)
     expected = np.empty((len(sums), channels + 1, channels + 1))

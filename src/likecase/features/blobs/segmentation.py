@@ -9,7 +9,7 @@ from PIL import Image
 from likecase.arrays import FloatArray, IntArray
 from likecase.cases.picture import Picture, fitted
 from likecase.features.blobs.appearance import appearance, lab
-from likecase.features.blobs.ellipse import Ellipse, first_harmonic, outline
+from likecase.features.blobs.ellipse import Ellipse, contour, first_harmonic
 from likecase.features.blobs.mixture import Clustering, cluster
 from likecase.features.blobs.regions import regions
 
@@ -42,6 +42,7 @@ def segment(
     modulated: bool = True,
     cluster: Callable[[FloatArray], Clustering] = cluster,
 ) -> Segmentation:
+    """Cluster the pixels by appearance and position, and keep the largest connected regions."""
     image = fitted(picture.lesion(CONTEXT), SIDE)
     colour = lab(image)
     planes = appearance(colour, modulated=modulated)
@@ -49,7 +50,7 @@ def segment(
     labels[labels >= REGIONS] = -1
     masks = [labels == region for region in range(labels.max() + 1)]
     means = [planes.reshape(6, -1) @ mask.ravel() / np.count_nonzero(mask) for mask in masks]
-    ellipses = [first_harmonic(outline(mask)) for mask in masks]
+    ellipses = [first_harmonic(contour(mask)) for mask in masks]
     return Segmentation(image, labels, np.reshape(means, (-1, 6)), ellipses)
 
 
