@@ -233,7 +233,8 @@ def test_matching_parts_point_at_where_the_lesion_lies_in_the_hit():
 
 def test_method_without_a_network_says_that_it_has_no_map_of_parts(client, collection):
     query, hit = ids(collection)[:2]
-    assert "cannot show" in client.post("/api/parts", json={"case": query, "hit": hit}).text
+    asked = {"case": query, "hit": hit, "method": "bovw"}
+    assert "cannot show" in client.post("/api/parts", json=asked).text
 
 
 def test_sixteen_clients_get_the_answers_of_one(client, collection):

@@ -58,7 +58,7 @@ def test_batch_prints_a_line_a_query_and_exits_3_if_one_is_unreadable(
         ("search QUERY --box 1,2,3", 2, "is not 4 numbers"),
         ("search QUERY --box 70,2,30,30", 2, "reaches outside"),
         ("search QUERY --mask-value 2", 2, "goes with --mask"),
-        ("search QUERY --where site", 2, "NAME=VALUE"),
+        ("search QUERY --where site", 2, "COLUMN=VALUE"),
         ("search QUERY --method nope", 2, "no method 'nope'"),
         ("search QUERY --sheet QUERY", 2, "would overwrite"),
         ("search QUERY --csv missing/hits.csv", 2, "Cannot write"),

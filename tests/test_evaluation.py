@@ -85,7 +85,9 @@ def test_no_fold_ranks_or_fits_a_querys_patient_or_copy(collection, images, tmp_
 def test_leave_one_out_ranks_as_search_does(collection, tmp_path):
     evaluate(collection, ["pd-lst"], protocol="leave-one-out", trec=tmp_path)
     for query, cases in ranked(tmp_path, "pd-lst").items():
-        hits = collection.search(query, k=99, per_patient=0, include_same_patient=True)
+        hits = collection.search(
+            query, method="pd-lst", k=99, per_patient=0, include_same_patient=True
+        )
         scores = {hit.id: hit.score for hit in hits}
         assert [scores[id] for id in cases] == pytest.approx(list(scores.values()), abs=1e-5)
 

@@ -122,18 +122,15 @@ def test_later_cases_use_the_stored_dictionary_until_it_is_outgrown(collection, 
     before = words(collection)
     assert collection.add(picture("rows", 99)).fitted == []
     assert np.array_equal(words(collection), before)
-    assert collection.add([picture("rows", n) for n in range(100, 150)]).fitted == [
-        "pd-lst",
-        "bovw",
-    ]
-    assert collection.info()["fitted_on"] == {"pd-lst": 75, "bovw": 75}
+    assert collection.add([picture("rows", n) for n in range(100, 150)]).fitted
+    assert set(collection.info()["fitted_on"].values()) == {75}
 
 
 def test_refit_needs_no_source_and_remembers_its_settings(collection, images):
     shutil.rmtree(images)
     assert collection.refit(["pd-lst"], {"words": "40", "keep": "25%"}).fitted == ["pd-lst"]
     assert len(words(collection)) == 10
-    assert Collection(collection.folder).refit().fitted == ["pd-lst", "bovw"]
+    assert Collection(collection.folder).refit().fitted == collection.info()["methods"]
     assert len(words(collection)) == 10
 
 
@@ -144,7 +141,8 @@ def test_methods_share_descriptors(empty, manifest, reads):
     assert len(reads) == 24
 
 
-def test_names_and_order_of_files_do_not_change_the_ranking(collection, images, tmp_path):
+@pytest.mark.parametrize("method", ["deep", "pd-lst"])
+def test_names_and_order_of_files_do_not_change_the_ranking(collection, images, tmp_path, method):
     files = sorted(images.iterdir())
     copies = [
         save(
@@ -153,10 +151,11 @@ def test_names_and_order_of_files_do_not_change_the_ranking(collection, images, 
         for n, f in enumerate(files)
     ]
     other = Collection(tmp_path / "second")
-    other.add(copies[::-1], methods=["pd-lst"])
+    other.add(copies[::-1], methods=[method], settings=collection.info()["settings"][method])
     query = picture("rows", 77)
     scores = [
-        [hit.score for hit in c.search(query, k=24, per_patient=0)] for c in (collection, other)
+        [hit.score for hit in c.search(query, method=method, k=24, per_patient=0)]
+        for c in (collection, other)
     ]
     assert scores[0] == scores[1]
 

@@ -17,7 +17,9 @@ def test_scores_are_those_of_euclidean_distance(collection, images):
     vectors = dict(
         zip(names(collection), collection.store.methods.vectors("pd-lst", numbers)[0], strict=True)
     )
-    hits = collection.search(images / "rows0.png", include_same_patient=True, **ALL)
+    hits = collection.search(
+        images / "rows0.png", method="pd-lst", include_same_patient=True, **ALL
+    )
     expected = {name: 1 / (1 + np.linalg.norm(v - vectors["rows0"])) for name, v in vectors.items()}
     del expected["rows0"]
     assert [hit.score for hit in hits] == pytest.approx(sorted(expected.values())[::-1], abs=1e-5)
