@@ -9,7 +9,7 @@ from likecase.encoding.dictionary import Dictionary
 from likecase.encoding.plain import AsIs
 from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.region_profile import RegionProfile
-from likecase.encoding.regions import RegionBags, RegionValues, bagger
+from likecase.encoding.regions import Bagger, RegionBags, RegionValues
 from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
 
@@ -67,7 +67,7 @@ def test_bags_standardise_each_measure_over_all_regions(grids):
 
 
 def test_bag_omits_a_missing_region_and_fills_a_gap_with_the_regions_mean(grids):
-    bag = bagger(RegionBags(AsIs()).fit(training(grids)))
+    bag = Bagger(RegionBags(AsIs()).fit(training(grids)))
     gappy = grids[0].copy()
     gappy[0] = gappy[1, 0] = np.nan
     assert bag(subject(gappy).pack()).shape == (23, 2)
