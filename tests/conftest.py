@@ -36,6 +36,11 @@ def data(request):
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def manifest(tmp_path):
     return study(tmp_path / "study")
 

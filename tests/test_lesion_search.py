@@ -164,9 +164,10 @@ def test_labels_name_one_lesion_of_a_scan(marked, scans):
         {"path": "p1", "label": "first", "mask_value": 1},
         {"path": "p1", "label": "second", "mask_value": 2},
         {"path": "p4", "label": "point", **VOXEL},
-        {"path": "p5", "label": "missed", **MILLIMETRES, "z_mm": 42},
+        {"path": "p5", "label": "new", **MILLIMETRES, "z_mm": 42},
     ]
-    assert marked.add(labels=manifest_of(scans, *rows)).labelled == 3
+    summary = marked.add(labels=manifest_of(scans, *rows))
+    assert (summary.labelled, summary.added) == (4, 1)
     assert {(c.label, c.slice) for c in marked} >= {("first", 1), ("second", 4), ("point", 3)}
 
 

@@ -14,15 +14,18 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import picture, save
 from test_region_tables import APARC_STATS, ASEG, ASEG_STATS
 
 from likecase import Entry, LikecaseError, limits
 from likecase.sources.cache import SourceCache
 from likecase.sources.gathering import gather, queries_in
-from likecase.sources.tables.labels import LabelTable
+from likecase.sources.tables.label_tables import LabelTable
 from likecase.sources.tables.numerals import number
+from likecase.sources.tables.options import TableOpener
 from likecase.sources.vectors import read_vectors
 
+COCO_BOXES = '[{"image_id":1,"category_id":2,"bbox":[1,2,3,4]}]}'
 SAMPLES = [
     ("boxes.csv", "path,label,patient,x,y,width,height\na.png,cyst,007,1,2,30,40\nb.png,,8,,,,\n"),
     (
@@ -30,6 +33,8 @@ SAMPLES = [
         "path;label;x;y;z;x_mm;y_mm;z_mm;slice;mask\na.nii;b;1,5;2;3;;;;4;\nb;;;;;1;2;3",
     ),
     ("scans.csv", "patient,pet,mr,atlas,id\na,p.nii,m.nii,a.nii,1\na,q.nii,m.nii,a.nii,2\n"),
+    ("forms.csv", "image,dx,A,B,x1,y1,x2,y2,bbox,report\na,b|c,1,0,1,2,3,4,,a.txt\n"),
+    ("coco.json", '{"images":[{"id":1,"file_name":"a.png"}],"annotations":' + COCO_BOXES),
     ("wide.csv", ASEG),
     ("turned.txt", "lh.aparc.area a b\nlh_insula_area 10 11\nlh_cuneus_area 20 21\n"),
     ("long.csv", "id,hemi,roi,measure,value,age\na,lh,x,area,1.5,60\na,lh,y,area,2,60\n"),
@@ -54,7 +59,9 @@ EDITS = st.lists(
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("fuzz")
+    folder = tmp_path_factory.mktemp("fuzz")
+    save(folder / "a.png", picture())
+    return folder
 
 
 def mutated(path, data, edits):
@@ -65,8 +72,12 @@ def mutated(path, data, edits):
     return path
 
 
+def label_table(path):
+    return LabelTable(TableOpener().open(path), SourceCache())
+
+
 def read_in_every_way(path):
-    for read in (LabelTable, lambda path: queries_in([path])):
+    for read in (label_table, lambda path: queries_in([path])):
         with suppress(LikecaseError):
             read(path)
     with suppress(LikecaseError):
@@ -129,7 +140,7 @@ def test_damaged_sheet_is_read_or_refused(folder, edits):
     path = folder / "m.xlsx"
     path.write_bytes(xlsx_with(lambda sheet: mutated(path, sheet, edits).read_bytes()))
     with suppress(LikecaseError):
-        LabelTable(path)
+        label_table(path)
 
 
 @given(edits=EDITS)

@@ -23,4 +23,5 @@ from .results.hits import Likely as Likely
 from .searching.rules import SearchOptions as SearchOptions
 from .searching.topics import Topic as Topic
 from .sources.entry import Entry as Entry
+from .sources.tables.options import TableInput as TableInput
 from .store.history import Undone as Undone

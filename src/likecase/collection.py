@@ -36,8 +36,10 @@ from likecase.searching.topics import Topics
 from likecase.settings import Settings
 from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry
+from likecase.sources.folders import FolderOptions
 from likecase.sources.gathering import gather, is_tabular, queries_in
-from likecase.sources.tables.labels import LabelTable
+from likecase.sources.tables.label_tables import LabelTable
+from likecase.sources.tables.options import ColumnRoles, TableInput, TableOpener
 from likecase.sources.vectors import read_vectors
 from likecase.store.checking import faults
 from likecase.store.connections import FORMAT
@@ -70,11 +72,14 @@ class Collection:
     def add(
         self,
         *sources: Input | Sequence[Input],
-        labels: str | os.PathLike[str] | DataFrame | Sequence[object] | None = None,
+        labels: str | os.PathLike[str] | DataFrame | TableInput | Sequence[object] | None = None,
+        columns: ColumnRoles | None = None,
+        encoding: str | None = None,
         methods: Sequence[str | Method] = (),
         settings: Settings | None = None,
         vectors: Mapping[str, object] | None = None,
         folder_labels: bool = False,
+        masks: bool = False,
         prune: bool = False,
         restore: bool = False,
         cluster: str | None = None,
@@ -82,6 +87,8 @@ class Collection:
         """Index folders, files, manifests, arrays and datasets, skipping what is unchanged.
 
         `labels` is a table, or a list with one label an image. `methods` are added to those held.
+        `columns` gives the tables' headings their roles, and `encoding` is that of their text.
+        With `masks`, a mask beside an image marks its lesion.
         `vectors` are your own: a name → a matrix or .npy file with one row an image.
         `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
         `cluster` is the address of a Dask scheduler, whose workers then read the files.
@@ -89,13 +96,14 @@ class Collection:
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
-        table = LabelTable(given) if is_table else None
-        memory = SourceCache(self.store.notes)
+        memory, tables = SourceCache(self.store.notes), TableOpener(columns, encoding)
+        table = LabelTable(tables.open(given), memory) if is_table else None
         gathered = gather(
             _flat(sources),
             memory,
             labels=None if is_table or labels is None else list(given),
-            folder_labels=folder_labels,
+            tables=tables,
+            folders=FolderOptions(labelled=folder_labels, masks=masks),
             without=str(self.store.database.folder),
         )
         if not gathered:

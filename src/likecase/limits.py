@@ -13,6 +13,10 @@ VOLUMES = 5000
 FILE_BYTES = 4 * 2**30
 TABLE_BYTES = 256 * 2**20
 TABLE_COLUMNS = 100_000
+REPORT_BYTES = 16 * 2**20
+"""Of a text file that a table names."""
+SEARCHED_FILES = 5_000_000
+"""Under the folder of a table that names its images without their paths."""
 WORKBOOK_CELLS = 10_000_000
 """From A1 to the furthest cell, over all sheets."""
 WORKBOOK_SECONDS = 60

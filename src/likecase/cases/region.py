@@ -41,7 +41,11 @@ class Region:
         kind, given, length = ("point", point, 2) if box is None else ("box", box, 4)
         if given is None:
             return None
-        numbers = [math.floor(value + 0.5) for value in coordinates(kind, given, length)]
+        values = coordinates(kind, given, length)
+        if min(values) >= 0 and max(values) <= 1 and any(value % 1 for value in values):
+            shown = ",".join(map(str, given))
+            raise UsageError(f"the {kind} {shown} looks like shares of the picture.\n{HOW_TO_MARK}")
+        numbers = [math.floor(value + 0.5) for value in values]
         if min(numbers) < 0 or 0 in numbers[2:]:
             shown = ",".join(map(str, given))
             raise UsageError(f"the {kind} {shown} is empty or negative.\n{HOW_TO_MARK}")

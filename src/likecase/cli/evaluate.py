@@ -8,6 +8,8 @@ from typer import Option
 
 import likecase
 from likecase.cli.options import (
+    Columns,
+    Encoding,
     Folder,
     Json,
     Label,
@@ -20,6 +22,7 @@ from likecase.cli.options import (
     exit_if,
     grid,
     settings,
+    table_input,
 )
 from likecase.cli.score_tables import show_evaluation, show_figures, show_reproduction, show_sweep
 from likecase.errors import UsageError
@@ -43,6 +46,8 @@ def evaluate(
     queries: Annotated[
         Path | None, Option(metavar="MANIFEST", help="Let these query the whole collection.")
     ] = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
     include_same_patient: SamePatient = False,
     as_json: Json = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
@@ -50,6 +55,8 @@ def evaluate(
 ) -> None:
     """Score methods on patients that they were not fitted on."""
     check_outputs([queries], report)
+    if (columns or encoding) and not queries:
+        raise UsageError("--column and --encoding go with --queries.")
     by_examples = protocol in ("topics", "feedback")
     if by_examples and (learned or folds or queries or include_same_patient or trec):
         raise UsageError(
@@ -63,8 +70,9 @@ def evaluate(
             found = likecase.evaluate_feedback(collection, rounds=rounds, **asked)
         else:
             asked |= {"learned": learned, "include_same_patient": include_same_patient}
+            manifest = table_input(queries, columns, encoding) if queries else None
             found = likecase.evaluate(
-                collection, protocol=protocol, folds=folds, queries=queries, trec=trec, **asked
+                collection, protocol=protocol, folds=folds, queries=manifest, trec=trec, **asked
             )
         if as_json:
             print(json.dumps(found.to_json()))

@@ -9,6 +9,8 @@ from typer import Argument, Option
 import likecase
 from likecase.cli.collection_tables import show_duplicates, show_info
 from likecase.cli.options import (
+    Columns,
+    Encoding,
     Folder,
     Json,
     Methods,
@@ -32,12 +34,17 @@ def index(
         Path | None,
         Option(
             metavar="FILE",
-            help="A table joined on path, patient, study_uid, series_uid or accession.",
+            help="A table, or a COCO or YOLO file, that describes the images.",
         ),
     ] = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
     folder_labels: Annotated[
         bool,
-        Option("--folder-labels", help="Label each image by its first folder under the source."),
+        Option("--folder-labels", help="Label each image by its folder, below any train or test."),
+    ] = False,
+    masks: Annotated[
+        bool, Option("--masks", help="Take a mask beside an image as that image's lesion.")
     ] = False,
     methods: Methods = None,
     sets: Sets = None,
@@ -60,10 +67,13 @@ def index(
         summary = collection.add(
             sources or [],
             labels=labels,
+            columns=pairs("--column", columns),
+            encoding=encoding,
             methods=methods or (),
             settings=settings(sets),
             vectors={name: files[-1] for name, files in pairs("--vectors", vectors).items()},
             folder_labels=folder_labels,
+            masks=masks,
             prune=prune,
             restore=restore,
             cluster=cluster,

@@ -3,11 +3,14 @@
 import os
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from likecase.errors import UsageError
+
+if TYPE_CHECKING:
+    from likecase.sources.tables.options import TableInput
 
 Folder = Annotated[
     Path, Option("--collection", "-c", metavar="DIR", help="The collection's folder.")
@@ -28,6 +31,18 @@ Protocol = Annotated[
 Like = Annotated[list[str] | None, Option(metavar="CASE", help="A case of the kind wanted.")]
 Unlike = Annotated[list[str] | None, Option(metavar="CASE", help="A case of another kind.")]
 Box = Annotated[str | None, Option(metavar="X,Y,W,H", help="The lesion, in pixels.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=HEADING",
+        help="A table's column for path, label, patient, study, x and so on. "
+        "For one column a finding, repeat label, or give label=FIRST..LAST.",
+    ),
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of a table's text, such as cp1251.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SamePatient = Annotated[
     bool, Option("--include-same-patient", help="Let the query's own patient be among its hits.")
@@ -40,6 +55,13 @@ FAILED, WRONG_USAGE, SOME_UNREADABLE, INTERRUPTED = 1, 2, 3, 130
 def exit_if(unreadable: object) -> None:
     if unreadable:
         raise Exit(SOME_UNREADABLE)
+
+
+def table_input(name: str | Path, columns: list[str] | None, encoding: str | None) -> "TableInput":
+    """A table of queries, with the options that say how to read it."""
+    from likecase.sources.tables.options import TableInput
+
+    return TableInput(name, pairs("--column", columns), encoding)
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, list[str]]:

@@ -12,6 +12,8 @@ from likecase.cli.hit_tables import show_hits
 from likecase.cli.options import (
     FAILED,
     Box,
+    Columns,
+    Encoding,
     Folder,
     Json,
     Learned,
@@ -21,6 +23,7 @@ from likecase.cli.options import (
     check_outputs,
     exit_if,
     numbers,
+    table_input,
 )
 from likecase.errors import UsageError
 from likecase.progress import notify
@@ -72,6 +75,8 @@ def search(
         int, Option(metavar="N", help="Most hits from one patient; 0 for any.")
     ] = 1,
     include_same_patient: SamePatient = False,
+    columns: Columns = None,
+    encoding: Encoding = None,
     as_json: Json = False,
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Write the hits as a manifest.")
@@ -127,7 +132,8 @@ def search(
         elif is_marked:
             raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
         else:
-            found = collection.search_many(query, **rules)
+            manifest = table_input(query, columns, encoding) if columns or encoding else query
+            found = collection.search_many(manifest, **rules)
         answers, failed = [], False
         for hits in found:
             if as_json:

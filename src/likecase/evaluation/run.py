@@ -31,6 +31,7 @@ from likecase.searching.queries import expanded
 from likecase.settings import Settings
 from likecase.sources.gathering import queries_in
 from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.options import TableInput
 from likecase.store.cases import CaseSet
 from likecase.store.store import Store
 
@@ -50,7 +51,7 @@ def evaluate(
     label: str = "label",
     protocol: str = "folds",
     folds: str | None = None,
-    queries: str | os.PathLike[str] | DataFrame | None = None,
+    queries: str | os.PathLike[str] | DataFrame | TableInput | None = None,
     include_same_patient: bool = False,
     trec: str | os.PathLike[str] | None = None,
 ) -> Evaluation:

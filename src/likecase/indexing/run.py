@@ -10,7 +10,7 @@ from likecase.cases.case import Kind
 from likecase.errors import LikecaseError, UsageError
 from likecase.indexing.commit import Committer
 from likecase.indexing.erasing import let_go
-from likecase.indexing.joining import join
+from likecase.indexing.joining import Join
 from likecase.indexing.ledger import Ledger
 from likecase.indexing.planning import Planner
 from likecase.indexing.prune import displaced, vanished
@@ -23,7 +23,7 @@ from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.sources.cache import SourceCache
 from likecase.sources.source import Source
-from likecase.sources.tables.labels import LabelTable
+from likecase.sources.tables.label_tables import LabelTable
 from likecase.store.store import Store
 
 ENCODE_SECONDS = 60
@@ -87,7 +87,13 @@ def index(
     writer = TableWriter(store, ledger, step)
     try:
         if labels:
-            summary.labelled = join(store, labels, writer)
+            join = Join(store, labels, sources, memory)
+            lesions = join.lesions()
+            planner = Planner(store, features_for, ledger, summary, restore=restore)
+            run(planner.tasks([lesions], {}), len(lesions))
+            summary.labelled = join.apply(writer)
+            if labels.reader.annotations.columns and not is_new:
+                has_erased = _let_go(store, [lesions], ledger, summary, prune=prune) or has_erased
     except LikecaseError:  # A table that is refused costs only its labels.
         updating.update(store, methods)
         raise
@@ -123,11 +129,13 @@ def _let_go(
     """Drop the cases that were overwritten, and with `prune` those that vanished. True if any."""
     with store.changing_cases():
         overwritten, set_aside = let_go(store, displaced(store.cases, ledger), with_table=True)
-    summary.overwritten, summary.set_aside = overwritten, summary.set_aside + set_aside
+    summary.overwritten += overwritten
+    summary.set_aside += set_aside
     unlisted = vanished(store.cases, sources, ledger, ask_pacs=prune)
     if prune:
         with store.changing_cases():
-            summary.pruned, set_aside = let_go(store, unlisted, with_table=False)
+            pruned, set_aside = let_go(store, unlisted, with_table=False)
+        summary.pruned += pruned
         summary.set_aside += set_aside
     elif gone := sum(not one.remaining for one in unlisted):
         notify(f"Kept {counted(gone, 'case')} whose source has vanished; --prune drops them.")

@@ -34,7 +34,3 @@ class TableWriter:
             remove(self._store, [record])
             self.barred += 1
         return record
-
-    def is_in_this_run(self, number: int) -> bool:
-        """Whether this run's sources list the case, which can settle whom a row means."""
-        return number in self._ledger.found

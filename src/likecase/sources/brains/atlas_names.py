@@ -33,8 +33,8 @@ def _words(path: Path) -> set[str]:
 
 def _names(path: str) -> dict[int, str]:
     """Label → name. Empty if the table is about something else."""
-    table = open_table(path, NAME_COLUMNS)
-    name = next(column for column in NAME_COLUMNS if column in table.columns)
+    table = open_table(path, NAME_COLUMNS.__contains__)
+    name = next((column for column in NAME_COLUMNS if column in table.columns), "")
     key = next((c for c in NUMBER_COLUMNS if c in table.columns and c != name), "")
     if {"path", "patient", "subject", "atlas"}.intersection(table.columns):
         return {}

@@ -10,7 +10,7 @@ from likecase.errors import LikecaseError
 from likecase.sources.brains.names import MEASURES, is_summary, region_name, split_measure
 from likecase.sources.tables.columns import column_name
 from likecase.sources.tables.numerals import is_missing, number
-from likecase.sources.tables.parsing import read_text
+from likecase.sources.tables.text import read_text
 
 CORNER = re.compile(rf"(?:([lr]h)_(\w+?)|measure)_({'|'.join(MEASURES)})")
 """The first heading from aparcstats2table (lh.aparc.area) or asegstats2table (Measure:volume)."""

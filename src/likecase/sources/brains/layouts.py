@@ -12,8 +12,9 @@ from likecase.progress import counted, notify
 from likecase.sources.brains import names
 from likecase.sources.brains.freesurfer import CORNER, Reading, table_column
 from likecase.sources.tables.columns import column_name, identifier, kept
+from likecase.sources.tables.headings import usual_role
 from likecase.sources.tables.numerals import is_missing, is_number, number, number_reader
-from likecase.sources.tables.parsing import Row, Table
+from likecase.sources.tables.table import Row, Table
 
 KEY = re.compile(r"patient|(subject|subj|sub|participant|case)(_?id)?|ptid|id")
 SUMMARY_ROW = re.compile(r"(grand )?total|sum|mean|average|median|sd", re.I)
@@ -30,11 +31,20 @@ Meanings = dict[str, tuple[str, str]]
 
 
 def names_subjects(column: str) -> bool:
-    # The last is no key, but it shows the header of a table that is then turned down.
-    return bool(KEY.fullmatch(column) or CORNER.fullmatch(column) or column == "patient_id")
+    """Whether a column of this name shows the header of a table of regions."""
+    return bool(KEY.fullmatch(column) or CORNER.fullmatch(column))
+
+
+def has_anatomy(table: Table) -> bool:
+    """Whether its headings or numbers are plainly those of brain regions."""
+    if any(column in REGION_KEYS for column in table.columns) or _corner(table):
+        return True
+    named = (c for c in table.columns if names.is_anatomical(c) and not usual_role(c))
+    return any(any(map(is_number, table.sample(column)[:5])) for column in named)
 
 
 def table_readings(table: Table) -> Iterator[Reading]:
+    """Each value and fact in the table."""
     cells = _layout(table)
     sample = (str(cell.value) for cell in cells() if cell.region)
     read = number_reader(sample, table.separator)
@@ -46,16 +56,21 @@ def table_readings(table: Table) -> Iterator[Reading]:
             yield Reading(row, subject, region, name, value)
 
 
-def _layout(table: Table) -> Callable[[], Iterator[Reading]]:
-    """What gives the readings, still as text, on each call."""
+def _corner(table: Table) -> re.Match[str] | None:
+    """The first heading, if it is one that FreeSurfer's table scripts write."""
     # Only its punctuation tells lh.aparc.area from lh_insula_area.
     marked = [column_name(name) for name in table.headings if re.search(r"[.:]|aparc", name, re.I)]
-    corner = CORNER.fullmatch(marked[0]) if marked and not KEY.fullmatch(table.columns[0]) else None
+    return CORNER.fullmatch(marked[0]) if marked and not KEY.fullmatch(table.columns[0]) else None
+
+
+def _layout(table: Table) -> Callable[[], Iterator[Reading]]:
+    """A function that lists the readings, with their values still as text."""
+    corner = _corner(table)
     keys = [column for column in table.columns if KEY.fullmatch(column)]
     if not (corner or keys):
-        raise table.fault(
+        raise table.error(
             table.header_row,
-            "no column is named path, patient, subject or id. Add or rename one, bearing in mind "
+            "no column is named patient, subject or id. Add or rename one, bearing in mind "
             "that its cells are shown, which those of a patient id never are.",
         )
     key = corner[0] if corner else min(keys, key=lambda key: (key != "patient", key == "id"))
@@ -79,16 +94,17 @@ def _layout(table: Table) -> Callable[[], Iterator[Reading]]:
 
 def _not_regional(table: Table) -> LikecaseError:
     return LikecaseError(
-        f"{table.name} has no column named path, and no columns of regional values. "
-        "Rename the column that names the files, or give a table of labels with --labels."
+        f"{table.name} has no column named path, no column that names files near it, and no "
+        "regional values. Give it as the --labels of its images, or use --column path=HEADING."
     )
 
 
 def _subjects(table: Table, key: str) -> Iterator[tuple[int, str, Row]]:
+    """Each row's number, subject and filled cells, without rows of totals or means."""
     for row, cells in table.rows():
         subject = table.at(row, identifier, normalize("NFC", cells.pop(key, "")))
         if cells and is_missing(subject):
-            raise table.fault(row, f"its {key} is empty. Name the subject or delete the row.")
+            raise table.error(row, f"its {key} is empty. Name the subject or delete the row.")
         if not (is_missing(subject) or SUMMARY_ROW.fullmatch(subject)):
             yield row, subject, {name: text for name, text in cells.items() if not is_missing(text)}
 
@@ -108,7 +124,7 @@ def _is_transposed(table: Table, key: str) -> bool:
 
 def _transposed(table: Table, key: str) -> Iterator[Cell]:
     subjects = dict(zip(table.columns, table.headings, strict=True))
-    # The others hold remarks on the regions.
+    # Columns without numbers are no subjects, but remarks on the regions.
     numeric = {column for _, _, column, text in _wide(table, key) if is_number(text)}
     for row, heading, column, text in _wide(table, key):
         if column in numeric:
@@ -116,7 +132,7 @@ def _transposed(table: Table, key: str) -> Iterator[Cell]:
 
 
 def _meanings(cells: Iterable[Cell], corner: re.Match[str] | None) -> Meanings:
-    """In doubt a column is a fact: a lost region costs little, and a label would leak."""
+    """Sort columns into regions and facts. A doubtful one is a fact, lest a label be ranked on."""
     samples = defaultdict[str, list[str]](list)
     for _, _, column, text in cells:
         if len(samples[column]) < SAMPLE:
@@ -167,7 +183,7 @@ def _long(table: Table, key: str) -> Callable[[], Iterator[Reading]]:
     def each() -> Iterator[Reading]:
         for row, subject, cells in _subjects(table, key):
             if cells and region_key not in cells:
-                raise table.fault(row, f"its {region_key} is empty. Name it or delete the row.")
+                raise table.error(row, f"its {region_key} is empty. Name it or delete the row.")
             region = names.region_name(" ".join(cells.get(c, "") for c in (*SIDE_KEYS, region_key)))
             for column, text in cells.items():
                 name = column_name(cells.get(measure_key, column) if column == "value" else column)

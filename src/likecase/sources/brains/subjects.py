@@ -15,15 +15,19 @@ from likecase.sources.brains.tables import read_subjects
 from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
 from likecase.sources.source import Listed
 from likecase.sources.tables.columns import identifier, kept
-from likecase.sources.tables.parsing import Row, Table
+from likecase.sources.tables.headings import usual_role
+from likecase.sources.tables.labels import usual_spellings
 from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.validation import check_columns, usual_spellings
+from likecase.sources.tables.rows import report_identifying
+from likecase.sources.tables.table import Row, Table
 
 SCANS = ("pet", "mr", "atlas")
 
 
 @dataclass(frozen=True)
 class _Named(Composite):
+    """A subject, whose name is also its id."""
+
     name: str
     kind = Kind.SUBJECT
 
@@ -34,6 +38,8 @@ class _Named(Composite):
 
 @dataclass(frozen=True)
 class Measured(_Named):
+    """A subject whose regional values come from tables."""
+
     subject: Subject
 
     def digest(self) -> bytes:
@@ -45,6 +51,8 @@ class Measured(_Named):
 
 @dataclass(frozen=True)
 class Scanned(_Named):
+    """A subject whose regional values are yet to be measured from scans."""
+
     scans: tuple[str, ...]
     """The PET, the MR, the atlas and perhaps a template."""
 
@@ -68,8 +76,14 @@ class Subjects(Listed):
     kind, is_table = Kind.SUBJECT, True
 
     def __init__(self, name: str, origin: str | None, rows: Sequence[tuple[_Named, Row]]) -> None:
-        usual = usual_spellings(name, (facts.get("label") for _, facts in rows))
-        self.extend(Entry(one, label=usual.get(row.get("label")), columns=row) for one, row in rows)
+        """Each row is a subject and its facts. `name` is their table's, for notices."""
+        columns = {column for _, facts in rows for column in facts}
+        diagnoses = [column for column in columns if usual_role(column) == ("label", 1)]
+        column = diagnoses[0] if "label" not in columns and len(diagnoses) == 1 else "label"
+        usual = usual_spellings(name, (facts[column] for _, facts in rows if column in facts))
+        for subject, facts in rows:
+            label = facts.get(column, "")
+            self.append(Entry(subject, label=usual.get(label, label) or None, columns=facts))
         self.origin = origin
 
     @classmethod
@@ -86,7 +100,7 @@ class Subjects(Listed):
 
     @classmethod
     def of_scans(cls, table: Table) -> Subjects:
-        check_columns(table)
+        report_identifying(table, set())
         locate, seen = Locator(table.folder), set()
 
         def parsed(row: Row) -> tuple[Scanned, Row]:

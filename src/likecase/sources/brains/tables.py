@@ -10,7 +10,7 @@ from likecase.errors import LikecaseError
 from likecase.progress import counted, notify
 from likecase.sources.brains.freesurfer import Reading, stats_readings
 from likecase.sources.brains.layouts import table_readings
-from likecase.sources.tables.parsing import Row, Table
+from likecase.sources.tables.table import Row, Table
 
 CORTICAL_SIZES = ("area", "thickness", "volume")
 

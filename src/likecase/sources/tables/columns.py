@@ -1,4 +1,4 @@
-"""What a table's column names mean, and which columns must never be kept."""
+"""The one spelling of a column's name, and which cells may be stored."""
 
 import re
 import unicodedata
@@ -18,6 +18,7 @@ ALIASES = {
     "accession": "accessionnumber accessionno accessionnum accessionid accno",
     "study_uid": "studyinstanceuid",
     "series_uid": "seriesinstanceuid",
+    "issuer": "issuerofpatientid",
     "width": "w",
     "height": "h",
 }
@@ -37,7 +38,8 @@ IDENTIFYING = re.compile(
 )
 
 # What R, pandas, databases and spreadsheets write for a missing value. "None" can be a finding.
-MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "\\n", "-"})
+MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "\\n"})
+ID_COLUMNS = ("patient", "patient_id", "accession", "study")
 SHORTENED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 
 
@@ -50,17 +52,23 @@ def column_name(heading: str) -> str:
 
 @lru_cache(4096)
 def is_identifying(column: str) -> bool:
+    """Whether the column's name suggests a person's name, birth date, address or the like."""
     return bool(IDENTIFYING.search(column.replace("_", "")))
 
 
+def is_blank(cell: str) -> bool:
+    """Whether the cell is empty, or is a word for a missing value such as NA."""
+    return not cell or (len(cell) < 5 and cell.casefold() in MISSING)
+
+
 def kept(columns: Mapping[str, object]) -> dict[str, str]:
-    """The cells that may be stored, as text under their usual names. `accession` is yet to hash."""
+    """The cells that may be stored, as text under their usual names. Nothing is hashed yet."""
     cells = {}
     for heading, given in columns.items():
         name, cell = column_name(str(heading)), "" if given is None else str(given).strip()
-        if not cell or cell.casefold() in MISSING:
+        if is_blank(cell):
             continue
-        if name in ("label", "patient", "patient_id", "accession"):
+        if name in ID_COLUMNS:
             cells[name] = identifier(cell)
         elif not is_identifying(name):
             cells[name] = cell
@@ -68,13 +76,12 @@ def kept(columns: Mapping[str, object]) -> dict[str, str]:
 
 
 def identifier(cell: str) -> str:
+    """An id without the `.0` that pandas adds. Refuses one that a spreadsheet has rounded."""
     if SHORTENED.fullmatch(cell):
         raise UsageError("a spreadsheet has cut an id to the form 1.2E+11. Save the ids as text.")
-    # One empty cell makes pandas write a whole column of integers this way.
     return cell[:-2] if cell.endswith((".0", ",0")) and cell[:-2].isdecimal() else cell
 
 
 def comparable(value: str) -> str:
-    """One spelling for values that differ in letter case, spacing or trailing zeros."""
-    text = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-    return text.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", text) else text
+    """One spelling for values that differ only in letter case or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())

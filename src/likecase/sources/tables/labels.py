@@ -1,71 +1,127 @@
-"""A table of labels, joined to cases on one of its columns."""
+"""A row's labels: from one cell, from several, or from one column for each finding."""
 
-import sys
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
-from likecase.sources.tables.columns import kept
-from likecase.sources.tables.manifests import marks_reader
-from likecase.sources.tables.parsing import Row, Tabular, open_table
-from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.validation import check_columns, usual_spellings
+from likecase.cases.labels import Labels, split_labels
+from likecase.errors import UsageError
+from likecase.progress import notify
+from likecase.sources.tables.columns import comparable, is_blank
+from likecase.sources.tables.headings import RANGE, is_key, usual_role
+from likecase.sources.tables.roles import Roles, flag
+from likecase.sources.tables.table import Row, listed
 
-KEYS = ("path", "series_uid", "accession", "study_uid", "patient", "patient_id")
-"""From the most particular to the least. The first that a table fills is the one joined on."""
-
-
-class LabelRow(NamedTuple):
-    number: int
-    value: str
-    """Its cell in the key column; for a path, the file."""
-    typed: str
-    lesion: Row
-    """The cells by which it labels one lesion or slice of a file or series, and no other."""
-    facts: Row
+PRESENT = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "+"})
+ABSENT = frozenset({"0", "0.0", "0,0", "false", "no", "n", "-"})
+UNCERTAIN = frozenset({"-1", "-1.0", "-1,0", "−1", "?"})
+FLAGS = PRESENT | ABSENT | UNCERTAIN
+QUOTED = r"""'[^']*'|"[^"]*\""""
+LIST = re.compile(rf"\[\s*(({QUOTED})\s*(,\s*)?)*\]")
+"""How pandas writes a list of labels into a cell: ['effusion', 'mass']."""
 
 
-class LabelTable:
-    def __init__(self, source: Tabular) -> None:
-        self.table = table = open_table(source, KEYS)
-        check_columns(table)
-        column = "label" if "label" in table.columns else "diagnosis"
-        if column not in table.columns:
-            raise table.fault(
-                table.header_row,
-                f"there is no column 'label' among {', '.join(filter(None, table.columns))}. "
-                "Rename the one that holds the labels.",
-            )
-        keys = (key for key in KEYS if key in table.columns)
-        self.key = next((k for k in keys if any(k in row for _, row in table.each(kept))), "path")
-        locate, marks = Locator(table.folder), marks_reader(table)
-        # Rows that say the same share one dictionary, which halves the memory of a long table.
-        shared = lru_cache(4096)(lambda cells: {name: sys.intern(cell) for name, cell in cells})
-        self.rows: list[LabelRow] = []
-        for number, facts in table.each(kept):
-            facts.pop("mask", None)
-            if column in facts:
-                facts["label"] = facts.pop(column)
-            typed, lesion = facts.pop(self.key, ""), table.at(number, marks, facts)
-            value = table.at(number, locate, typed) if self.key == "path" and typed else typed
-            value = value if self.key == "path" else value.casefold()
-            lesion = shared(tuple(lesion.items() if self.key in KEYS[:2] else ()))
-            self.rows.append(LabelRow(number, value, typed, lesion, shared(tuple(facts.items()))))
-        spellings = usual_spellings(table.name, (row.facts.get("label") for row in self.rows))
-        first: dict[int, LabelRow] = {}
-        for row in self.rows:
-            if spelling := spellings.get(row.facts.get("label")):
-                row.facts["label"] = spelling
-            case = hash((row.value, *row.lesion.items()))
-            if row.value and (earlier := first.setdefault(case, row)) is not row:
-                self.refuse_conflict(earlier, row)
-                first[case] = row._replace(facts=earlier.facts | row.facts)
+class LabelReader:
+    def __init__(self, roles: Roles) -> None:
+        self._roles, self._table = roles, roles.table
+        if "label" in roles.given:
+            self.columns = roles.given["label"]
+            self.findings = self._given_findings()
+        elif column := roles.column("label"):
+            self.columns, self.findings = [column], {}
+        else:
+            self.columns = self._one_hot_columns()
+            self.findings = {column: self._table.heading(column) for column in self.columns}
 
-    def refuse_conflict(self, one: LabelRow, other: LabelRow) -> None:
-        """Raise if two rows for the same cases disagree on what those are."""
-        for column in ("label", "patient", "patient_id"):
-            if len({row.facts[column] for row in (one, other) if column in row.facts}) > 1:
-                raise self.table.fault(
-                    other.number,
-                    f"it conflicts with row {one.number}, which has the same {self.key} "
-                    f"and another {column}. Correct or delete one of them.",
+    def read(self, row: Row) -> Labels:
+        """The row's labels as they are typed."""
+        if len(self.columns) == 1 and not self.findings:
+            return labels_in(row.get(self.columns[0], ""))
+        labels: set[str] = set()
+        for column in self.columns:
+            cell = row.get(column, "")
+            if column not in self.findings:
+                labels.update(labels_in(cell))
+            elif cell.casefold() in PRESENT:
+                labels.add(self.findings[column])
+            elif cell.casefold() not in FLAGS and not is_blank(cell):
+                raise UsageError(
+                    f"its {self.findings[column]} is {cell[:40]!r}. In a column for one finding, "
+                    "1 is present, and 0, -1 and an empty cell are not."
                 )
+        return tuple(sorted(labels))
+
+    def describe(self) -> str:
+        """Where the labels come from, or how to get some."""
+        headings = [self._table.heading(column) for column in self.columns]
+        if self.findings:
+            return f"labels: one column a finding ({listed(headings, 4)})"
+        if headings:
+            return f"label: {listed(headings)}"
+        if len(run := self._longest_run_of_flags()) > 1 and "label" not in self._roles.given:
+            ends = RANGE.join(self._table.heading(column) for column in (run[0], run[-1]))
+            return f"no labels ({flag('label', ends)} makes each of those columns a finding)"
+        return "no labels (--column label=HEADING names them)"
+
+    def _given_findings(self) -> dict[str, str]:
+        """Column → its finding, for those label columns whose cells only say yes or no."""
+        flags = [column for column in self.columns if self._holds_flags(column)]
+        if len(self.columns) == 1 and not (flags and self._is_lone_finding(flags[0])):
+            return {}
+        if flags:
+            # Among columns of flags, one with other numbers is a slip, which `read` will name.
+            flags += [c for c in self.columns if all(map(str.isdecimal, self._table.sample(c)))]
+        return {column: self._table.heading(column) for column in flags}
+
+    def _is_lone_finding(self, column: str) -> bool:
+        """One column of two values names two classes. With fewer or more, it flags a finding."""
+        usual = usual_role(column)
+        if usual and usual[0] == "label":
+            return False
+        cells = {cell.casefold() for cell in self._table.sample(column)}
+        return bool(cells & UNCERTAIN and cells & ABSENT) or cells <= PRESENT
+
+    def _holds_flags(self, column: str) -> bool:
+        return all(cell.casefold() in FLAGS for cell in self._table.sample(column))
+
+    def _longest_run_of_flags(self) -> list[str]:
+        runs: list[list[str]] = [[]]
+        for column in self._table.columns:
+            if column and not usual_role(column) and self._holds_flags(column):
+                runs[-1].append(column)
+            else:
+                runs.append([])
+        return max(runs, key=len)
+
+    def _one_hot_columns(self) -> list[str]:
+        """The columns of a table that holds only its images' names and one 1 in each row."""
+        run = self._longest_run_of_flags()
+        others = set(self._table.columns) - {"", *run}
+        if len(run) < 2 or (len(others) > 1 and not all(map(is_key, others))):
+            return []
+        for _, row in self._table.rows():
+            cells = [row.get(column, "").casefold() for column in run]
+            if sum(cell not in ABSENT for cell in cells) != 1 or PRESENT.isdisjoint(cells):
+                return []
+        return run
+
+
+@lru_cache(4096)
+def labels_in(cell: str) -> Labels:
+    """The labels in `a|b` or in `['a', 'b']`."""
+    if cell.startswith("[") and LIST.fullmatch(cell):
+        cell = "|".join(quoted[1:-1] for quoted in re.findall(QUOTED, cell))
+    return tuple(label for label in split_labels(cell) if not is_blank(label))
+
+
+def usual_spellings(name: str, labels: Iterable[str] | Mapping[str, int]) -> dict[str, str]:
+    """Label → a commoner one that differs from it only in letter case or spacing, if any does."""
+    usual: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for label, _ in Counter(labels).most_common():
+        key = re.sub(r"(?<=[^\W\d])\.$", "", comparable(label))
+        if label != (spelling := usual.setdefault(key, label)):
+            notify(f"{name}: the label {label!r} is read as {spelling!r}.")
+            spellings[label] = spelling
+    return spellings

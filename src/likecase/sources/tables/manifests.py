@@ -1,137 +1,168 @@
-"""A manifest: a table with one row a case."""
+"""A manifest: a table with one row a case, or one row a finding."""
 
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 
-from likecase.cases.annotation import Annotation
+import numpy as np
+
+from likecase.cases.labels import join_labels, split_labels
 from likecase.cases.place import Place
-from likecase.errors import UsageError
-from likecase.sources.entry import Entry, Failed, is_url
+from likecase.errors import NotACaseError, UsageError
+from likecase.progress import counted
+from likecase.sources.cache import SourceCache
+from likecase.sources.discovery import cases_in
+from likecase.sources.entry import Entry, Failed, has_vanished, is_url
 from likecase.sources.expanding import Expander
+from likecase.sources.formats import is_flat_picture
 from likecase.sources.reading import check_lesion
 from likecase.sources.source import Source
-from likecase.sources.tables.columns import LESION, MILLIMETRES, MISSING, VOXEL, kept
-from likecase.sources.tables.numerals import number_reader
-from likecase.sources.tables.parsing import Row, Table
-from likecase.sources.tables.paths import Locator
-from likecase.sources.tables.validation import check_columns, usual_spellings
+from likecase.sources.tables.columns import is_blank
+from likecase.sources.tables.finding import ImageColumn
+from likecase.sources.tables.rows import RowReader, row_numbers
+from likecase.sources.tables.table import Row
+
+UNMATCHED = Entry(Failed("", NotACaseError("unmatched row")))
 
 
 class Manifest(Source):
-    """Checked in full when it is made, so that a wrong row stops the work before it starts."""
+    """Making one reads every row, so that a wrong row stops the work before it starts."""
 
     is_table = True
 
-    def __init__(self, table: Table, expand: Expander) -> None:
-        self.table, self.origin, self._expand = table, table.origin, expand
-        self._locate, self._marks = Locator(table.folder), marks_reader(table)
-        self._spellings: dict[str | None, str] = {}
+    def __init__(self, reader: RowReader, images: ImageColumn, memory: SourceCache) -> None:
+        self.table, self.origin = reader.table, reader.table.origin
+        self._reader, self._images, self._expand = reader, images, Expander(memory)
+        self._cases_in = lru_cache(16)(partial(_cases_in, memory))
+        self._joined_labels: dict[int, str | None] = {}
+        """For each case that has several rows, by the hash of its place."""
         self._length = 0
-        _check_marks(table)
-        check_columns(table)
-        unlocated = table.each(partial(self._entry, str))
-        self._spellings = usual_spellings(table.name, (entry.label for _, entry in unlocated))
+        self._has_marks = False
+        self._read_through()
 
     def __len__(self) -> int:
         return self._length or sum(1 for _ in self)
 
     def __iter__(self) -> Iterator[Entry]:
-        return (entry for _, entry in self.numbered())
+        return (entry for _, entry in self._cases())
 
-    def numbered(self) -> Iterator[tuple[int, Entry]]:
-        """Each case and its row. A row with a mask or a folder may have several."""
+    def check(self, is_held: Callable[[Place], bool]) -> None:
+        """Refuse a box, point or slice that lies outside its image."""
+        for number, entry in self._cases() if self._has_marks else ():
+            if _is_marked(entry) and not is_held(entry.place):
+                self._check_lesion(number, entry)
+
+    def queries(self) -> Iterator[Entry]:
+        """The rows as they are: one may name a stored case, which only a search can resolve."""
+        for number, row in self._rows():
+            if _is_marked(row) and not (row.mask or is_url(row.path)):
+                for entry in self.table.at(number, self._expand, row):
+                    self._check_lesion(number, entry)
+            if row is not UNMATCHED:
+                yield row
+
+    def _check_lesion(self, number: int, entry: Entry) -> None:
+        self.table.at(number, check_lesion, entry, os.path.relpath(entry.name, self.table.folder))
+
+    def _cases(self) -> Iterator[tuple[int, Entry]]:
+        """Each case and its row's number. A row with a mask or a folder may have several."""
         length = 0
-        for number, row in self.table.each(partial(self._entry, self._locate)):
+        for number, row in self._rows():
             for entry in self.table.at(number, self._expand, row):
                 length += 1
                 yield number, entry
         self._length = length
 
-    def checked_entries(self) -> Iterator[Entry]:
-        """The rows as they are: one may name a stored case, which only a search can resolve."""
-        for number, row in self.table.each(partial(self._entry, self._locate)):
-            if (row.annotation or row.slice is not None) and not (row.mask or is_url(row.path)):
-                for entry in self.table.at(number, self._expand, row):
-                    self.check_lesion(number, entry)
-            yield row
+    def _rows(self) -> Iterator[tuple[int, Entry]]:
+        for number, entries in self.table.each(self._entries):
+            for entry in entries:
+                if self._joined_labels and (label := self._joined_labels.get(_place_hash(entry))):
+                    yield number, replace(entry, label=label)
+                else:
+                    yield number, entry
 
-    def check(self, is_held: Callable[[Place], bool]) -> None:
-        """Refuse rows that conflict, or that mark outside their picture."""
-        first: dict[int, tuple[int, int]] = {}
-        for number, entry in self.numbered():
-            if isinstance(entry.image, Failed):
-                continue
-            says = hash((entry.label, entry.patient))
-            row, said = first.setdefault(hash(entry.place), (number, says))
-            if said != says:
-                raise self.table.fault(
-                    number,
-                    f"it conflicts with row {row}, which gives the same case another label or "
-                    "patient. Correct or delete one of them.",
-                )
-            if (entry.annotation or entry.slice is not None) and not is_held(entry.place):
-                self.check_lesion(number, entry)
-
-    def check_lesion(self, number: int, entry: Entry) -> None:
-        self.table.at(number, check_lesion, entry, os.path.relpath(entry.name, self.table.folder))
-
-    def _entry(self, locate: Callable[[str], str], row: Row) -> Entry:
-        if not (path := row.pop("path", None)):
-            raise UsageError("its path is empty. Fill it in, or delete the row.")
-        # Each row has its own kind of mark, as in a table of hits.
-        mask, marks = row.pop("mask", ""), self._marks(row)
-        frame, _ = _whole("slice", marks), _whole("mask_value", dict(marks))
-        if mask and mask.casefold() not in MISSING:
-            if marks.keys() - {"mask_value"}:
-                raise UsageError("Give one of a box, a point and a mask.")
-            marks["mask"] = locate(mask)
-        annotation = Annotation.from_cells(marks)
-        for name in (*(annotation.to_cells() if annotation else ()), "mask_value"):
-            marks.pop(name, None)
-        columns = kept(row | marks)
-        label = columns.pop("label", None)
-        return Entry(
-            locate(path),
-            label=self._spellings.get(label, label),
+    def _entries(self, row: Row) -> list[Entry]:
+        column = self._images.column
+        if is_blank(row.get(column, "")):
+            # An export has such rows for subjects, and for images that were given as arrays.
+            if column == "path" and "id" not in row:
+                raise UsageError("its path is empty. Fill it in, or delete the row.")
+            return [UNMATCHED]
+        if not (files := self._images.files(row)):
+            if column != "path":
+                return [UNMATCHED]
+            files = [os.path.join(self.table.folder, row[column])]
+        label = join_labels(self._reader.labels_of(row))
+        mark = self._reader.take_mark(row, files[0])
+        columns = self._reader.facts_of(row, column)
+        entry = Entry(
+            files[0],
+            label=label,
             patient=columns.pop("patient", None),
-            annotation=annotation,
-            slice=frame,
+            annotation=mark.annotation,
+            slice=mark.slice,
             columns=columns,
         )
+        if len(files) == 1:
+            return [entry]
+        cases = self._cases_in(tuple(files))
+        if len(cases) > 1 and _is_marked(entry):
+            raise UsageError(f"its UID names {len(cases)} series or images, and a mark is in one.")
+        return [replace(entry, image=case.image) for case in cases] or [UNMATCHED]
+
+    def _read_through(self) -> None:
+        """Check and count the rows, join those of one case, and say how the table was read."""
+        places, unmatched = array("q"), array("q")
+        rows = 0
+        are_pictures = True
+        for number, entries in self.table.each(self._entries):
+            rows += 1
+            if entries[0] is UNMATCHED or has_vanished(entries[0].name):
+                unmatched.append(number)
+            for entry in entries:
+                if entry is not UNMATCHED:
+                    places.append(_place_hash(entry))
+                    are_pictures = are_pictures and is_flat_picture(entry.name) and not entry.mask
+                    self._has_marks = self._has_marks or _is_marked(entry)
+        self._length = rows if are_pictures else 0
+        hashes, counts = np.unique(places, return_counts=True)
+        remarks = self._join_rows(set(hashes[counts > 1].tolist()))
+        if unmatched:
+            remarks.append(f"{counted(len(unmatched), 'row')} unmatched: {row_numbers(unmatched)}.")
+        key = f"images: {self.table.heading(self._images.column)}, by {self._images.way}"
+        self._reader.describe(key, rows - len(unmatched), rows, remarks)
+
+    def _join_rows(self, repeated: set[int]) -> list[str]:
+        """Give each case with several rows all their labels. Returns a remark if any gains one."""
+        patients: dict[tuple[int, str], tuple[int, str]] = {}
+        gained: set[int] = set()
+        for number, entries in self.table.each(self._entries) if repeated else ():
+            for entry in entries:
+                if (place := _place_hash(entry)) not in repeated:
+                    continue
+                for column, id in entry.facts.items():
+                    if column in ("patient", "patient_id"):
+                        first, said = patients.setdefault((place, column), (number, id))
+                        if said != id:
+                            raise self._reader.conflict(number, first, "image", "patient")
+                earlier = self._joined_labels.get(place)
+                joined = join_labels(split_labels(earlier) + split_labels(entry.label))
+                self._joined_labels[place] = joined
+                if earlier and joined != earlier:
+                    gained.add(place)
+        return [f"Cases with labels from several rows: {len(gained):,}."] if gained else []
 
 
-def marks_reader(table: Table) -> Callable[[Row], Row]:
-    """What takes from a row the cells that mark a lesion or a slice, spelled as plain numbers."""
-    names = ["slice", "mask_value"]
-    names += [*LESION, "z"] if "x" in table.columns else []  # Else a width is the picture's.
-    names += MILLIMETRES if "z_mm" in table.columns else ()
-    cells = (row.get(name, "") for _, row in table.rows() for name in names)
-    read = number_reader(cells, table.separator, below=100_000)
-
-    def plain(name: str, cell: str) -> str:
-        if cell.isdecimal():
-            return cell
-        return "" if (value := read(name, cell)) is None else f"{value:.15g}"
-
-    return lambda row: {n: cell for n in names if n in row and (cell := plain(n, row.pop(n)))}
+def _cases_in(memory: SourceCache, files: Sequence[str]) -> list[Entry]:
+    return [case for case in cases_in(files, memory, expected=False) if not case.is_no_case]
 
 
-def _check_marks(table: Table) -> None:
-    has = set(table.columns)
-    needed: list[str] = []
-    if has & {"x", "y"}:
-        needed += LESION if has & {"width", "height"} else LESION[:2]
-    needed += (VOXEL if "z" in has else ()) + (MILLIMETRES if "z_mm" in has else ())
-    if missing := [name for name in needed if name not in has]:
-        raise table.fault(
-            table.header_row,
-            f"there is no column {missing[0]!r}. A box is x, y, width, height; "
-            "a point is x, y or x, y, z or x_mm, y_mm, z_mm.",
-        )
+def _is_marked(entry: Entry) -> bool:
+    return bool(entry.annotation) or entry.slice is not None
 
 
-def _whole(name: str, marks: Row) -> int | None:
-    if (number := marks.pop(name, "")) and not (number.isdecimal() and len(number) < 10):
-        raise UsageError(f"the {name} {number} is not a whole number from 0.")
-    return int(number) if number else None
+def _place_hash(entry: Entry) -> int:
+    which = entry.part, entry.columns.get("series_uid"), entry.columns.get("volume_index")
+    return hash((entry.path, which, entry.annotation, entry.slice))

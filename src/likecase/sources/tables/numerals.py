@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from likecase.errors import UsageError
-from likecase.sources.tables.columns import MISSING
+from likecase.sources.tables.columns import is_blank
 
 GAPS = "'\u2019 \xa0\u2009\u202f"
 """The apostrophes and spaces that may mark thousands."""
@@ -21,11 +21,13 @@ PLAIN = {mark: str.maketrans(f"{mark}−", ".-", group + GAPS) for mark, group i
 LARGEST = 1e15
 """No measurement is larger, and sums of squares must not overflow."""
 
-Reader = Callable[[str, str], float | None]
+NumberReader = Callable[[str, str], float | None]
+"""Takes a column's name and a cell, and returns the number, or None if it is missing."""
 
 
 def is_missing(cell: str) -> bool:
-    return not cell or cell.casefold() in MISSING or cell in (".", "None", "?")
+    """Whether the cell stands for a missing number."""
+    return is_blank(cell) or cell in ("-", ".", "None", "?")
 
 
 def is_number(cell: str) -> bool:
@@ -33,16 +35,17 @@ def is_number(cell: str) -> bool:
 
 
 def number(cell: str, mark: str = ".", below: float = LARGEST) -> float | None:
+    """The cell's value with `mark` as its decimal mark, or None if it is no number that way."""
     if not SPELLED[mark].fullmatch(cell):
         return None
     value = float(cell.translate(PLAIN[mark]))
     return value if abs(value) < below else None
 
 
-def number_reader(cells: Iterable[str], separator: str, below: float = LARGEST) -> Reader:
-    """What reads a named cell, once the first `cells` have shown what 1,234 and 1.234 mean.
+def number_reader(cells: Iterable[str], separator: str, below: float = LARGEST) -> NumberReader:
+    """A reader that takes 1,234 and 1.234 as the table's first `cells` show them to be meant.
 
-    They show it by being a number `below` some size with only one of the two as decimal mark.
+    A cell votes for a decimal mark if it is a number smaller than `below` with that mark alone.
     """
     votes = sum(
         (number(cell, ",", below) is None) - (number(cell, ".", below) is None)

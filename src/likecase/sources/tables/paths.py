@@ -2,24 +2,24 @@
 
 import os
 import re
-import unicodedata
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from likecase import limits
 from likecase.errors import UsageError
 from likecase.sources.entry import canonical, has_vanished, is_url
+from likecase.sources.tables.file_names import folded
 
-
-def parts_of(cell: str) -> list[str]:
-    """The names in a path, as a file system that ignores letter case would compare them."""
-    return [_folded(part) for part in re.split(r"[\\/]+", cell) if part not in ("", ".")]
+SAMPLED = 200
 
 
 class Locator:
-    """Finds the files that one table names."""
+    """Turns a table's paths into real ones."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder, self._listing = folder, cache(_listing)
+    def __init__(self, folder: str, prefix: str = "") -> None:
+        """Paths are relative to `folder`, once `prefix` is taken off their start."""
+        self.folder, self.prefix = folder, prefix
+        self._listing = cache(_listing)
         self._real_folder = lru_cache(4096)(
             lambda typed: os.path.realpath(os.path.join(folder, os.path.expanduser(typed)))
         )
@@ -33,7 +33,7 @@ class Locator:
             raise UsageError(
                 f"it has a path that is empty or over {limits.PATH_CHARACTERS:,} characters long."
             )
-        slashed = typed.replace("\\", "/")
+        slashed = typed.replace("\\", "/").removeprefix(self.prefix)
         folder, slash, name = slashed.rpartition("/")
         literal = os.path.join(self._real_folder(folder + slash), name)
         if os.path.isfile(literal):
@@ -47,21 +47,52 @@ class Locator:
         return canonical(found) if found else literal
 
     def _follow(self, parts: list[str]) -> str | None:
-        path = self._folder
+        """The path that has these parts in any letter case, if there is just one."""
+        path = self.folder
         for part in parts:
-            names = self._listing(path).get(_folded(part), [])
+            names = self._listing(path).get(folded(part), [])
             if part not in (*names, ".", "..") and len(names) != 1:
                 return None
             path = os.path.join(path, names[0] if len(names) == 1 else part)
         return path
 
 
+def best_locator(folder: str, cells: list[str]) -> tuple[Locator, float]:
+    """How a column's paths lead to files from a table in `folder`, and the share of them that do.
+
+    If none does as it is typed, they may start one folder up, or with folders that lie above
+    the table's own or that its author had, as `CheXpert/train/1.jpg` does in `CheXpert/train.csv`.
+    """
+    cells = [cell for cell in cells[:SAMPLED] if _may_be_path(cell)]
+    as_typed = Locator(folder)
+    if not cells:
+        return as_typed, 0.0
+    locators = [as_typed]
+    # A name alone could be any site's. And where their folder is there, the files are missing.
+    folders = [cell.replace("\\", "/").split("/")[:-1] for cell in cells]
+    if all(folders) and not os.path.isdir(os.path.dirname(as_typed(cells[0]))):
+        locators.append(Locator(os.path.dirname(folder)))
+        locators += [Locator(folder, prefix) for prefix in _shared_prefixes(folders)]
+    for locate in locators:
+        if found := sum(not has_vanished(locate(cell)) for cell in cells):
+            return locate, found / len(cells)
+    return as_typed, 0.0
+
+
+def _may_be_path(cell: str) -> bool:
+    return len(cell) <= limits.PATH_CHARACTERS and bool(cell.strip('"\0'))
+
+
+def _shared_prefixes(folders: list[list[str]]) -> Iterator[str]:
+    """The leading folders that all relative paths have, short of any path's last folder."""
+    first = folders[0]
+    for end in range(1, min(*map(len, folders), 9) if first[0] else 0):
+        if all(parts[:end] == first[:end] for parts in folders):
+            yield "/".join(first[:end]) + "/"
+
+
 def _listing(folder: str) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for name in os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else ():
-        names.setdefault(_folded(name), []).append(name)
+        names.setdefault(folded(name), []).append(name)
     return names
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
