@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import tifffile
+from PIL import Image
 from samples import table
 from scan_samples import VOXELS, anatomy, masks_in
 
@@ -304,9 +305,20 @@ def test_stack_that_was_held_as_its_first_page_keeps_its_id_and_label(tmp_path, 
     assert empty.search(nifti(tmp_path / "b.nii", anatomy(2)))[0].id == before.id
 
 
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_animation_is_a_volume_of_its_frames(tmp_path, empty, name):
+    frames = np.uint8(anatomy(1) // 10 + 100)
+    first, *others = map(Image.fromarray, frames)
+    first.save(path := tmp_path / name, save_all=True, append_images=others, lossless=True)
+    first.save(still := tmp_path / f"still-{name}")
+    assert np.array_equal(read_volume_file(str(path)).voxels, frames)
+    empty.add(path, still, **QUICK)
+    assert {c.path: c.columns.get("slices") for c in empty} == {path: "6", still: None}
+
+
 def test_tiff_pages_of_different_sizes_are_pictures_and_a_cut_stack_is_named(tmp_path, empty):
     (folder := tmp_path / "scans").mkdir()
-    for name, pages in (("views.tif", (VOXELS[0], VOXELS[1].T)), ("cut.tif", VOXELS)):
+    for name, pages in (("views.tif", (VOXELS[0], VOXELS[1, :6, :8])), ("cut.tif", VOXELS)):
         for page in pages:
             tifffile.imwrite(folder / name, page, append=True)
     data = (folder / "cut.tif").read_bytes()

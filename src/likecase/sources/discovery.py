@@ -14,7 +14,8 @@ from likecase.sources.dicom.series import HeaderSummary
 from likecase.sources.dicom.stacking import cases_of
 from likecase.sources.entry import Entry, Failed
 from likecase.sources.failures import explained
-from likecase.sources.formats import checked_format, is_volume
+from likecase.sources.formats import checked_format, is_volume, may_be_stack
+from likecase.sources.scans.animations import is_animated
 from likecase.sources.scans.cases import FileStack, SeriesStack
 from likecase.sources.scans.detached import files_of, header_of_pair
 from likecase.sources.scans.reading import values_in_mask
@@ -134,7 +135,7 @@ def _contents(path: str, memory: SourceCache, expected: bool) -> dict[str, objec
     """What is remembered of a file, so that it is not opened again. A stack has no `pages`."""
     format = checked_format(path, expected=expected)
     if format == "picture":
-        return {"pages": [0]}
+        return {"pages": [] if may_be_stack(path) and is_animated(path) else [0]}
     if format == "tiff":
         from likecase.sources.scans.tiff import picture_pages
 

@@ -15,7 +15,7 @@ from likecase.sources.dicom.series import Series, Still
 from likecase.sources.discovery import cases_in, mask_values, walk
 from likecase.sources.entry import Entry, Failed, canonical, is_url
 from likecase.sources.failures import explained
-from likecase.sources.formats import is_flat_picture, is_picture, is_tiff, is_volume
+from likecase.sources.formats import is_flat_picture, is_picture, is_tiff, is_volume, may_be_stack
 from likecase.sources.pacs.cases import Pacs
 from likecase.sources.picture_masks import boxes
 from likecase.sources.scans.cases import FileStack, SeriesStack
@@ -100,7 +100,7 @@ def _meant(cases: list[Entry], entry: Entry) -> list[Entry]:
 
 def _of_one_file(found: list[Entry], entry: Entry) -> list[Entry]:
     """The cases that a row means by one file. Empty if the file is simply read as it is."""
-    is_paged = is_tiff(str(entry.path))
+    is_paged = may_be_stack(str(entry.path))
     if is_paged and entry.slice is not None and _marks_a_page(entry):
         return []
     volumes = [one.image for one in found if isinstance(one.image, FileStack)]

@@ -99,8 +99,13 @@ def is_tiff(path: str) -> bool:
 
 
 def is_flat_picture(path: str) -> bool:
-    """Whether the name alone shows it to be one picture. A TIFF may be a stack."""
-    return is_picture(path) and not is_tiff(path)
+    """Whether the name alone shows it to be one picture."""
+    return is_picture(path) and not may_be_stack(path)
+
+
+def may_be_stack(path: str) -> bool:
+    """Whether it is named as a picture in a format that often has several pages or frames."""
+    return path.lower().endswith((*TIFF_ENDINGS, ".gif", ".webp"))
 
 
 def is_volume(path: str) -> bool:

@@ -5,9 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from likecase import limits
+from likecase.errors import UnreadableError
 from likecase.sources.pacs.address import Address
 from likecase.sources.pacs.connection import JSON, RefusedError, datasets_in, get
 from likecase.sources.pacs.qido import Match, search
@@ -19,26 +23,28 @@ ORTHANC_ROOT = "/dicom-web"
 GIVE_UP_AFTER = 3
 """A kind of request that has been refused this often, and never answered, is not made again."""
 
+Request = Callable[["Session", str, Match], list[str]]
+"""Asks for something of each instance of the series at a URL that changes when it does."""
+
 
 class Stamper:
     """Asks one server, by the most telling kind of request that it answers."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._refusals = dict.fromkeys((_orthanc_files, _metadata, _instance_uids), 0.0)
+        self._refusals = Counter[Request]()
+        self._answered: set[Request] = set()
 
     def stamp(self, url: str, series: Match) -> str:
-        """A hash, in which an id is mixed with more than could be guessed."""
+        """A hash, in which the PatientID is mixed with more than could be guessed."""
         patient = [series.patient, series.issuer]
-        for ask, refusals in self._refusals.items():
-            try:
-                instances = ask(self._session, url, series) if refusals < GIVE_UP_AFTER else []
-            except RefusedError:
-                instances = []
-            if instances:
-                self._refusals[ask] = -float("inf")
-                return _hash([patient, series.instances_in_series, sorted(instances)])
-            self._refusals[ask] += 1
+        for request in (_orthanc_files, _metadata, _instance_uids):
+            if request in self._answered or self._refusals[request] < GIVE_UP_AFTER:
+                with suppress(RefusedError):
+                    if instances := request(self._session, url, series):
+                        self._answered.add(request)
+                        return _hash([patient, series.instances_in_series, sorted(instances)])
+                self._refusals[request] += 1
         # Four digits show a corrected id, and are too few to confirm a guess at one.
         return f"{_hash(series.instances_in_series)}-{_hash([url, patient])[:4]}"
 
@@ -54,7 +60,9 @@ def _orthanc_files(session: Session, url: str, series: Match) -> list[str]:
     def take(reply: Response) -> list[str]:
         return [str(one["FileUuid"]) for one in datasets_in(reply, limits.PACS_HEADER_BYTES)]
 
-    return get(session, f"{root.removesuffix(ORTHANC_ROOT)}/series/{id}/instances", JSON, take)
+    with suppress(UnreadableError):  # Another server, or a proxy, may answer here in any way.
+        return get(session, f"{root.removesuffix(ORTHANC_ROOT)}/series/{id}/instances", JSON, take)
+    return []
 
 
 def _metadata(session: Session, url: str, series: Match) -> list[str]:

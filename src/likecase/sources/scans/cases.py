@@ -88,7 +88,7 @@ class SeriesStack(Stack):
 
 @dataclass(frozen=True)
 class FileStack(Stack):
-    """A volume file or a TIFF stack."""
+    """A volume file, a TIFF stack or an animation."""
 
     file: str
     index: int | None = None
@@ -107,9 +107,9 @@ class FileStack(Stack):
         return files_of(self.file)
 
     def digest(self) -> bytes:
-        """A TIFF stack's is its file's, as for its pages, so a page that was its case stays it."""
-        is_whole_tiff = self.index is None and not is_volume(self.file)
-        return digest_of(self.file) if is_whole_tiff else super().digest()
+        """A stack of pictures has the same digest as its pages, which is that of their file."""
+        is_picture_stack = self.index is None and not is_volume(self.file)
+        return digest_of(self.file) if is_picture_stack else super().digest()
 
     def recipe(self) -> str:
         is_whole = self.index is None

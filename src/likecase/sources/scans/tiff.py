@@ -90,7 +90,7 @@ def _image_pages(tiff: Any) -> list[Any]:
     def is_copy(page: Any) -> bool:
         scale = page.imagewidth / first.imagewidth
         is_smaller = scale < 0.75 and abs(page.imagelength - scale * first.imagelength) <= 2
-        return bool(page.is_reduced or page.is_mask or is_smaller)
+        return bool(page.is_reduced or page.is_mask or (is_smaller and first.is_tiled))
 
     return [first, *(page for page in others if not is_copy(page))]
 

@@ -10,8 +10,9 @@ from likecase import limits
 from likecase.arrays import Array
 from likecase.errors import UnreadableError
 from likecase.sources.entry import stamp_of
-from likecase.sources.formats import checked_format, is_volume
+from likecase.sources.formats import checked_format, is_volume, may_be_stack
 from likecase.sources.isolation import isolated
+from likecase.sources.scans.animations import Animation
 from likecase.sources.scans.arranging import narrowest
 from likecase.sources.scans.detached import files_of
 from likecase.sources.scans.header import VolumeFile, VolumeHeader
@@ -60,7 +61,10 @@ def _open(path: str) -> VolumeFile:
     """Each format's library is imported only for its own files."""
     name = path.lower()
     if not is_volume(path):
-        if checked_format(path) != "tiff":
+        format = checked_format(path)
+        if format == "picture" and may_be_stack(path):
+            return Animation(path)
+        if format != "tiff":
             raise UnreadableError("it is not a NIfTI, Analyze, NRRD, MetaImage or TIFF volume")
         from likecase.sources.scans.tiff import TiffStack
 
