@@ -17,7 +17,7 @@ from samples import picture, save, save_dicom
 from scan_samples import VOXELS, itk_file, itk_series, slices, written
 from stand_ins import deep, of_subjects, tiny
 
-from likecase import Collection, Picture, Region
+from likecase import Collection, Picture, Region, SearchOptions
 from likecase.ranking.layout import LANDMARKS, layout
 from likecase.web.app import create_app, listen, server
 from likecase.web.cache import ImageCache
@@ -63,8 +63,8 @@ def parts_of(*paths):
     return [("file", (path.name, path.read_bytes())) for path in paths]
 
 
-def search(client, **asked):
-    return client.post("/api/search", json=asked).raise_for_status().json()
+def search(client, **body):
+    return client.post("/api/search", json=body).raise_for_status().json()
 
 
 def uploaded(client, *paths):
@@ -144,14 +144,14 @@ def test_forgotten_upload_is_gone(client, images):
 
 
 def test_shelf_keeps_within_its_memory_and_its_time():
-    film = ViewerImage(Picture(Image.new("L", (10, 10))))
-    shelf = ImageCache(most_bytes=2 * film.nbytes)
+    image = ViewerImage(Picture(Image.new("L", (10, 10))))
+    cache = ImageCache(most_bytes=2 * image.nbytes)
     for key in "abac":
-        shelf.get(key) or shelf.put(key, film)
-    assert [key for key in "abc" if shelf.get(key)] == ["a", "c"]
-    shelf = ImageCache(seconds=0)
-    shelf.put("a", film)
-    assert shelf.get("a") is None
+        cache.get(key) or cache.put(key, image)
+    assert [key for key in "abc" if cache.get(key)] == ["a", "c"]
+    cache = ImageCache(seconds=0)
+    cache.put("a", image)
+    assert cache.get("a") is None
 
 
 def test_cases_that_another_program_indexes_appear(client, collection, tmp_path):
@@ -271,3 +271,19 @@ def test_subjects_are_searched_and_shown_without_an_image(tmp_path):
             "/api/search/file", files=parts_of(save(tmp_path / "a.png", picture()))
         )
         assert refusal.status_code == 422
+
+
+def test_every_search_option_is_a_flag_and_a_key(client, cli):
+    keys = client.get("/api/openapi.json").json()["components"]["schemas"]["Search"]["properties"]
+    help = cli("search", "--help").out
+    for name in SearchOptions.__annotations__:
+        assert keys[name]["description"]
+        assert f"-{name.replace('_', '-')} " in help
+
+
+def test_the_description_names_every_key_of_a_reply(client, collection):
+    schemas = client.get("/api/openapi.json").json()["components"]["schemas"]
+    reply = client.post("/api/search", json={"case": ids(collection)[0], "learned": True}).json()
+    found = {"Hits": reply, "Hit": reply["hits"][0], "Likely": reply["differential"][0]}
+    for name, value in (found | {"Hidden": reply["hidden"]}).items():
+        assert set(schemas[name]["required"]) <= value.keys() <= schemas[name]["properties"].keys()

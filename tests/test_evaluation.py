@@ -234,3 +234,29 @@ def test_a_presets_name_and_a_bare_function_are_refused(collection, method, faul
 def test_a_held_method_whose_code_is_absent_is_named(collection, cli):
     collection.add(methods=[CORNER])
     assert "Left out corner" in cli("evaluate", "-c", collection.folder).err
+
+
+@pytest.mark.parametrize("ending", [".png", ".bmp"])
+def test_a_byte_or_pixel_copy_among_the_queries_is_the_indexed_case(
+    collection, images, tmp_path, ending
+):
+    copy = save(tmp_path / f"copy{ending}", picture("rows", 0))
+    for n, path in enumerate((images / "rows0.png", copy)):
+        queries = table(tmp_path / "q.csv", [("path", "label"), (path, "rows")])
+        evaluate(collection, ["bovw"], queries=queries, trec=tmp_path / str(n))
+    assert ranked(tmp_path / "1", "bovw") == ranked(tmp_path / "0", "bovw")
+    assert len(ranked(tmp_path / "1", "bovw")["query-1"]) == 22
+
+
+def test_a_near_copy_comes_first_as_in_a_search(collection, images, tmp_path):
+    worn = picture("rows", 0)
+    worn[:2, :3] = 255 - worn[:2, :3]
+    queries = [("path", "label"), (save(tmp_path / "worn.png", worn), "rows")]
+    evaluate(collection, [CORNER], queries=table(tmp_path / "q.csv", queries), trec=tmp_path)
+    assert ranked(tmp_path, "corner")["query-1"][0] == collection[images / "rows0.png"].id
+
+
+def test_the_heading_counts_only_patients_who_have_an_id(collection):
+    collection.add(Entry(picture("rows", 30), label="rows"))
+    heading = evaluate(collection.folder, ["bovw"]).heading
+    assert heading.startswith("24 cases of 12 patients and 1 case without an id as queries")

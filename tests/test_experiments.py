@@ -8,7 +8,7 @@ from stand_ins import of_subjects
 
 from likecase import evaluate, sweep
 from likecase.encoding.recounting import Shortlist
-from likecase.evaluation.material import open_testbed
+from likecase.evaluation.testbed import open_testbed
 from likecase.evaluation.trials import Trials
 
 
@@ -53,7 +53,7 @@ def test_each_fold_is_scored_by_the_setting_that_is_best_elsewhere():
 def test_a_folds_own_labels_never_reach_the_choice_of_its_settings(brains, monkeypatch):
     cases = roster(brains)
     folds = open_testbed(brains).folds(cases)
-    monkeypatch.setattr("likecase.evaluation.material.Testbed.folds", lambda *_: folds)
+    monkeypatch.setattr("likecase.evaluation.testbed.Testbed.folds", lambda *_: folds)
     before = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere
     brains.label("other", [r.id for r in brains.store.cases.numbered(cases.numbers[folds == 0])])
     after = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere

@@ -11,7 +11,7 @@ from samples import stored_bytes
 from likecase import Collection, evaluate
 from likecase.arrays import unit
 from likecase.encoding.pooling import pooled
-from likecase.evaluation import material, protocols
+from likecase.evaluation import protocols, testbed
 from likecase.ranking import sketches
 from likecase.ranking.sketches import Sketches
 from likecase.searching.quantised_index import QuantisedIndex
@@ -203,7 +203,7 @@ def test_a_pooled_anchor_is_the_mean_of_five_patients():
 
 
 def test_evaluation_takes_whole_patients_and_says_so(large, monkeypatch, caplog):
-    monkeypatch.setattr(material, "MOST_CASES", 400)
+    monkeypatch.setattr(testbed, "MOST_CASES", 400)
     monkeypatch.setattr(protocols, "MOST_QUERIES", 150)
     result = evaluate(large)
     patients = {large[id].patient for id, _ in result.cases.values()}

@@ -92,9 +92,9 @@ def test_a_label_needs_five_other_patients_for_a_probability(deep, images):
         found = deep.search(query, learned=True).differential[0]
         return found.label, found.patients, found.probability and found.probability > 0.5
 
-    assert likeliest(picture("blot", 1)) == ("blot", 4, None)
+    assert likeliest(picture("blot", 30)) == ("blot", 4, None)
     deep.add(Entry(picture("blot", 40), label="blot"))
-    assert likeliest(picture("blot", 1)) == ("blot", 5, True)
+    assert likeliest(picture("blot", 30)) == ("blot", 5, True)
     assert likeliest(images / "blot1.png") == ("blot", 4, None)
 
 
@@ -120,3 +120,20 @@ def test_learning_needs_two_labels(deep):
     deep.label("same", list(deep))
     with pytest.raises(LikecaseError, match="two different labels"):
         deep.search(picture(), learned=True)
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+@pytest.mark.parametrize("where", [None, "site=B"])
+def test_a_copy_and_its_patient_never_inform_the_differential(deep, images, noise, where):
+    original = picture("rows", 0).astype(int)
+    worn = original + np.random.default_rng(0).integers(-noise, noise + 1, original.shape)
+    query, theirs = worn.clip(0, 255).astype(np.uint8), [images / f"rows{n}.png" for n in (0, 1)]
+    before = deep.search(query, learned=True, where=where)
+    deep.label("a giveaway", theirs)
+    after = deep.search(query, learned=True, where=where)
+    assert where or after[0].path == theirs[0]
+    assert after.differential[0].patients == 3
+    assert [(one.label, one.example.id) for one in after.differential] == [
+        (one.label, one.example.id) for one in before.differential
+    ]
+    assert "rows-0" not in {one.example.patient for one in after.differential}

@@ -5,11 +5,11 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
-from samples import dataset, item, picture, save, stored_bytes
+from samples import dataset, item, picture, save, stored_bytes, table
 from scan_samples import AXIAL, CORONAL, SAGITTAL, anatomy, slices, written
 from stand_ins import EVERY, tiny  # noqa: F401
 
-from likecase import Collection, Entry
+from likecase import Collection, Entry, evaluate
 from likecase.cases.picture import OUTLINE
 from likecase.ranking import sketches
 from likecase.ranking.regions import best_boxes, template
@@ -135,3 +135,15 @@ def test_so_does_that_of_a_cropped_ultrasound():
     region = item(RegionSpatialFormat=1, **dict(zip(names, (10, 20, 59, 49), strict=True)))
     scan = dataset(picture(), Modality="US", SequenceOfUltrasoundRegions=[region])
     assert corners(read(Entry(scan, box=(15, 25, 8, 9)))) == pytest.approx((15, 25, 23, 34))
+
+
+def test_evaluation_seeks_a_querys_region_as_a_search_does(scenes, tmp_path):
+    for case in scenes:
+        scenes.label("bars" if int(case.path.stem) in PLACES else "plain", case)
+    query = save(tmp_path / "query.png", scene(20, QUERY_BOX[:2]))
+    rows = [("path", "label", "x", "y", "width", "height"), (query, "bars", *QUERY_BOX)]
+    figures = evaluate(scenes, queries=table(tmp_path / "q.csv", rows), trec=tmp_path)
+    ranking = [line.split()[2] for line in (tmp_path / "deep.run").read_text().splitlines()]
+    hits = scenes.search(query, box=QUERY_BOX, **EVERY)
+    assert all(hit.outline for hit in hits)
+    assert (ranking, figures["deep"]["map"]) == ([hit.id for hit in hits], 1)

@@ -192,3 +192,18 @@ def test_cases_and_values_come_singly_or_in_any_container(collection, images):
 def test_tilde_is_the_home_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     assert Collection("~/archive").folder == tmp_path / "archive"
+
+
+@pytest.mark.parametrize("k", [1, 4, 99])
+def test_a_search_says_how_many_hits_the_patient_rules_hid(collection, images, cli, k):
+    query = images / "rows0.png"
+    hits = collection.search(query, k=k)
+    everything = collection.search(query, k=99, per_patient=0, include_same_patient=True)
+    passed = everything if k == 99 else [hit for hit in everything if hit.score >= hits[-1].score]
+    own = sum(hit.patient == "rows-0" for hit in passed)
+    expected = {"own_patient": own, "per_patient": len(passed) - own - len(hits)}
+    assert hits.to_json().get("hidden") == (expected if any(expected.values()) else None)
+    assert "hidden" not in everything.to_json()
+    assert ("Hid " in cli("search", query, "-c", collection.folder, "-k", k).out) == bool(
+        hits.hidden
+    )

@@ -4,9 +4,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from likecase.errors import LikecaseError
+from likecase.ranking.feedback import Likeness
 from likecase.ranking.routing import Route, Router
 from likecase.ranking.svm import Svm
-from likecase.ranking.topics import Topic, grouped, two_steps
+from likecase.ranking.topics import TopicRegression, members_first
+from likecase.searching.topics.saved import Topic, groups
 
 NONE = np.zeros(0, int)
 CASES = np.arange(160)
@@ -42,40 +44,43 @@ def test_svm_learns_from_one_example():
 def test_topics_work_when_every_case_is_an_example(count):
     views = {"looks": LOOKS[:count]}
     assert np.isfinite(Svm(LOOKS[:count], CASES[:count], NONE)(LOOKS)).all()
-    assert np.isfinite(Topic(views, CASES[:count], NONE)(views)).all()
+    assert np.isfinite(TopicRegression(views, CASES[:count], NONE)(views)).all()
 
 
 def test_a_topic_without_examples_is_refused():
     with pytest.raises(LikecaseError, match="one example at least"):
-        Topic(VIEWS, NONE, CASES[:3])
+        TopicRegression(VIEWS, NONE, CASES[:3])
 
 
 def test_a_topic_drops_the_view_that_says_nothing():
-    topic = Topic(VIEWS, CASES[:10], NONE)
+    topic = TopicRegression(VIEWS, CASES[:10], NONE)
     assert topic.weights == {"looks": 1}
     assert first(topic({"looks": LOOKS})) == {0}
     assert topic(VIEWS).max() <= 1
 
 
 def test_one_patient_cannot_compare_views_so_the_prior_decides():
-    topic = Topic(VIEWS, CASES[:10], NONE, patients=GROUPS, prior={"noise": 3})
+    topic = TopicRegression(VIEWS, CASES[:10], NONE, patients=GROUPS, prior={"noise": 3})
     assert topic.weights == {"noise": 0.75, "looks": 0.25}
 
 
 def test_the_order_and_repeats_of_examples_do_not_matter():
-    one, other = Topic(VIEWS, np.array([1, 2, 3]), NONE), Topic(VIEWS, np.array([3, 1, 2, 1]), NONE)
+    one, other = (
+        TopicRegression(VIEWS, np.array([1, 2, 3]), NONE),
+        TopicRegression(VIEWS, np.array([3, 1, 2, 1]), NONE),
+    )
     assert np.array_equal(one(VIEWS), other(VIEWS))
 
 
 def test_a_negative_example_lowers_its_kind():
-    without, given = (Topic(VIEWS, CASES[:10], no)(VIEWS) for no in (NONE, CASES[10:15]))
+    without, given = (TopicRegression(VIEWS, CASES[:10], no)(VIEWS) for no in (NONE, CASES[10:15]))
     assert (given[10:15] < without[10:15]).all()
 
 
 def test_two_step_search_puts_members_first_each_part_by_distance_to_the_query():
-    topic = Topic(VIEWS, CASES[:20], CASES[120:])
-    ordered = two_steps(VIEWS, {"looks": LOOKS[50]}, topic.weights)
-    scores = ordered(topic(VIEWS) >= topic.threshold, VIEWS)
+    topic = TopicRegression(VIEWS, CASES[:20], CASES[120:])
+    likeness = Likeness(VIEWS, {"looks": LOOKS[50:51]}, topic.weights)
+    scores = members_first(topic(VIEWS) >= topic.threshold, likeness, VIEWS)
     order = np.argsort(-scores)
     distances = np.linalg.norm(LOOKS - LOOKS[50], axis=1)[order]
     members = int(np.flatnonzero(order == 50)[0])
@@ -86,7 +91,8 @@ def test_two_step_search_puts_members_first_each_part_by_distance_to_the_query()
 
 def test_topics_that_chose_the_same_views_share_a_group():
     topics = {"c": {"x": 0.2, "y": 0.8}, "b": {"x": 1.0}, "a": {"y": 0.4, "x": 0.6}}
-    assert grouped(topics) == {("x", "y"): ["a", "c"], ("x",): ["b"]}
+    saved = [Topic(name, 1, 0, None, features) for name, features in topics.items()]
+    assert groups(saved) == {"x + y": ["a", "c"], "x": ["b"]}
 
 
 def test_a_clear_query_is_routed_to_the_end():
@@ -136,5 +142,7 @@ def test_a_level_that_all_cases_share_is_passed():
 
 def test_a_doubtful_negative_lowers_its_kind_less():
     no = CASES[10:15]
-    firm, soft = (Topic(VIEWS, CASES[:10], no, doubtful=which)(VIEWS) for which in (NONE, no))
+    firm, soft = (
+        TopicRegression(VIEWS, CASES[:10], no, doubtful=which)(VIEWS) for which in (NONE, no)
+    )
     assert (firm[no] < soft[no]).all()

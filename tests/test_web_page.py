@@ -188,3 +188,21 @@ def test_page_keeps_its_token_for_bookmarks_and_says_when_it_has_none(page, tmp_
 def test_broken_upload_shows_its_cause(page):
     page.set_input_files("#files", {"name": "a.png", "mimeType": "image/png", "buffer": b"text"})
     expect(page.get_by_role("alert")).to_contain_text("it is damaged")
+
+
+def test_several_labels_are_shown_counted_and_filtered_one_by_one(page, collection):
+    collection.label("rows|wide", ids(collection, "rows")[:3])
+    page.reload()
+    page.keyboard.press("3")
+    expect(page.locator("#legend button", has_text="rows")).to_have_text("rows8")
+    page.locator("#legend button", has_text="wide").click()
+    page.keyboard.press("2")
+    expect(page.locator("#grid article .name")).to_have_text(["rows, wide"] * 3)
+
+
+def test_hits_of_the_querys_own_patient_are_counted_and_can_be_shown(page, collection):
+    page.locator("#hits article").first.click()
+    hidden = page.locator(".notice", has_text="1 hit of the query's own patient")
+    hidden.get_by_role("button", name="Show").click()
+    expect(hidden).to_have_count(0)
+    expect(page.locator("#hits[aria-busy=false] article")).to_have_count(12)

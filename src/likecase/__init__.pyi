@@ -20,8 +20,8 @@ from .pipeline.method import Method as Method
 from .results.hits import Hit as Hit
 from .results.hits import Hits as Hits
 from .results.hits import Likely as Likely
-from .searching.rules import SearchOptions as SearchOptions
-from .searching.topics import Topic as Topic
+from .searching.options import SearchOptions as SearchOptions
+from .searching.topics.saved import Topic as Topic
 from .sources.entry import Entry as Entry
 from .sources.tables.options import TableInput as TableInput
 from .store.history import Undone as Undone

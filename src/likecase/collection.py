@@ -27,12 +27,13 @@ from likecase.pipeline.method import Method
 from likecase.progress import notify, progress
 from likecase.results import exports
 from likecase.results.hits import Hits
-from likecase.searching.filters import one_or_many
+from likecase.searching.conditions import one_or_many
+from likecase.searching.listing import Cases
 from likecase.searching.naming import Named, find_case, find_patient
+from likecase.searching.options import SearchOptions
 from likecase.searching.queries import expanded
-from likecase.searching.rules import Rules, SearchOptions
-from likecase.searching.searcher import Searcher
-from likecase.searching.topics import Topics
+from likecase.searching.searcher import PreparedSearch, Searcher
+from likecase.searching.topics.saved import Topics
 from likecase.settings import Settings
 from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry
@@ -49,6 +50,7 @@ from likecase.store.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from likecase.evaluation.testbed import Testbed
     from likecase.sources.gathering import Input
 
 
@@ -63,6 +65,7 @@ class Collection:
         self.store = Store(self.folder.absolute())
         self.catalogue = Catalogue(self.store, PRESETS, methods)
         self.searcher = Searcher(self.store, self.catalogue)
+        self.cases = Cases(self.store, self.searcher)
         self.topics = Topics(self.store, self.searcher)
 
     @property
@@ -131,10 +134,6 @@ class Collection:
         chosen = self.catalogue.chosen(methods, settings)
         return index(self.store, [], self.catalogue.with_held(chosen), refit=chosen)
 
-    def describe_for(self, methods: Sequence[Method]) -> Summary:
-        """Compute and keep the features of methods that are to be tried without being held."""
-        return index(self.store, [], self.catalogue.held(), describe_for=methods)
-
     def search(
         self,
         query: Input | Case | None = None,
@@ -149,9 +148,10 @@ class Collection:
     ) -> Hits:
         """The cases most like a case, a file, a series, an array, a dataset, or examples.
 
-        The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do.
+        The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do. With
+        only `where`, the hits are all the cases that meet it.
         """
-        answer = self.searcher.answering(Rules(**options))
+        search = PreparedSearch(self.searcher, options)
         annotation = Annotation.of(
             box=box, point=point, millimetres=millimetres, mask=mask, mask_value=mask_value
         )
@@ -160,11 +160,11 @@ class Collection:
         if query is None:
             if marks:
                 raise UsageError("A box, a point, a mask or a slice needs a query to be in.")
-            return answer(None, None)
+            return search.answer_without_query()
         found = self._queries([query], marks)
         if len(found) != 1:
             raise UsageError(f"That is {len(found)} queries, so pass it to search_many.")
-        return answer(*found[0])
+        return search.answer(*found[0])
 
     def search_many(
         self, queries: Input | Case | Iterable[Input | Case], **options: Unpack[SearchOptions]
@@ -173,14 +173,12 @@ class Collection:
 
         Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
         """
-        answer, found = (
-            self.searcher.answering(Rules(**options)),
-            self._queries(_flat([queries]), {}),
-        )
+        search = PreparedSearch(self.searcher, options)
+        found = self._queries(_flat([queries]), {})
         with progress("Searching", len(found)) as advance:
             for name, entry in found:
                 try:
-                    yield answer(name, entry)
+                    yield search.answer(name, entry)
                 except UnreadableError as error:
                     notify(str(error))
                     yield Hits(name, error=str(error))
@@ -247,13 +245,14 @@ class Collection:
         """Counts of cases, patients and labels, and the methods with their settings."""
         cases = self.store.cases
         with self.store.database.transaction():
-            labels, held = cases.column("label").counts(), self.store.methods.held()
+            cells, held = cases.column("label"), self.store.methods.held()
+            labels = cells.label_counts()
             patients, without_id = self.store.patients.counts()
             return {
                 "cases": len(cases),
                 "patients": patients + without_id,
                 "without_patient_id": without_id,
-                "unlabelled": len(cases) - labels.total(),
+                "unlabelled": len(cases) - cells.counts().total(),
                 "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
                 "columns": cases.column_names(),
                 "methods": list(held),
@@ -297,6 +296,16 @@ class Collection:
                 exports.write_vectors(self.store, snapshot.methods(method)[0], vectors)
             if cases:
                 exports.write_cases(self.store, cases)
+
+    def method(self, name: str | None = None) -> Method:
+        """The held method of this name, or else the first."""
+        return self.searcher.method(name)
+
+    def testbed(self) -> Testbed:
+        """What `likecase.evaluate` and the other experiments work on."""
+        from likecase.evaluation.testbed import Testbed
+
+        return Testbed(self.store, self.catalogue)
 
     def __getitem__(self, case: Named) -> Case:
         return find_case(self.store, case).to_case(Case)

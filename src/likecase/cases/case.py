@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
+from likecase.cases.json_shape import InJson, InJsonIfSet, JsonShape
 from likecase.cases.labels import Labels, join_labels
 from likecase.cases.region import Region
 
@@ -24,44 +24,35 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class Case(JsonShape):
     """A picture, a series, a lesion in one, or a subject, as a collection shows it."""
 
-    id: str
-    path: Path | str | None = None
+    id: InJson[str]
+    path: InJson[Path | str | None] = None
     """Its file, a series' folder or its address on a PACS. None if it was added from memory."""
-    labels: Labels = ()
-    patient: str | None = None
+    labels: InJson[Labels] = ()
+    patient: InJson[str | None] = None
     """As a table gave it, or the keyed hash of a PatientID."""
     region: Region | None = None
-    slice: int | None = None
-    study: str | None = None
+    slice: InJsonIfSet[int | None] = None
+    study: InJsonIfSet[str | None] = None
     """Its `study` cell, or else its StudyInstanceUID. A case with neither is a study of its own."""
-    study_uid: str | None = None
-    series_uid: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    study_uid: InJsonIfSet[str | None] = None
+    series_uid: InJsonIfSet[str | None] = None
+    columns: InJsonIfSet[Mapping[str, str]] = field(default_factory=dict, hash=False)
     """The header's kept tags, and the user's own columns."""
 
     @property
-    def label(self) -> str | None:
+    def label(self) -> InJson[str | None]:
         """Its labels as one text, such as "Effusion|Mass"."""
         return join_labels(self.labels)
 
-    def to_json(self) -> dict[str, Any]:
-        region = self.region
-        where_they_apply = {
-            "slice": self.slice,
-            "point" if region and region.is_point else "box": region and list(region.numbers),
-            "study": self.study,
-            "study_uid": self.study_uid,
-            "series_uid": self.series_uid,
-            "columns": dict(self.columns) or None,
-        }
-        return {
-            "id": self.id,
-            "path": self.path and str(self.path),
-            "label": self.label,
-            "labels": list(self.labels),
-            "patient": self.patient,
-            **{key: value for key, value in where_they_apply.items() if value is not None},
-        }
+    @property
+    def box(self) -> InJsonIfSet[tuple[int, ...] | None]:
+        """Its region's x, y, width and height, unless that is a point."""
+        return self.region.numbers if self.region and not self.region.is_point else None
+
+    @property
+    def point(self) -> InJsonIfSet[tuple[int, ...] | None]:
+        """Its region's x and y, if that is a point."""
+        return self.region.numbers if self.region and self.region.is_point else None

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from likecase.cli.tables import printable, short, show_table
+from likecase.progress import counted
 
 if TYPE_CHECKING:
-    from likecase.results.hits import Hit, Hits, Likely, Routing
+    from likecase.results.hits import Hidden, Hit, Hits, Likely, Routing
+
+MOST_LISTED = 1000
 
 
 def show_hits(hits: "Hits") -> None:
+    if hits.total is not None:
+        _show_list(hits, hits.total)
+        return
     label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
     paths = ["" if hit.regions else short(hit.path) for hit in hits]
     rows = [
@@ -19,6 +25,8 @@ def show_hits(hits: "Hits") -> None:
     outcome = f", by {hits.method}" if hits else ": no hits"
     title = f"{short(hits.query) or hits.topic or 'Examples'}{label}{outcome}"
     show_table(title, ("rank", "score", "label", "patient", "id", "slice", "lesion", "path"), rows)
+    if hits.hidden:
+        _show_hidden(hits.hidden)
     if hits.routing:
         _show_routing(hits.routing)
     _show_regions(hits[:3])
@@ -26,6 +34,25 @@ def show_hits(hits: "Hits") -> None:
         print("\nThe query is unlike anything in this collection, so its hits mean little.")
     if hits.differential:
         _show_differential(hits.differential)
+
+
+def _show_list(hits: "Hits", total: int) -> None:
+    shown = hits[:MOST_LISTED]
+    title = counted(total, "matching case") + (f"; {len(shown):,} shown" * (len(shown) < total))
+    rows = [(h.label, h.patient, h.id, h.slice, h.region, short(h.path)) for h in shown]
+    show_table(title, ("label", "patient", "id", "slice", "lesion", "path"), rows)
+    if len(shown) < len(hits):
+        print("\n--json and --csv give them all.")
+
+
+def _show_hidden(hidden: "Hidden") -> None:
+    print()
+    if hidden.own_patient:
+        cases = counted(hidden.own_patient, "hit")
+        print(f"Hid {cases} of the query's own patient; --include-same-patient shows them.")
+    if hidden.per_patient:
+        cases = counted(hidden.per_patient, "more hit")
+        print(f"Hid {cases} of the patients above; --per-patient 0 shows them.")
 
 
 def _show_routing(routing: "Routing") -> None:
@@ -54,7 +81,8 @@ def _show_regions(hits: "Sequence[Hit]") -> None:
 def _show_differential(differential: "Sequence[Likely]") -> None:
     likely = []
     for one in differential:
-        chance = "too few patients" if one.probability is None else f"{one.probability:.0%}"
+        chance = "too few to say" if one.probability is None else f"{one.probability:.0%}"
         likely.append((one.label, chance, one.patients, one.example.id))
     title = "\nDifferential, given this collection's mix of labels"
-    show_table(title, ("label", "probability", "patients", "most similar"), likely)
+    backers = "patients" if any(one.example.patient for one in differential) else "cases"
+    show_table(title, ("label", "probability", backers, "most similar"), likely)

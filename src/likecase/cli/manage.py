@@ -205,7 +205,7 @@ def export(
     ] = None,
 ) -> None:
     """Write what a collection holds in open formats."""
-    from likecase.results.hits import inert
+    from likecase.results.rows import inert
 
     if not (cases or vectors or regions):
         raise UsageError("Name a file for --cases, --vectors or --regions.")

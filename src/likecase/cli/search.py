@@ -16,42 +16,24 @@ from likecase.cli.options import (
     Encoding,
     Folder,
     Json,
-    Learned,
-    Like,
-    SamePatient,
-    Unlike,
     check_outputs,
     exit_if,
     numbers,
     table_input,
 )
+from likecase.cli.search_options import typed_options, with_search_options
 from likecase.errors import UsageError
 from likecase.progress import notify
 
 
+@with_search_options
 def search(
     folder: Folder,
     query: Annotated[
         str | None,
         Argument(metavar="[QUERY]", help="A case's id, an image, a series, or a manifest."),
     ] = None,
-    k: Annotated[int, Option("-k", metavar="N", help="How many hits.")] = 10,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="By default the first one held.")
-    ] = None,
-    learned: Learned = False,
-    topic: Annotated[
-        str | None, Option(metavar="NAME", help="A trained topic, or auto to route the query.")
-    ] = None,
-    route: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="A level for --topic auto, the broadest first."),
-    ] = None,
-    like: Like = None,
-    unlike: Unlike = None,
-    suggest: Annotated[
-        bool, Option("--suggest", help="List the cases whose judgement would teach the most.")
-    ] = False,
+    *,
     box: Box = None,
     point: Annotated[
         str | None,
@@ -68,13 +50,6 @@ def search(
     mask_value: Annotated[
         int | None, Option(metavar="N", help="Only this value, segment or ROI of the mask.")
     ] = None,
-    where: Annotated[
-        list[str] | None, Option(metavar="CONDITION", help="Search only these cases.")
-    ] = None,
-    per_patient: Annotated[
-        int, Option(metavar="N", help="Most hits from one patient; 0 for any.")
-    ] = 1,
-    include_same_patient: SamePatient = False,
     columns: Columns = None,
     encoding: Encoding = None,
     as_json: Json = False,
@@ -84,8 +59,9 @@ def search(
     sheet: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw the query and its hits.")
     ] = None,
+    **flags: Any,
 ) -> None:
-    """Find the cases most like a query."""
+    """Find the cases most like a query, or list those that meet conditions."""
     from likecase.results.hits import write_csv
     from likecase.results.sheets import save_sheet
     from likecase.sources.gathering import is_tabular
@@ -93,20 +69,8 @@ def search(
     check_outputs([query], csv, sheet)
     if mask_value is not None and mask is None:
         raise UsageError("--mask-value goes with --mask.")
+    options = typed_options(flags)
     with likecase.Collection(folder) as collection:
-        rules: likecase.SearchOptions = {
-            "k": k,
-            "method": method,
-            "learned": learned,
-            "topic": topic,
-            "route": route or (),
-            "like": like or (),
-            "unlike": unlike or (),
-            "suggest": suggest,
-            "where": where,
-            "per_patient": per_patient,
-            "include_same_patient": include_same_patient,
-        }
         marks: dict[str, Any] = {
             "box": numbers(box),
             "slice": slice,
@@ -120,11 +84,11 @@ def search(
         is_marked = (box, point, slice, mask) != (None,) * 4
         found: Iterable[likecase.Hits]
         if query is None:
-            found = [collection.search(None, **marks, **rules)]
+            found = [collection.search(None, **marks, **options)]
         elif not is_tabular(query):
             found = list(
                 collection.search_many(
-                    likecase.Entry(query, **marks) if is_marked else query, **rules
+                    likecase.Entry(query, **marks) if is_marked else query, **options
                 )
             )
             if all(hits.error for hits in found):
@@ -133,7 +97,7 @@ def search(
             raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
         else:
             manifest = table_input(query, columns, encoding) if columns or encoding else query
-            found = collection.search_many(manifest, **rules)
+            found = collection.search_many(manifest, **options)
         answers, failed = [], False
         for hits in found:
             if as_json:

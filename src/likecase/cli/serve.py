@@ -41,7 +41,7 @@ def serve(
     if token := os.environ.get("LIKECASE_TOKEN"):
         settings = replace(settings, token=token)
     with likecase.Collection(folder) as collection:
-        cases = len(collection.store.cases)
+        cases = collection.info()["cases"]
         with listen(port) as listener:
             address = public_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
             link = f"{address.rstrip('/')}/?token={settings.token}"

@@ -47,7 +47,7 @@ def train(
 @app.command("list")
 def list_all(folder: Folder, as_json: Json = False) -> None:
     """List the topics, grouped by the features that they chose."""
-    from likecase.searching.topics import groups
+    from likecase.searching.topics.saved import groups
 
     with likecase.Collection(folder) as collection:
         topics = collection.topics.all()

@@ -55,11 +55,12 @@ def read_queries(
             _check_kind(entry, query, methods)
             id = f"query-{row}"
             patient = patients.setdefault(query.patient or row, len(patients))
-            excluded = query.itself + ([] if include_same_patient else query.relatives)
+            excluded = query.itself + query.copies
+            excluded += [] if include_same_patient else query.relatives
             number = query.record.number if query.record else 0
             image = _described(entry, query.item, methods) if query.item else None
             found.queries.append(LabelledQuery(id, labels, patient, excluded, number, image))
-            found.indexed += query.itself if query.record else []
+            found.indexed += _same_case(store, query)
             found.with_patient_id |= {id} if query.patient else set()
     return found
 
@@ -78,6 +79,13 @@ class _Spellings:
     def _spelt(self, label: str) -> str:
         alike = self._known.get(folded(label), [label])
         return label if label in alike else alike[0]
+
+
+def _same_case(store: Store, query: Query) -> list[int]:
+    """The stored cases that a query is: itself, and any file with the same pixels and lesion."""
+    content = query.item.content() if query.item else query.record and query.record.content
+    copies = [one.number for one in store.cases.numbered(query.copies) if one.content == content]
+    return (query.itself if query.record else []) + copies
 
 
 def _check_kind(entry: Entry, query: Query, methods: Sequence[Method]) -> None:

@@ -1,49 +1,103 @@
-"""Rank a gallery for each of its queries."""
+"""Run the search's own ranker on a gallery, for each of its queries."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import IntArray
+from likecase.arrays import Array, FloatArray, IntArray
 from likecase.evaluation.gallery import Gallery, Prediction
 from likecase.evaluation.protocols import LabelledQuery
 from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
-from likecase.ranking.label_prediction import FEWEST_PATIENTS
-from likecase.ranking.learned import LabelRanker
-from likecase.ranking.neighbours import best_among
+from likecase.pipeline.fitting import Fitter
+from likecase.pipeline.method import Method
+from likecase.searching.by_labels import LabelModel, LabelScoring
+from likecase.searching.copies import CachingCopyFinder
+from likecase.searching.index import Candidates, ExactIndex, Index
+from likecase.searching.queries import resolve
+from likecase.searching.ranker import rank, with_region_search
+from likecase.searching.request import EncodedQuery, Request
+from likecase.searching.scoring import PlainScoring
+from likecase.store.cases import CaseSet
+from likecase.store.columns import Column
 from likecase.store.store import Store
 
+BATCH_SCORES = 2**24
+"""How many scores of queries against cases are computed at once."""
 
-def rankings(
-    store: Store, gallery: Gallery, space: Embeddings, scored_labels: Sequence[str] | None
-) -> Iterator[tuple[LabelledQuery, IntArray, Prediction | None]]:
-    """Each query's full ranking, as places in the gallery, and its prediction if learned."""
-    cases, method = gallery.cases, space.method
-    key, names = method.features_key, gallery.labels.names
-    learner = None
-    if scored_labels is not None and len(names) > 1:
-        learner = LabelRanker(
-            space.points, cases.labels, cases.patients, method.ranking.label_metric
-        )
-    code_of = {name: code for code, name in enumerate(names)}
-    scored = [code_of.get(name, -1) for name in scored_labels or ()]
-    size = min(512, max(1, 2**24 // len(cases))) if space.is_flat else 16
-    for batch in batched(gallery.queries, size):
-        stored = iter(store.descriptors(key, [q.number for q in batch if not q.image]))
-        descriptors = [q.image.descriptors[key] if q.image else next(stored) for q in batch]
-        queries = Embeddings.of(method, space.model, descriptors)
-        for n, (query, scores) in enumerate(zip(batch, space.scores(queries), strict=True)):
-            excluded, prediction = np.isin(cases.numbers, query.excluded), None
-            if learner:
-                chances = learner.probabilities(queries.points[n], excluded)
-                scores = learner.scores(queries.points[n], chances, scores, excluded)
-                best = int(chances.argmax())
-                is_backed = learner.patients_with(best, excluded) >= FEWEST_PATIENTS
-                stated = float(chances[best]) if is_backed else None
-                prediction = Prediction(names[best], stated, np.append(chances, 0)[scored])
+
+def fitted_index(store: Store, fitter: Fitter, method: Method, cases: CaseSet) -> ExactIndex:
+    """An index of these cases, under a model that was fitted for the experiment."""
+    embeddings = fitter.embeddings(method, cases.numbers)
+    return ExactIndex(store, Candidates(cases.numbers, embeddings, cases.patients))
+
+
+@dataclass(frozen=True)
+class GalleryRanker:
+    """What the rankings of one evaluation share."""
+
+    store: Store
+    find_copies: CachingCopyFinder
+    labels: Column | None
+    """The labels to learn from. None for the plain ranking."""
+    scored_labels: Sequence[str]
+    """Those whose probabilities a prediction keeps."""
+
+    def rankings(
+        self, gallery: Gallery, fitter: Fitter, method: Method
+    ) -> Iterator[tuple[LabelledQuery, IntArray, Prediction | None]]:
+        """Each query's full ranking, as places in the gallery, and its prediction if it learns."""
+        index, names = fitted_index(self.store, fitter, method, gallery.cases), gallery.labels.names
+        # A rare label may lie wholly in the querying fold, which leaves the others one to learn.
+        model = LabelModel(index, self.labels) if self.labels and len(names) > 1 else None
+        code_of = {name: code for code, name in enumerate(names)}
+        kept = [code_of.get(name, len(names)) for name in self.scored_labels]
+        for query, request in self._requests(index, gallery.queries):
+            if model:
+                scoring = LabelScoring(request, model)
+                label, stated, _ = scoring.likely[0]
+                prediction = Prediction(label, stated, np.append(scoring.probabilities, 0)[kept])
+                yield query, rank(request, scoring, len(gallery.cases)).places, prediction
             else:
-                scores = method.reranked(scores, space.vectors, ~excluded)
-                if scored_labels is not None:
-                    prediction = Prediction(names[0], None, np.array([1.0, 0.0])[scored])
-            yield query, best_among(scores, ~excluded, len(cases)), prediction
+                order = rank(request, PlainScoring(request), len(gallery.cases)).places
+                only_label = Prediction(names[0], None, np.equal(kept, 0).astype(float))
+                yield query, order, only_label if self.labels else None
+
+    def _requests(
+        self, index: Index, queries: Sequence[LabelledQuery]
+    ) -> Iterator[tuple[LabelledQuery, Request]]:
+        """The queries as the ranker takes them, encoded and scored in batches."""
+        method, cases = index.method, index.training_sample().embeddings
+        size = min(512, max(1, BATCH_SCORES // len(index.numbers))) if cases.is_flat else 16
+        for batch in batched(queries, size):
+            descriptors = [self._descriptors(query, method) for query in batch]
+            embeddings = Embeddings.of(method, index.model, descriptors)
+            for n, (query, scores) in enumerate(zip(batch, cases.scores(embeddings), strict=True)):
+                encoded = EncodedQuery(descriptors[n], embeddings.only(n), self._fingerprint(query))
+                yield query, self._request(index, query, encoded, scores)
+
+    def _request(
+        self, index: Index, query: LabelledQuery, encoded: EncodedQuery, scores: FloatArray
+    ) -> Request:
+        request = Request(
+            index=index,
+            query=encoded,
+            eligible=index.has & ~index.mask(query.excluded),
+            find_copies=self.find_copies,
+            own=query.excluded,
+            batch_scores=scores,
+        )
+        if query.image and query.image.marked_entry and index.is_unmarked.any():
+            return with_region_search(request, resolve(self.store, query.image.marked_entry))
+        return request
+
+    def _descriptors(self, query: LabelledQuery, method: Method) -> Array:
+        if query.image:
+            return query.image.descriptors[method.features_key]
+        return self.store.descriptors(method.features_key, [query.number])[0]
+
+    def _fingerprint(self, query: LabelledQuery) -> Array:
+        return (
+            query.image.fingerprint if query.image else self.store.fingerprints([query.number])[0]
+        )

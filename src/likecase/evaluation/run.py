@@ -13,7 +13,6 @@ from likecase.arrays import FloatArray
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.gallery import Gallery, Outcome
 from likecase.evaluation.manifest_queries import ManifestQueries, read_queries
-from likecase.evaluation.material import CollectionOrFolder, open_testbed
 from likecase.evaluation.protocols import (
     LabelledQuery,
     Split,
@@ -21,18 +20,21 @@ from likecase.evaluation.protocols import (
     check_protocol,
     leave_one_out,
 )
-from likecase.evaluation.rankings import rankings
+from likecase.evaluation.rankings import GalleryRanker
 from likecase.evaluation.results import Evaluation
+from likecase.evaluation.testbed import CollectionOrFolder, open_testbed
 from likecase.evaluation.trec import TrecFiles
 from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify, progress
+from likecase.searching.copies import CachingCopyFinder
 from likecase.searching.queries import expanded
 from likecase.settings import Settings
 from likecase.sources.gathering import queries_in
 from likecase.sources.tables.columns import column_name
 from likecase.sources.tables.options import TableInput
 from likecase.store.cases import CaseSet
+from likecase.store.columns import Column
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
@@ -92,7 +94,7 @@ def evaluate(
             unit = column_name(folds or ("patient" if with_patient_id else "image"))
             name = f"{len(splits)} folds by {unit}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
-        scored = _score(store, splits, chosen, ids, files, learned=learned)
+        scored = _score(store, splits, chosen, ids, files, cases if learned else None)
     labelled = cases[cases.labels.astype(bool)]
     return Evaluation(
         protocol=name + ("; learned from labels" if learned else ""),
@@ -102,7 +104,7 @@ def evaluate(
         with_patient_id=with_patient_id,
         outcomes=scored.outcomes,
         baselines=scored.baselines,
-        scored_labels=scored.labels or [],
+        scored_labels=scored.labels,
         cases={
             number: (ids[number], labels)
             for number, labels in zip(labelled.numbers.tolist(), labelled.labels, strict=True)
@@ -116,13 +118,18 @@ class _Scored(NamedTuple):
     queries: list[LabelledQuery]
     outcomes: dict[str, list[Outcome]]
     baselines: dict[str, FloatArray]
-    labels: list[str] | None
+    labels: list[str]
     """Under `learned`, the labels whose probabilities the outcomes keep."""
 
 
 def _ids(store: Store, cases: CaseSet) -> dict[int, str]:
     ids = store.cases.ids().at(cases.numbers)
     return dict(zip(cases.numbers.tolist(), ids, strict=True))
+
+
+def _label_column(store: Store, cases: CaseSet) -> Column:
+    cells = zip(cases.numbers.tolist(), cases.labels, strict=True)
+    return Column.of({number: cell for number, cell in cells if cell}, store.cases.span)
 
 
 def _held_out(cases: CaseSet, manifest: ManifestQueries) -> Split:
@@ -141,10 +148,12 @@ def _score(
     methods: Sequence[Method],
     ids: Mapping[int, str],
     files: TrecFiles | None,
-    *,
-    learned: bool,
+    learn_from: CaseSet | None,
 ) -> _Scored:
-    """Fit each method on each split, and measure its ranking for each query."""
+    """Fit each method on each split, and measure its ranking for each query.
+
+    `learn_from` has the labels for a learned ranking. Each split learns from its own cases alone.
+    """
     galleries = [Gallery(split) for split in splits]
     queries = [query for gallery in galleries for query in gallery.queries]
     if not queries:
@@ -154,7 +163,9 @@ def _score(
     if unscored := sum(len(split.queries) for split in splits) - len(queries):
         notify(f"Did not score {counted(unscored, 'case')} whose label no ranked case has.")
     counts = Counter(label for query in queries for label in query.labels)
-    labels = [label for label, _ in counts.most_common(MOST_SCORED_LABELS)] if learned else None
+    labels = [label for label, _ in counts.most_common(MOST_SCORED_LABELS)] if learn_from else []
+    column = _label_column(store, learn_from) if learn_from else None
+    ranker = GalleryRanker(store, CachingCopyFinder(store), column, labels)
 
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     baselines: dict[str, list[FloatArray]] = defaultdict(list)
@@ -164,7 +175,7 @@ def _score(
                 continue
             fitter = Fitter(store, split.cases)
             for method in methods:
-                for outcome in _outcomes(store, gallery, fitter, method, labels, ids, files):
+                for outcome in _outcomes(ranker, gallery, fitter, method, ids, files):
                     outcomes[method.name].append(outcome)
                     advance(1)
             for name, rows in gallery.baselines().items():
@@ -174,17 +185,15 @@ def _score(
 
 
 def _outcomes(
-    store: Store,
+    ranker: GalleryRanker,
     gallery: Gallery,
     fitter: Fitter,
     method: Method,
-    scored_labels: Sequence[str] | None,
     ids: Mapping[int, str],
     files: TrecFiles | None,
 ) -> Iterator[Outcome]:
-    embeddings = fitter.space(method, gallery.cases.numbers)
     gallery_ids = np.array([ids[number] for number in gallery.cases.numbers.tolist()], object)
-    for query, order, prediction in rankings(store, gallery, embeddings, scored_labels):
+    for query, order, prediction in ranker.rankings(gallery, fitter, method):
         gains = gallery.gains(query, order)
         if files:
             files.add(method.name, query.id, gallery_ids[order].tolist(), gains.tolist())

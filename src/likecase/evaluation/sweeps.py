@@ -13,9 +13,9 @@ import numpy as np
 
 from likecase.arrays import FloatArray
 from likecase.errors import UsageError
-from likecase.evaluation.material import CollectionOrFolder, open_testbed
 from likecase.evaluation.protocols import check_protocol
 from likecase.evaluation.statistics import intervals
+from likecase.evaluation.testbed import CollectionOrFolder, open_testbed
 from likecase.evaluation.trials import Trials, run_trials
 from likecase.pipeline.method import Method, configured
 

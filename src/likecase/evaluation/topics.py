@@ -10,20 +10,20 @@ import numpy as np
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.figures import Figures
-from likecase.evaluation.material import CollectionOrFolder, open_testbed
 from likecase.evaluation.metrics import (
     CURVE_RECALLS,
     average_precision,
     precision_by_recall,
     relevant_ranks,
 )
+from likecase.evaluation.testbed import CollectionOrFolder, open_testbed
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method
 from likecase.progress import progress
 from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.neighbours import best_among
-from likecase.searching.topic_learning import NONE, Examples, LearntTopic
+from likecase.searching.topics.model import NO_CASES, Examples, TopicModel
 from likecase.settings import Settings
 from likecase.store.cases import CaseSet
 
@@ -67,7 +67,7 @@ def evaluate_topics(
         has_patients = bool(testbed.has_patient_id(cases).any())
         # Fitted on all cases without their labels, as they are when a user trains a topic.
         fitter = Fitter(testbed.store, cases)
-        runs = {method.name: [fitter.space(method, cases.numbers)] for method in chosen}
+        runs = {method.name: [fitter.embeddings(method, cases.numbers)] for method in chosen}
     if len(runs) > 1:
         runs[TOGETHER] = [embeddings for [embeddings] in runs.values()]
     topics = _topics(cases)
@@ -112,9 +112,13 @@ def _topic_scores(
 ) -> Iterator[tuple[str, FloatArray, FloatArray]]:
     """Each run's scores for one topic: trained against its rivals, and trained alone."""
     for run, embeddings in runs.items():
-        against = LearntTopic(embeddings, Examples(members, NONE, rivals), patients)
-        alone = LearntTopic(embeddings, Examples(members, NONE), patients)
-        yield run, against.of(embeddings, members, NONE), alone.of(embeddings, members, NONE)
+        against = TopicModel(embeddings, Examples(members, NO_CASES, rivals), patients)
+        alone = TopicModel(embeddings, Examples(members, NO_CASES), patients)
+        yield (
+            run,
+            against.scores(embeddings, members, NO_CASES),
+            alone.scores(embeddings, members, NO_CASES),
+        )
         if run != TOGETHER:
             single = embeddings[0].scores_of(embeddings[0].only(members[0]))
             yield run + ONE_EXAMPLE, single, single

@@ -10,7 +10,7 @@ import numpy as np
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.encoding.recounting import Recounter
 from likecase.errors import LikecaseError
-from likecase.evaluation.material import Testbed
+from likecase.evaluation.testbed import Testbed
 from likecase.parallel import threaded
 from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method

@@ -53,7 +53,7 @@ class Fitter:
             self._trainings[key] = training
         return self._trainings[key]
 
-    def space(self, method: Method, numbers: IntArray) -> Embeddings:
+    def embeddings(self, method: Method, numbers: IntArray) -> Embeddings:
         """The embeddings of these cases under the model that is fitted here."""
         pages = encoded(self._store, method, self(method), numbers)
         return Embeddings.joined([embeddings for _, embeddings in pages])

@@ -11,7 +11,7 @@ from likecase.pipeline.fitting import Fitter, encoded
 from likecase.pipeline.method import Method
 from likecase.pipeline.quantising import is_quantised, store_sketches
 from likecase.progress import notify, progress
-from likecase.ranking.out_of_distribution import familiar_from, unit_descriptors
+from likecase.ranking.out_of_distribution import least_usual_likeness, unit_descriptors
 from likecase.store.methods import HeldMethod
 from likecase.store.store import Store
 
@@ -110,7 +110,7 @@ def _fit(store: Store, fitter: Fitter, method: Method, cases: int, interim: bool
         members = fitter.sample(method).numbers if model and "is_pooled" not in model else ()
         if method.features.is_embedding:
             directions = unit_descriptors(training.descriptors)
-            model["familiar"] = np.array(familiar_from(directions, training.patients))
+            model["familiar"] = np.array(least_usual_likeness(directions, training.patients))
         store.methods.save(replace(method.to_held(cases), is_interim=interim), model, members)
 
 

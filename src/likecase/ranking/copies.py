@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from likecase.arrays import ByteArray, FloatArray, IntArray
-from likecase.cases.fingerprint import signatures
+from likecase.arrays import FloatArray, IntArray
 
 NEAR_COPY = 0.98
 """The likeness from which one picture counts as a copy of another."""
@@ -14,11 +13,11 @@ WORN_COPY = 0.88
 STANDS_OUT = 3
 
 
-def copies_among(fingerprints: ByteArray, query: ByteArray) -> tuple[IntArray, FloatArray]:
-    """The places of the query's copies, the closest first, and their likeness to it."""
-    both = signatures(np.vstack([query, fingerprints]))
-    likeness = np.minimum(both[1:] @ both[0], 1)
+def copies_among(cases: FloatArray, query: FloatArray) -> tuple[IntArray, FloatArray]:
+    """From signatures: the places of the query's copies, the closest first, and their likeness."""
+    likeness = np.minimum(cases @ query, 1)
     order = np.argsort(-likeness, kind="stable")
-    outstanding = 1 - (1 - likeness[order[:10][-1]]) / STANDS_OUT
+    tenth_distance = 1 - likeness[order[:10][-1]]
+    outstanding = 1 - tenth_distance / STANDS_OUT
     found = order[likeness[order] >= np.clip(outstanding, WORN_COPY, NEAR_COPY)]
     return found, likeness[found]

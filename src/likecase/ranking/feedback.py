@@ -15,16 +15,20 @@ Views = Mapping[str, FloatArray]
 Weights = Mapping[str, float]
 
 NOISE = 0.5
+"""The variance of a judgement about the true relevance."""
+
 UNLIKED = -0.15
 """Below the 0 of a case like nothing judged, so that unlikes alone still give an order."""
 
 QUERY = 0.1
 """The relevance expected of the best plain hits. It is small, since a like says far more."""
 
-POOL = 400
+MOST_DOUBTFUL = 400
+"""Suggestions are picked among so many cases whose relevance is nearest to a half."""
+
 BLOCK = 1024
-SHARE = 8 * BLOCK
-"""Of the points, for one core at a time."""
+THREAD_BLOCK = 8 * BLOCK
+"""How many points one thread scores at a time."""
 
 
 class Likeness:
@@ -44,24 +48,23 @@ class Likeness:
 
     def summed(self, points: Views, coefficients: FloatArray) -> FloatArray:
         """Each point's weighted sum over the examples, in blocks that stay in the cache."""
-        total, coefficients = (
-            np.zeros(len(points[self._parts[0][0]])),
-            coefficients.astype(np.float32),
-        )
+        total = np.zeros(len(points[self._parts[0][0]]))
+        coefficients = coefficients.astype(np.float32)
 
         def add(start: int) -> None:
-            for at in range(start, min(start + SHARE, len(total)), BLOCK):
+            for at in range(start, min(start + THREAD_BLOCK, len(total)), BLOCK):
                 for name, share, kernel in self._parts:
                     total[at : at + BLOCK] += share * (
                         kernel(points[name][at : at + BLOCK]) @ coefficients
                     )
 
-        starts = range(0, len(total), SHARE)
+        starts = range(0, len(total), THREAD_BLOCK)
         list(threaded(add, starts) if len(starts) > 1 else map(add, starts))
         return total
 
 
 def rows(views: Views, places: IntArray) -> Views:
+    """The cases at these places, in every view."""
     return {name: view[places] for name, view in views.items()}
 
 
@@ -76,7 +79,10 @@ class Relevance:
         unliked: IntArray,
         weights: Weights | None = None,
     ) -> None:
-        """Of cases in random order, the judged among them. Without a query, `plain` is None."""
+        """Learn from cases in random order, among which are the `liked` and `unliked` places.
+
+        Without a query, `plain` is None.
+        """
         self._views, self._weights, self._expected = views, weights, _expectation(plain)
         judged = np.concatenate([liked, unliked]).astype(int)
         self._judged = rows(views, judged)
@@ -88,7 +94,7 @@ class Relevance:
         self._coefficients = np.linalg.solve(self._noisy, surprise)
 
     def __call__(self, plain: FloatArray | None, views: Views) -> FloatArray:
-        """Of any cases."""
+        """The relevance of any cases, from their plain scores and their views."""
         learnt = self._likeness.summed(views, self._coefficients)
         return learnt if plain is None else learnt + self._expected(plain)
 
@@ -97,25 +103,28 @@ class Relevance:
     ) -> IntArray:
         """The `free` cases whose judgement would most reduce the variance of the doubtful ones."""
         relevance = self(plain, views)
-        pool = best_among(-np.abs(relevance - 0.5), free, max(POOL, count))
-        chance = relevance[pool].clip(0.01, 0.99)
-        doubt, points = (chance * (1 - chance)) ** 2, rows(views, pool)
+        doubtful = best_among(-np.abs(relevance - 0.5), free, max(MOST_DOUBTFUL, count))
+        chance = relevance[doubtful].clip(0.01, 0.99)
+        weight, points = (chance * (1 - chance)) ** 2, rows(views, doubtful)
         across = self._likeness(points)
         covariance = Likeness(self._views, points, self._weights)(points)
         covariance = covariance - across @ np.linalg.solve(self._noisy, across.T)
         chosen: list[int] = []
-        for _ in range(min(count, len(pool))):
+        for _ in range(min(count, len(doubtful))):
             variance = covariance.diagonal() + NOISE
-            gain = doubt @ covariance**2 / variance
+            gain = weight @ covariance**2 / variance
             gain[chosen] = -1
             chosen.append(pick := int(gain.argmax()))
             # The variance that is left does not depend on the answer, so a page can be planned.
             covariance -= np.outer(covariance[pick], covariance[pick] / variance[pick])
-        return pool[chosen]
+        return doubtful[chosen]
 
 
 def _expectation(plain: FloatArray | None) -> Callable[[FloatArray], FloatArray]:
-    """Methods score on different scales, and a query's own copy stands far above the rest."""
+    """What turns plain scores into the relevance expected before any judgement.
+
+    The scale is set by the third best score, since a query's copy stands far above the rest.
+    """
     held = np.zeros(0) if plain is None else plain[np.isfinite(plain)].astype(np.float64)
     if not len(held) or held.min() == held.max():
         return np.zeros_like

@@ -15,6 +15,9 @@ from likecase.ranking.protocol import Metric
 APPEARANCE = 1e-3
 """The weight of the plain score, which only orders cases that are equally likely."""
 
+OVERLAP = 0.05
+"""The weight of how many labels would be shared, beside the chance that any is."""
+
 METRIC_FOLDS = 5
 
 
@@ -68,8 +71,8 @@ class LabelRanker:
         else:
             completed = self._prediction.completed(excluded)
         is_exclusive = self._prediction.predictor(excluded).is_exclusive
-        chance = chance_of_sharing(probabilities, completed, is_exclusive=is_exclusive)
-        return (chance + APPEARANCE * plain) / (1 + APPEARANCE)
+        agreement = label_agreement(probabilities, completed, is_exclusive=is_exclusive)
+        return (agreement + APPEARANCE * plain) / (1 + APPEARANCE)
 
     def _metric_scores(
         self, point: FloatArray, excluded: BoolArray, others: OtherCases | None
@@ -90,14 +93,17 @@ class LabelRanker:
         return projection, self._points @ projection
 
 
-def chance_of_sharing(query: FloatArray, cases: Completed, *, is_exclusive: bool) -> FloatArray:
-    """The chance that each case shares a label with a query of these label probabilities."""
+def label_agreement(query: FloatArray, cases: Completed, *, is_exclusive: bool) -> FloatArray:
+    """The chance that each case shares a label with a query of these label probabilities.
+
+    Among cases that are all but sure to share one, those that would share more come first.
+    """
     of_own_labels = np.append(query, 0)[cases.known.codes]
     unlabelled = ~cases.known.is_labelled
+    shared = of_own_labels.sum(1)
+    shared[unlabelled] = cases.predicted @ query
     if is_exclusive:
-        chance = of_own_labels.sum(1)
-        chance[unlabelled] = cases.predicted @ query
-    else:
-        chance = 1 - (1 - of_own_labels).prod(1)
-        chance[unlabelled] = 1 - (1 - cases.predicted * query).prod(1)
-    return np.asarray(chance)
+        return np.asarray(shared)
+    chance = 1 - (1 - of_own_labels).prod(1)
+    chance[unlabelled] = 1 - (1 - cases.predicted * query).prod(1)
+    return np.asarray((1 - OVERLAP) * chance + OVERLAP * shared / max(query.sum(), 1))

@@ -10,11 +10,11 @@ FALSE_ALARMS = 0.01
 
 
 def unit_descriptors(descriptors: Sequence[Array]) -> FloatArray:
-    """Unit vectors with nothing fitted, so that held cases and negatives are measured alike."""
+    """Unit vectors with nothing fitted, so that held cases and queries are measured alike."""
     return unit_blocks(np.array(descriptors, np.float32))
 
 
-def familiar_from(cases: FloatArray, patients: IntArray) -> float:
+def least_usual_likeness(cases: FloatArray, patients: IntArray) -> float:
     """The likeness to their nearest other patient that nearly all of these cases reach."""
     likeness = cases @ cases.T
     likeness[patients[:, None] == patients] = -1

@@ -11,11 +11,11 @@ from likecase.arrays import FloatArray, unit
 
 WHITENING = 0.5
 STEPS = 3
-"""The places a patch at which a window is tried."""
+"""At how many places within each patch a window is tried."""
 
 
 def whitener(maps: FloatArray) -> Callable[[FloatArray], FloatArray]:
-    """To unit tokens in which what all of these pictures share counts for less."""
+    """A function that gives unit tokens, in which what all these pictures share counts for less."""
     tokens = maps.reshape(-1, maps.shape[-1])
     mean = tokens.mean(0)
     variances, axes = np.linalg.eigh((tokens - mean).T @ (tokens - mean))
@@ -24,7 +24,7 @@ def whitener(maps: FloatArray) -> Callable[[FloatArray], FloatArray]:
 
 
 def template(tokens: FloatArray, box: FloatArray, surround: float = 0) -> FloatArray:
-    """What lies in the box, less a share of what lies around it, which would match anatomy."""
+    """The mean token in a box, less a share of the mean around it, which would match anatomy."""
     grid, centre = len(tokens), box[:2] + box[2:] / 2
 
     def weights(size: FloatArray) -> FloatArray:

@@ -1,7 +1,5 @@
 """Topics: relevance feedback that chooses its own views, and needs no negative examples."""
 
-from collections.abc import Callable, Mapping
-
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
@@ -34,7 +32,7 @@ MEMBER = 0.75
 def training_cases(
     count: int, positives: IntArray, negatives: IntArray
 ) -> tuple[IntArray, IntArray, IntArray]:
-    """Positives, negatives, and other cases that make up for a lack of negatives.
+    """The positives and negatives to learn from, and random cases in place of lacking negatives.
 
     Neither the order of the examples nor repeats matter, and a case given as both is a positive.
     """
@@ -48,7 +46,9 @@ def training_cases(
     return liked, unliked, others[: MOST_EXAMPLES - len(unliked)]
 
 
-class Topic:
+class TopicRegression:
+    """Gaussian process regression from a topic's examples, over the views that find them best."""
+
     def __init__(
         self,
         views: Views,
@@ -65,24 +65,24 @@ class Topic:
         """
         count = len(next(iter(views.values())))
         liked, unliked, others = training_cases(count, positives, negatives)
-        owners = liked if patients is None else patients[liked]
+        their_patients = liked if patients is None else patients[liked]
         points = rows(views, np.concatenate([liked, unliked, others]))
-        self.weights = _chosen(views, points, owners, prior or {})
+        self.weights = _view_weights(views, points, their_patients, prior or {})
         """The share of each view that the topic uses, the largest first."""
 
         gram = Likeness(views, points, self.weights)(points)
         place = np.arange(len(gram))
-        stand_in = place >= len(liked) + len(unliked)
-        kept, noise = place, np.where(stand_in, DOUBT * max(1, ENOUGH / len(liked)), NOISE)
+        is_random = place >= len(liked) + len(unliked)
+        kept, noise = place, np.where(is_random, DOUBT * max(1, ENOUGH / len(liked)), NOISE)
         if doubtful is not None:
             noise[len(liked) + np.flatnonzero(np.isin(unliked, doubtful))] = DOUBT
-        if len(set(owners)) > 1 and len(others):
-            own, rest = _left_out(gram[:, : len(liked)], owners)
+        if len(set(their_patients)) > 1 and len(others):
+            own, rest = _left_out(gram[:, : len(liked)], their_patients)
             typical = rest.mean(1)[len(unliked) :] >= np.median(own)
-            noise[stand_in] += CROWDING * typical.mean()
+            noise[is_random] += CROWDING * typical.mean()
             # So many look like members only when the topic is a large part of the collection.
             if typical.mean() > BROAD:
-                kept = np.delete(place, place[stand_in][typical])
+                kept = np.delete(place, place[is_random][typical])
         noise = noise[kept]
         inverse = np.linalg.inv(gram[np.ix_(kept, kept)] + np.diag(noise))
         self._coefficients = inverse[:, : len(liked)].sum(1)
@@ -102,39 +102,30 @@ class Topic:
         return bool(np.median(self(points)) >= self.threshold)
 
 
-def two_steps(
-    known: Views, query: Views, weights: Weights
-) -> Callable[[BoolArray, Views], FloatArray]:
-    """What puts members first, and each part by likeness to the query, which has a point a view."""
-    likeness = Likeness(known, {name: query[name].reshape(1, -1) for name in weights}, weights)
-    return lambda members, views: (members + likeness.summed(views, np.ones(1)).clip(0, 1)) / 2
+def members_first(is_member: BoolArray, likeness: Likeness, points: Views) -> FloatArray:
+    """Scores that put a topic's members first, and order both parts by `likeness` to one query."""
+    return np.asarray((is_member + likeness.summed(points, np.ones(1)).clip(0, 1)) / 2)
 
 
-def grouped(topics: Mapping[str, Weights]) -> dict[tuple[str, ...], list[str]]:
-    """Sets of views → the topics that chose them."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name in sorted(topics):
-        groups.setdefault(tuple(sorted(topics[name])), []).append(name)
-    return groups
-
-
-def _chosen(views: Views, points: Views, owners: IntArray, prior: Weights) -> dict[str, float]:
+def _view_weights(
+    views: Views, points: Views, their_patients: IntArray, prior: Weights
+) -> dict[str, float]:
     """Weigh each view by how far it puts left-out positives, the first points, above the rest."""
     # The fewer the patients, the less their verdict counts against the prior.
-    power = min(CONTRAST, (len(set(owners)) - 1) / 2)
-    examples, merit = rows(points, np.arange(len(owners))), {}
+    power = min(CONTRAST, (len(set(their_patients)) - 1) / 2)
+    examples, merit = rows(points, np.arange(len(their_patients))), {}
     for name in views:
         merit[name] = prior.get(name, 1.0)
-        if power and len(points[name]) > len(owners):
-            own, rest = _left_out(Likeness(views, examples, {name: 1})(points), owners)
+        if power and len(points[name]) > len(their_patients):
+            own, rest = _left_out(Likeness(views, examples, {name: 1})(points), their_patients)
             merit[name] *= max(float(np.sign(own - rest).mean()), 0.01) ** power
     names = sorted(merit, key=lambda name: -merit[name])
     names = [name for name in names if merit[name] >= NEGLIGIBLE * merit[names[0]]]
     return {name: merit[name] / sum(merit[name] for name in names) for name in names}
 
 
-def _left_out(likeness: FloatArray, owners: IntArray) -> tuple[FloatArray, FloatArray]:
+def _left_out(likeness: FloatArray, their_patients: IntArray) -> tuple[FloatArray, FloatArray]:
     """Mean likeness to the positives without each one's patient: its own, and the other points'."""
-    apart = owners[:, None] != owners
+    apart = their_patients[:, None] != their_patients
     means = likeness @ (apart / apart.sum(0))
-    return means.diagonal(), means[len(owners) :]
+    return means.diagonal(), means[len(their_patients) :]

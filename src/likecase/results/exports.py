@@ -2,46 +2,58 @@
 
 from __future__ import annotations
 
-import csv
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecase.cases.case import Kind
+from likecase.cases.case import Case, Kind
+from likecase.cases.record import Record
 from likecase.cases.subject import Subject
 from likecase.errors import LikecaseError, UsageError
 from likecase.features.regional import Regional
 from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
-from likecase.results.hits import Hit, inert
+from likecase.results.rows import MARKS, OWN, case_row, heading_of, write_rows
 from likecase.sources.formats import SPREADSHEET_ENDINGS
-from likecase.sources.tables.columns import LESION, MILLIMETRES
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-MARKS = (*LESION, "z", *MILLIMETRES, "slice", "mask", "mask_value")
-
 
 def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
-    """As a manifest."""
+    """Write all the cases as a manifest."""
     if os.fspath(path).lower().endswith(SPREADSHEET_ENDINGS):
         raise UsageError(f"The cases are written as CSV, so {path} would not open. End it in .csv.")
-    columns = dict.fromkeys(["id", "path", "label", "patient", *store.cases.column_names(), *MARKS])
-    with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        for record in store.cases:
-            row = record.to_case(Hit, rank=0, score=0, cells=record.cells()).to_row()
-            row |= {name: record.columns.get(name) for name in ("rank", "score")}
-            writer.writerow([inert(row.get(name)) for name in columns])
+    study = ["study"] if store.cases.column("study").codes.any() else []
+    own = _own_headings(store)
+    headings = dict.fromkeys(["id", "path", "label", "patient", *study, *own, *MARKS])
+    write_rows(path, headings, map(_row, store.cases))
+
+
+def _row(record: Record) -> dict[str, Any]:
+    """A case's row, with any cell of the user's that the header's own flag overrides."""
+    columns, given = record.columns, record.facts.columns
+    overridden = {OWN + name: cell for name, cell in given.items() if columns[name] != cell}
+    return case_row(record.to_case(Case), record.cells()) | overridden
+
+
+def _own_headings(store: Store) -> list[str]:
+    """The headings of the cases' columns."""
+    cases = store.cases
+    headings = [heading_of(name) for name in cases.column_names() if name != "slice"]
+    # Only the records tell whether a cell in these is the user's, or comes from the image.
+    for name in ("slice", "burned_in"):
+        records = cases.paged(np.flatnonzero(cases.column(name).codes))
+        if any(OWN + name in _row(record) for record in records):
+            headings.append(OWN + name)
+    return headings
 
 
 def write_vectors(store: Store, method: Method, path: str | os.PathLike[str]) -> None:
-    """A row a case, in the manifest's order: a series' mean, and NaN where there is no vector."""
+    """Write a row for each case of the manifest: a series' mean, or NaN for no vector."""
     numbers, held = store.cases.numbers(), store.methods.encoded(method.name)
     if not len(held):
         raise LikecaseError(f"No case has a {method.name} vector.")
@@ -52,12 +64,13 @@ def write_vectors(store: Store, method: Method, path: str | os.PathLike[str]) ->
         for page in batched(zip(numbers, np.isin(numbers, held), strict=True), 256):
             rows = np.full((len(page), width), np.nan, "<f4")
             if own := [number for number, has in page if has]:
-                space = Embeddings(method, {}, *store.methods.vectors(method.name, own))
-                rows[[has for _, has in page]] = space.vectors
+                embeddings = Embeddings(method, {}, *store.methods.vectors(method.name, own))
+                rows[[has for _, has in page]] = embeddings.vectors
             file.write(rows.tobytes())
 
 
 def region_table(store: Store) -> DataFrame:
+    """One row for each subject, with a column for each measure of each region."""
     import pandas
 
     if not len(numbers := store.cases.numbers([Kind.SUBJECT])):

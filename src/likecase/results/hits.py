@@ -2,109 +2,107 @@
 
 from __future__ import annotations
 
-import csv
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
 from likecase.cases.case import Case
+from likecase.cases.json_shape import InJson, InJsonIfSet, JsonShape
 from likecase.cases.picture import outlined
+from likecase.results.rows import case_row, write_rows
 from likecase.results.sheets import Tile, contact_sheet, save_sheet
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-=+@\t\r]")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Case):
-    rank: int
-    score: float
+    """A case that a search has found."""
+
+    rank: InJson[int]
+    score: InJson[float]
     """Higher is more similar."""
-    regions: Mapping[str, Any] | None = field(default=None, hash=False)
+    regions: InJsonIfSet[Mapping[str, Any] | None] = field(default=None, hash=False)
     """For subjects, the regions in which it and the query `agree` and `differ`, with z-scores."""
-    outline: Sequence[float] | None = None
+    outline: InJsonIfSet[Sequence[float] | None] = None
     """If `region` was found by the search: that box as shares of the case's thumbnail."""
     cells: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
-    """Its mark and its own slice, as a manifest gives them."""
-
-    def to_json(self) -> dict[str, Any]:
-        more = {"regions": self.regions, "outline": self.outline and list(self.outline)}
-        given = {key: value for key, value in more.items() if value}
-        return {"rank": self.rank, "score": self.score, **super().to_json(), **given}
+    """Its annotation and its own slice, as a manifest gives them."""
 
     def to_row(self) -> dict[str, Any]:
-        """Flat, under a manifest's column names."""
-        row = self.to_json()
-        row.pop("outline", None)
-        del row["labels"]
-        if self.study == self.study_uid:
-            row.pop("study", None)
-        numbers = row.pop("box", None) or row.pop("point", ())
-        row |= zip(("x", "y", "width", "height"), numbers, strict=False)
-        if self.cells is not None:
-            if "slice" in row and not self.cells["slice"]:
-                # Under `slice`, it would be indexed again as that slice alone.
-                row["best_slice"] = row.pop("slice")
-            row |= {name: cell for name, cell in self.cells.items() if cell and name not in row}
-        columns = row.pop("columns", {})
-        row |= {
-            way: ", ".join(f"{one['region']} {one['measure']}" for one in found)
-            for way, found in row.pop("regions", {}).items()
-        }
-        return row | {name: value for name, value in columns.items() if name not in row}
+        """The hit as one flat row, under a manifest's column names."""
+        row = {"rank": self.rank, "score": self.score, **case_row(self, self.cells)}
+        for way, found in (self.regions or {}).items():
+            row[way] = ", ".join(f"{one['region']} {one['measure']}" for one in found)
+        return row
 
 
 @dataclass(frozen=True)
-class Likely:
+class Likely(JsonShape):
     """One label of a differential."""
 
-    label: str
-    probability: float | None
+    label: InJson[str]
+    probability: InJson[float | None]
     """Given the collection's own mix of labels. None if too few patients have this one."""
-    patients: int
+    patients: InJson[int]
     """How many have it, besides the query's own."""
-    example: Hit
+    example: InJson[Hit]
     """Their case that looks most like the query."""
 
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "example": self.example.to_json()}
-
 
 @dataclass(frozen=True)
-class Turn:
-    level: str
-    label: str
-    confidence: float
+class Turn(JsonShape):
+    """The choice of a label at one level of a route."""
+
+    level: InJson[str]
+    label: InJson[str]
+    confidence: InJson[float]
     """The chance that this label and all before it are right."""
-    patients: int
+    patients: InJson[int]
 
 
 @dataclass(frozen=True)
-class Routing:
-    steps: Sequence[Turn] = ()
+class Routing(JsonShape):
+    """The way that a query took down a hierarchy of labels."""
+
+    steps: InJson[Sequence[Turn]] = ()
     """Empty if the ranking is the plain one."""
-    declined: Turn | None = None
+    declined: InJson[Turn | None] = None
     """The best guess at the level where it was unsure."""
 
 
 @dataclass(frozen=True)
-class Hits(Sequence[Hit]):
-    query: str | None
-    """As it was named. None for a search by examples alone."""
-    hits: Sequence[Hit] = ()
+class Hidden(JsonShape):
+    """How many cases scored as well as a hit, and were left out by each rule about patients."""
+
+    own_patient: InJson[int]
+    """Those of the query's own patient."""
+    per_patient: InJson[int]
+    """Those of patients who had as many hits as are allowed."""
+
+
+@dataclass(frozen=True)
+class Hits(Sequence[Hit], JsonShape):
+    """The answer to one query. Its JSON is what `likecase search --json` prints."""
+
+    query: InJson[str | None]
+    """As it was named. None for a search by examples or conditions alone."""
+    hits: InJson[Sequence[Hit]] = ()
     method: str | None = None
-    topic: str | None = None
-    routing: Routing | None = None
-    unfamiliar: bool | None = None
+    topic: InJsonIfSet[str | None] = None
+    routing: InJsonIfSet[Routing | None] = None
+    unfamiliar: InJsonIfSet[bool | None] = None
     """Whether the query is unlike anything in the collection. None if the method cannot tell."""
-    differential: Sequence[Likely] | None = None
-    """Under `learned`, the likeliest labels first. Empty for an unfamiliar query."""
-    error: str | None = None
+    differential: InJsonIfSet[Sequence[Likely] | None] = None
+    """Under `learned`, the likeliest labels first. Empty for a query that is unlike any case."""
+    hidden: InJsonIfSet[Hidden | None] = None
+    """None if the rules about patients hid no hit."""
+    total: InJsonIfSet[int | None] = None
+    """For a list of the cases that meet conditions: how many do."""
+    error: InJsonIfSet[str | None] = None
     """In a batch, why the query could not be read."""
     case: Case | None = None
     """The query, if it is in the collection."""
@@ -118,27 +116,12 @@ class Hits(Sequence[Hit]):
     @overload
     def __getitem__(self, place: slice) -> Hits: ...
     def __getitem__(self, place: int | slice) -> Hit | Hits:
-        return (
-            replace(self, hits=self.hits[place]) if isinstance(place, slice) else self.hits[place]
-        )
+        if isinstance(place, slice):
+            return replace(self, hits=self.hits[place])
+        return self.hits[place]
 
     def __len__(self) -> int:
         return len(self.hits)
-
-    def to_json(self) -> dict[str, Any]:
-        likely = self.differential
-        more = {
-            "topic": self.topic,
-            "routing": asdict(self.routing) if self.routing else None,
-            "unfamiliar": self.unfamiliar,
-            "differential": None if likely is None else [one.to_json() for one in likely],
-            "error": self.error,
-        }
-        return {
-            "query": self.query,
-            "hits": [hit.to_json() for hit in self],
-            **{key: value for key, value in more.items() if value is not None},
-        }
 
     def to_frame(self) -> DataFrame:
         import pandas
@@ -155,25 +138,21 @@ class Hits(Sequence[Hit]):
         save_sheet([self.tiles()], path)
 
     def tiles(self) -> list[Tile]:
-        """The query's, then the hits'."""
+        """The pictures of a sheet: the query's, if there is one, and then the hits'."""
+        if self.total is not None:
+            return [self._tile(hit, str(hit.rank)) for hit in self]
+        hits = (self._tile(hit, f"{hit.rank}  ·  {hit.score:.3f}") for hit in self)
+        return [self._query_tile(), *hits]
+
+    def _query_tile(self) -> Tile:
         case = self.case or Case(id="")
-        title = "An example" if self.query is None else "Query"
-        title += ": unfamiliar" * bool(self.unfamiliar)
-        query = Tile(
-            title,
-            self.topic if self.query is None else case.label,
-            case.id,
-            lambda: self.picture or self.thumbnail(case.id, None),
-        )
-        return [query] + [
-            Tile(
-                f"{hit.rank}  ·  {hit.score:.3f}",
-                hit.label,
-                hit.id,
-                partial(self._picture_of, hit),
-            )
-            for hit in self
-        ]
+        title, label = ("An example", self.topic) if self.query is None else ("Query", case.label)
+        if self.unfamiliar:
+            title += ": unlike any case"
+        return Tile(title, label, case.id, lambda: self.picture or self.thumbnail(case.id, None))
+
+    def _tile(self, hit: Hit, title: str) -> Tile:
+        return Tile(title, hit.label, hit.id, partial(self._picture_of, hit))
 
     def _picture_of(self, hit: Hit) -> bytes | None:
         return outlined(self.thumbnail(hit.id, hit.slice), hit.outline)
@@ -183,15 +162,7 @@ class Hits(Sequence[Hit]):
 
 
 def write_csv(answers: Iterable[Hits], path: str | os.PathLike[str]) -> None:
+    """Write the hits of several searches as one manifest."""
     rows = [{**hit.to_row(), "query": hits.query} for hits in answers for hit in hits]
-    usual = ("path", "label", "patient", "query", "rank", "score", "id")
-    columns = list(dict.fromkeys([*usual, *(name for row in rows for name in row)]))
-    with open(path, "w", newline="", encoding="utf-8", errors="replace") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([inert(row.get(name)) for name in columns] for row in rows)
-
-
-def inert(value: object) -> object:
-    """A spreadsheet would run text that looks like a formula."""
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+    first = ("path", "label", "patient", "query", "rank", "score", "id")
+    write_rows(path, dict.fromkeys([*first, *(name for row in rows for name in row)]), rows)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from likecase.cases.labels import split_labels
 from likecase.cases.picture import THUMBNAIL, fitted
 from likecase.progress import notify
 
@@ -33,6 +34,8 @@ LABEL_COLOURS = (
 
 @dataclass(frozen=True)
 class Tile:
+    """One picture of a sheet, with its caption. The picture is read only if it is drawn."""
+
     title: str
     label: str | None
     id: str
@@ -59,15 +62,17 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
     across, down = THUMBNAIL + GAP, THUMBNAIL + CAPTION + GAP
     columns, rows = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
     sheet = Image.new("RGB", (columns * across + 2 * GAP, rows * down + GAP), BACKGROUND)
-    labels = dict.fromkeys(tile.label for _, _, tile in placed if tile.label)
+    labels = dict.fromkeys(label for _, _, tile in placed for label in split_labels(tile.label))
     colours = dict(zip(labels, cycle(LABEL_COLOURS)))
     for row, column, tile in placed:
         corner = GAP + column * across + (GAP if column else 0), GAP + row * down
-        sheet.paste(_drawn(tile, colours.get(tile.label or "", FAINT)), corner)
+        own_colours = [colours[label] for label in split_labels(tile.label)] or [FAINT]
+        sheet.paste(_drawn(tile, own_colours), corner)
     return sheet
 
 
-def _drawn(tile: Tile, colour: str) -> Image.Image:
+def _drawn(tile: Tile, colours: Sequence[str]) -> Image.Image:
+    """A tile, with a stripe in the colour of each of its labels."""
     canvas = Image.new("RGB", (THUMBNAIL, THUMBNAIL + CAPTION), BACKGROUND)
     draw = ImageDraw.Draw(canvas)
     draw.rectangle((0, 0, THUMBNAIL, THUMBNAIL - 1), "black")
@@ -76,11 +81,13 @@ def _drawn(tile: Tile, colour: str) -> Image.Image:
         canvas.paste(picture, ((THUMBNAIL - picture.width) // 2, (THUMBNAIL - picture.height) // 2))
     else:
         draw.text((THUMBNAIL / 2, THUMBNAIL / 2), "no picture", FAINT, _font(13), "mm")
-    draw.rectangle((0, THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
-    label = " ".join((tile.label or "no label").split())[:60]
-    while draw.textlength(label, _font(15)) > THUMBNAIL:
+    for n, colour in enumerate(colours):
+        draw.rectangle((n * THUMBNAIL // len(colours), THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
+    label = " ".join((", ".join(split_labels(tile.label)) or "no label").split())[:60]
+    font = _font(15 if draw.textlength(label, _font(15)) <= THUMBNAIL else 11)
+    while draw.textlength(label, font) > THUMBNAIL:
         label = label[:-2] + "…"
-    draw.text((0, THUMBNAIL + 7), label, colour, _font(15))
+    draw.text((0, THUMBNAIL + 7), label, colours[0] if len(colours) == 1 else INK, font)
     draw.text((0, THUMBNAIL + 28), tile.title, INK, _font(12))
     draw.text((THUMBNAIL, THUMBNAIL + 28), tile.id, FAINT, _font(12), "ra")
     return canvas

@@ -8,9 +8,6 @@ from typing import Any
 
 from likecase.errors import UsageError
 
-Where = str | Iterable[str] | Mapping[str, object]
-"""Conditions such as "age>=60"; or columns, each with a value or a list of values to equal."""
-
 FORMS = "COLUMN=VALUE, or with !=, <, <=, >, >=, or ~ for 'contains'"
 SIGNS = "=<>~!≤≥≠"
 CONDITION = re.compile(rf"([^{SIGNS}]+)(!=|<=|>=|[=<>~])(.*)", re.DOTALL)
@@ -38,6 +35,10 @@ class Condition:
         return f"{self.column}{self.operator}{' or '.join(self.values)}"
 
 
+Where = str | Iterable[str | Condition] | Mapping[str, object]
+"""Conditions such as "age>=60"; or columns, each with a value or a list of values to equal."""
+
+
 def parse_where(where: Where | None) -> tuple[Condition, ...]:
     """Read conditions in any of their forms, and refuse what is none."""
     if where is None:
@@ -47,12 +48,19 @@ def parse_where(where: Where | None) -> tuple[Condition, ...]:
     return tuple(map(_parse, one_or_many(where)))
 
 
+def no_match(where: Where | None) -> str:
+    """The notice that no case meets these conditions."""
+    return f"No case has {' and '.join(map(str, parse_where(where)))}."
+
+
 def one_or_many(given: object) -> list[Any]:
     """As a list. Text is one value, and a set, an array or a data frame's column is several."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _parse(text: object) -> Condition:
+    if isinstance(text, Condition):
+        return text
     match = CONDITION.fullmatch(text) if isinstance(text, str) else None
     if not match or not match[1].strip():
         raise UsageError(f"A condition is {FORMS}, not {text!r}.")

@@ -10,8 +10,9 @@ from likecase.cases.labels import split_labels
 from likecase.errors import UsageError
 from likecase.searching.comparisons import ORDERS, CellTest, equal_test, folded, order_test
 from likecase.searching.conditions import FORMS, SIGNS, Condition, Operator
-from likecase.searching.conditions import one_or_many as one_or_many
+from likecase.searching.naming import find_patient
 from likecase.sources.tables.columns import column_name
+from likecase.store.cases import PATH
 from likecase.store.columns import Column
 from likecase.store.store import Store
 
@@ -23,8 +24,11 @@ def column_values(store: Store, heading: str) -> Column:
     """The column that a user has named."""
     name = column_name(heading)
     column = store.cases.column("patient_key" if name == "patient" else name)
-    if len(column.values) == 1 and name not in ("label", "patient"):
-        known = ", ".join(["label", "patient", *store.cases.column_names()])
+    if len(column.values) == 1 and name in ("id", "path"):
+        # The cases' own, unless the user has a column of that name.
+        return store.cases.ids() if name == "id" else store.cases.column(PATH)
+    if len(column.values) == 1 and name not in ("label", "patient", "study"):
+        known = ", ".join(["label", "patient", "study", *store.cases.column_names()])
         raise UsageError(f"The collection has no column {heading!r}. Its columns are: {known}.")
     return column
 
@@ -85,9 +89,18 @@ def _identified(store: Store, condition: Condition) -> BoolArray:
     _refuse_other_operators(condition, [])
     if condition.operator not in (Operator.EQUAL, Operator.UNEQUAL):
         raise UsageError(f"{name} is an identifier, so {condition} cannot be told. Use = or !=.")
-    kind, identities = name.removesuffix("_id"), store.cases.identities
-    hashes = [value and identities.hashed(kind, value) for value in condition.values]
-    return column_values(store, name).among(hashes)
+    if name == "accession":
+        hashed = store.cases.identities.hashed
+        return column_values(store, name).among(
+            one and hashed(name, one) for one in condition.values
+        )
+    found = np.zeros(store.cases.span, bool)
+    for id in condition.values:
+        if not id:
+            found |= column_values(store, "patient").codes == 0
+        elif key := find_patient(store, id):
+            found[store.patients.cases_of(key)] = True
+    return found
 
 
 def _refuse_other_operators(condition: Condition, cells: Iterable[str]) -> None:

@@ -30,7 +30,7 @@ class Candidates:
     """Some cases to be scored, with their embeddings."""
 
     numbers: IntArray
-    space: Embeddings
+    embeddings: Embeddings
     patients: IntArray
     """A number for each case, equal where the patient is the same."""
     is_rough: bool = False
@@ -72,7 +72,7 @@ class Index(ABC):
         """The exact vectors of these cases, in this order."""
 
     @abstractmethod
-    def space(self, pool: Candidates) -> Embeddings:
+    def embeddings_of(self, candidates: Candidates) -> Embeddings:
         """This method's embeddings of the candidates of an index that `is_aligned_with` it."""
 
     @abstractmethod
@@ -85,11 +85,13 @@ class Index(ABC):
 
     def nearest(self, query: Embeddings, among: BoolArray, count: int) -> IntArray:
         """The numbers of the `count` nearest cases within the mask, the nearest first."""
-        return best_among(self.scan(lambda pool: pool.space.scores_of(query)), among, count)
+        return best_among(
+            self.scan(lambda candidates: candidates.embeddings.scores_of(query)), among, count
+        )
 
-    def is_complete(self, pool: Candidates) -> bool:
+    def is_complete(self, candidates: Candidates) -> bool:
         """Whether these are all of its cases, so that proposing more would add none."""
-        return len(pool.numbers) == len(self.numbers)
+        return len(candidates.numbers) == len(self.numbers)
 
     def is_aligned_with(self, other: Index) -> bool:
         """Whether both have the same cases and search them in the same way."""
@@ -136,7 +138,7 @@ class ExactIndex(Index):
     def __init__(self, store: Store, cases: Candidates) -> None:
         """The embeddings need not be the stored ones: an evaluation fits its own."""
         self._all, self._by_number = cases, np.argsort(cases.numbers)
-        method, model = cases.space.method, cases.space.model
+        method, model = cases.embeddings.method, cases.embeddings.model
         super().__init__(store, method, model, cases.numbers[self._by_number])
 
     def candidates(self, propose: Callable[[], Numbers]) -> Candidates:
@@ -146,10 +148,10 @@ class ExactIndex(Index):
         return self._all
 
     def embeddings(self, numbers: Numbers) -> Embeddings:
-        return self._all.space.at(self._by_number[np.searchsorted(self.numbers, numbers)])
+        return self._all.embeddings.at(self._by_number[np.searchsorted(self.numbers, numbers)])
 
-    def space(self, pool: Candidates) -> Embeddings:
-        return self._all.space
+    def embeddings_of(self, candidates: Candidates) -> Embeddings:
+        return self._all.embeddings
 
     def scan(self, score: Callable[[Candidates], FloatArray]) -> FloatArray:
         scores = np.full(len(self.has), -np.inf)

@@ -80,10 +80,14 @@ class QuantisedIndex(Index):
         rows, sizes = self.store.methods.vectors(self.method.name, numbers)
         return Embeddings(self.method, self.model, rows, sizes)
 
-    def space(self, pool: Candidates) -> Embeddings:
-        if pool.space.model is self.model:
-            return pool.space
-        return self._vectors.rough(pool.numbers) if pool.is_rough else self.embeddings(pool.numbers)
+    def embeddings_of(self, candidates: Candidates) -> Embeddings:
+        if candidates.embeddings.model is self.model:
+            return candidates.embeddings
+        return (
+            self._vectors.rough(candidates.numbers)
+            if candidates.is_rough
+            else self.embeddings(candidates.numbers)
+        )
 
     def scan(self, score: Callable[[Candidates], FloatArray]) -> FloatArray:
         scores = np.full(len(self.has), -np.inf)

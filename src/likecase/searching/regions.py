@@ -2,6 +2,7 @@
 
 The stored patch tokens of the pictures most like the query's whole propose a box in each. The
 network then looks closely at the best boxes, in the thumbnails, and moves and scores them again.
+Boxes are left, top, width and height, as shares of their picture.
 """
 
 from __future__ import annotations
@@ -25,116 +26,160 @@ from likecase.ranking.neighbours import at_most, best, best_among
 from likecase.ranking.regions import best_boxes, template, whitener
 from likecase.searching.index import Candidates, Index
 
-PICTURES, CLOSE_LOOKS, LOOKS_A_PATIENT = 2048, 16, 2
+PICTURES = 2048
+"""How many pictures or slices get the first look."""
+
+CLOSE_LOOKS = 16
+LOOKS_A_PATIENT = 2
+"""Not so many close looks go to one patient that the later hits get none."""
+
 WHOLE = 0.15
 """The weight of the whole pictures' likeness, where each look at the region weighs 1."""
 
 SURROUND = 0.5
+"""How much of what lies around the query's region is taken off its template."""
+
 PAGE = 64
 
 
-class Found(NamedTuple):
+class FoundRegion(NamedTuple):
     row: int
+    """Which of the case's slices it is in."""
     region: Region
     """In the pixels in which a user would mark it."""
     outline: tuple[float, ...]
     """Its box as shares of the thumbnail."""
 
 
-class Finder:
+class _Pictures(NamedTuple):
+    """Pictures, or slices of series, each with its case and its likeness to the whole query."""
+
+    numbers: IntArray
+    rows: IntArray
+    patients: IntArray
+    likeness: FloatArray
+
+
+class RegionSearch:
+    """One marked query's best box in each of the unmarked cases that are most like it."""
+
     def __init__(
-        self, index: Index, marked: Picture, whole: Embeddings, lesion: Embeddings, shown: BoolArray
+        self,
+        index: Index,
+        marked: Picture,
+        whole: Embeddings,
+        lesion: Embeddings,
+        eligible: BoolArray,
     ) -> None:
         """`whole` and `lesion` are the query without its mark and with it."""
-        self._index, self._whole, self._lesion = index, whole, lesion
+        self._index, self._whole, self._lesion, self._box = index, whole, lesion, marked.box
         self._features = cast("PooledTokens", index.method.features)
-        self._box, among = marked.box, shown & index.is_unmarked
-        pool = index.candidates(lambda: index.nearest(whole, among, index.cases_in(PICTURES)))
-        owners = np.repeat(np.arange(len(pool.numbers)), pool.space.sizes)
-        likeness = pool.space.rows @ whole.rows[0]
-        chosen = best_among(likeness, among[pool.numbers][owners], PICTURES)
-        numbers, rows = (
-            pool.numbers[owners[chosen]],
-            chosen - np.searchsorted(owners, owners[chosen]),
-        )
+        numbers, rows, patients, likeness = self._nearest_pictures(eligible & index.is_unmarked)
 
         patches = index.store.patches(index.method.features_key, numbers, rows)
-        self._whitened = whitener(patches.maps(slice(0, None, -(-len(rows) // PAGE))))
-        ours = self._whitened(_both_ways(self._features.patches, marked.image))
-        self._template = template(ours, self._box, SURROUND)
+        sample = slice(0, None, -(-len(rows) // PAGE))
+        self._whitened = whitener(patches.maps(sample))
+        tokens = self._whitened(_with_mirror_image(self._features.patches, marked.image))
+        self._template = template(tokens, self._box, SURROUND)
         scores, boxes = self._first_look(patches)
-        order = best(scores + WHOLE * likeness[chosen], len(scores))
-        # Not so many of one patient that the later hits get no look.
-        close = at_most(LOOKS_A_PATIENT, order, pool.patients[owners[chosen]])[:CLOSE_LOOKS]
+
+        order = best(scores + WHOLE * likeness, len(scores))
+        close = at_most(LOOKS_A_PATIENT, order, patients)[:CLOSE_LOOKS]
         second, boxes[close] = self._second_look(marked, numbers[close], rows[close], boxes[close])
         # What was not looked at gets the worst of what was, and so stays behind it.
-        self._evidence = np.full(len(shown), scores.min() + second.min())
+        self._region_scores = np.full(len(eligible), scores.min() + second.min())
         scores += second.min()
         scores[close] += second - second.min()
         self._boxes: dict[int, tuple[int, FloatArray]] = {}
-        for n in np.argsort(scores + WHOLE * likeness[chosen]).tolist():  # A series' best is last.
-            self._evidence[numbers[n]], self._boxes[numbers[n]] = scores[n], (rows[n], boxes[n])
+        for n in np.argsort(scores + WHOLE * likeness).tolist():  # A series' best slice is last.
+            self._region_scores[numbers[n]] = scores[n]
+            self._boxes[numbers[n]] = rows[n], boxes[n]
 
-    def scores(self, pool: Candidates) -> FloatArray:
-        """A case that has its own mark is compared by that."""
-        regions = self._evidence[pool.numbers] + WHOLE * pool.space.scores_of(self._whole)
-        is_unmarked = self._index.is_unmarked[pool.numbers]
+    def scores(self, candidates: Candidates) -> FloatArray:
+        """The candidates' scores. A case that has its own mark is compared by that."""
+        numbers, embeddings = candidates.numbers, candidates.embeddings
+        unmarked = self._region_scores[numbers] + WHOLE * embeddings.scores_of(self._whole)
         # Two unlike lesions can score 0.7, where a good region scores 0.5: the cube evens that out.
-        return np.where(is_unmarked, regions / (2 + WHOLE), pool.space.scores_of(self._lesion) ** 3)
+        marked = embeddings.scores_of(self._lesion) ** 3
+        return np.where(self._index.is_unmarked[numbers], unmarked / (2 + WHOLE), marked)
 
-    def proposed(self, among: BoolArray, count: int) -> IntArray:
+    def shortlist(self, among: BoolArray, count: int) -> IntArray:
+        """Cases within the mask that include the `count` best, marked or not."""
         index = self._index
         marked = index.nearest(self._lesion, among & ~index.is_unmarked, count)
-        return np.asarray(np.union1d(marked, best_among(self._evidence, among, 8 * count)))
+        return np.asarray(np.union1d(marked, best_among(self._region_scores, among, 8 * count)))
 
-    def found(self, pool: Candidates, place: int) -> Found | None:
-        index, number = self._index, int(pool.numbers[place])
+    def found(self, candidates: Candidates, place: int) -> FoundRegion | None:
+        """The best region in one candidate. None if it has a mark of its own."""
+        index, number = self._index, int(candidates.numbers[place])
         if not index.is_unmarked[number]:
             return None
-        row, box = self._boxes.get(number) or (pool.space.best_row(self._whole, place), None)
+        row, box = self._boxes.get(number) or (
+            candidates.embeddings.best_row(self._whole, place),
+            None,
+        )
         patches = index.store.patches(index.method.features_key, [number], [row])
-        box = self._first_look(patches)[1][0] if box is None else box
+        if box is None:
+            _, [box] = self._first_look(patches)
         start, stop = box[:2].clip(0, 1), (box[:2] + box[2:]).clip(0, 1)
         corners = patches.frame(0) @ np.array([[*start, 1], [*stop, 1]]).T
         low, high = np.rint(np.sort(corners).T.clip(0)).astype(int)
         region = Region(*low.tolist(), *np.maximum(high - low, 1).tolist())
-        return Found(int(row), region, tuple(np.round([*start, *(stop - start)], 4).tolist()))
+        return FoundRegion(int(row), region, tuple(np.round([*start, *(stop - start)], 4).tolist()))
+
+    def _nearest_pictures(self, among: BoolArray) -> _Pictures:
+        index, whole = self._index, self._whole
+        cases = index.candidates(lambda: index.nearest(whole, among, index.cases_in(PICTURES)))
+        owners = np.repeat(np.arange(len(cases.numbers)), cases.embeddings.sizes)
+        likeness = cases.embeddings.rows @ whole.rows[0]
+        chosen = best_among(likeness, among[cases.numbers][owners], PICTURES)
+        places = owners[chosen]
+        rows = chosen - np.searchsorted(owners, places)
+        return _Pictures(cases.numbers[places], rows, cases.patients[places], likeness[chosen])
 
     def _first_look(self, patches: Patches) -> tuple[FloatArray, FloatArray]:
-        def look(at: int) -> tuple[FloatArray, FloatArray]:
-            maps = self._whitened(patches.maps(slice(at, at + PAGE)))
+        """The score and the box of the best window in each picture's stored tokens."""
+
+        def look_at_page(start: int) -> tuple[FloatArray, FloatArray]:
+            maps = self._whitened(patches.maps(slice(start, start + PAGE)))
             return best_boxes(maps, self._template, self._box[2:])
 
-        scores, boxes = zip(*threaded(look, range(0, len(patches.values), PAGE)), strict=True)
+        pages = threaded(look_at_page, range(0, len(patches.values), PAGE))
+        scores, boxes = zip(*pages, strict=True)
         return np.concatenate(scores), np.concatenate(boxes)
 
     def _second_look(
         self, marked: Picture, numbers: IntArray, rows: IntArray, boxes: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """The query is seen as small as they are. A picture without a thumbnail keeps its box."""
-        store, own = self._index.store, Picture(marked.image).thumbnail()
-        smalls = [own, *map(store.thumbnail_of_row, numbers.tolist(), rows.tolist())]
-        seen = np.flatnonzero([small is not None for small in smalls[1:]])
-
-        def look(n: int) -> tuple[FloatArray, FloatArray]:
-            small = Picture(Image.open(io.BytesIO(smalls[n + 1] or b"")))
-            box = boxes[n] if n >= 0 else self._box
-            pixels = np.rint(box * np.tile(small.image.size, 2)).astype(int).tolist()
-            region = Region(*pixels[:2], *(max(side, 1) for side in pixels[2:]))
-            return self._features.closely(replace(small, region=region))
-
-        scores = np.zeros(len(boxes))
-        if len(seen):
-            maps, sides = map(np.array, zip(*threaded(look, [-1, *seen.tolist()]), strict=True))
-            maps, size = unit(maps - maps.mean((0, 1, 2))), self._box[2:] / sides[0]
-            wanted = template(maps[0], np.concatenate([0.5 - size / 2, size]))
-            found, inner = best_boxes(maps[1:], wanted, size)
-            scores[:], scores[seen] = found.mean(), found
-            boxes[seen, :2] += (inner[:, :2] + size / 2 - 0.5) * sides[1:]
+        """New scores and boxes, from thumbnails. A picture that has none keeps its box."""
+        thumbnails = list(map(self._index.store.thumbnail_of_row, numbers.tolist(), rows.tolist()))
+        seen = [n for n, thumbnail in enumerate(thumbnails) if thumbnail]
+        if not seen:
+            return np.zeros(len(boxes)), boxes
+        # The query is seen as small as they are.
+        looks = [(Picture(marked.image).thumbnail(), self._box)]
+        looks += [(thumbnails[n], boxes[n]) for n in seen]
+        maps, sides = map(np.array, zip(*threaded(self._look_closely, looks), strict=True))
+        maps, size = unit(maps - maps.mean((0, 1, 2))), self._box[2:] / sides[0]
+        wanted = template(maps[0], np.concatenate([0.5 - size / 2, size]))
+        found, inner = best_boxes(maps[1:], wanted, size)
+        scores = np.full(len(boxes), float(found.mean()))
+        scores[seen] = found
+        boxes[seen, :2] += (inner[:, :2] + size / 2 - 0.5) * sides[1:]
         return scores, boxes
 
+    def _look_closely(self, look: tuple[bytes | None, FloatArray]) -> tuple[FloatArray, FloatArray]:
+        """The tokens of a crop around a box in a thumbnail, and that crop's sides."""
+        thumbnail, box = look
+        picture = Picture(Image.open(io.BytesIO(thumbnail or b"")))
+        x, y, width, height = np.rint(box * np.tile(picture.image.size, 2)).astype(int).tolist()
+        region = Region(x, y, max(width, 1), max(height, 1))
+        return self._features.closely(replace(picture, region=region))
 
-def _both_ways(tokens: Callable[[Image.Image], FloatArray], image: Image.Image) -> FloatArray:
-    """The mean with its mirror image's, or a lesion would be sought only on its own side."""
+
+def _with_mirror_image(
+    tokens: Callable[[Image.Image], FloatArray], image: Image.Image
+) -> FloatArray:
+    """The mean of its tokens and its mirror image's, so that a lesion is sought on both sides."""
     plain, mirrored = threaded(tokens, [image, ImageOps.mirror(image)])
     return np.asarray((plain + mirrored[:, ::-1]) / 2)

@@ -1,23 +1,22 @@
 """A collection's indexes, columns and what is learnt from them, kept while it is unchanged."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache, partial
 
-import numpy as np
-
-from likecase.arrays import Array, BoolArray, IntArray
+from likecase.arrays import BoolArray, IntArray
+from likecase.cases.labels import join_labels
 from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
-from likecase.ranking.learned import LabelRanker
-from likecase.ranking.routing import Router
+from likecase.searching.by_labels import LabelModel, RouteModel
 from likecase.searching.conditions import Where, parse_where
 from likecase.searching.filters import column_values, matching
-from likecase.searching.index import UNFINISHED, Candidates, Index
+from likecase.searching.index import UNFINISHED, Index
+from likecase.searching.request import Judged
 from likecase.searching.stored_vectors import StoredVectors
-from likecase.searching.topic_learning import Examples
-from likecase.searching.topical import Topical
+from likecase.searching.topics.scoring import LearnedTopic, examples_of
 from likecase.sources.tables.columns import column_name
 from likecase.store.columns import Column
 from likecase.store.store import Store
@@ -27,22 +26,24 @@ ANATOMY = ("anatomy", "organ", "body_part", "bodypartexamined", "region")
 
 
 class Snapshot:
-    """One revision of a collection."""
+    """One revision of a collection. Its costly answers are cached."""
 
     def __init__(self, store: Store, catalogue: Catalogue, earlier: "Snapshot | None") -> None:
         self.store, self._catalogue = store, catalogue
         self.revision = store.revision()
         self._indexes: dict[str, Index] = {}
-        has_same_vectors = earlier and earlier.revision[:2] == self.revision[:2]
+        self.vectors_revision: Hashable = self.revision[:2]
+        """It stays the same while only labels, columns or topics change."""
+        has_same_vectors = earlier and earlier.vectors_revision == self.vectors_revision
         self._stored: dict[str, StoredVectors] = (
             dict(earlier._stored) if earlier and has_same_vectors else {}
         )
         self.methods = lru_cache(8)(self._methods)
         self.index = lru_cache(None)(self._searchable)
         self.column = lru_cache(8)(self._column)
-        self.learned = lru_cache(2)(self._learn_labels)
-        self.topical = lru_cache(8)(self._learn_topic)
-        self.router = lru_cache(2)(self._learn_routes)
+        self.label_model = lru_cache(2)(self._learn_labels)
+        self.learned_topic = lru_cache(8)(self._learn_topic)
+        self.route_model = lru_cache(2)(self._learn_routes)
         self._matching = lru_cache(64)(partial(matching, store))
 
     @cached_property
@@ -50,7 +51,7 @@ class Snapshot:
         return self.store.topics.all()
 
     @cached_property
-    def numbers(self) -> IntArray:
+    def _numbers(self) -> IntArray:
         return self.store.cases.numbers()
 
     @cached_property
@@ -68,6 +69,7 @@ class Snapshot:
 
     @cached_property
     def has_one_patient(self) -> bool:
+        """Whether all cases have one patient id. It is said once, the first time it matters."""
         if found := self.store.patients.are_one():
             notify(
                 "Every case has the same patient id, as badly anonymised exports do, so the hits "
@@ -75,10 +77,16 @@ class Snapshot:
             )
         return found
 
-    def matching(self, where: Where) -> BoolArray:
+    def matching(self, where: Where | None) -> BoolArray:
+        """A mask, by number, of the cases that meet the conditions."""
         return self._matching(parse_where(where))
 
+    def numbers_matching(self, where: Where | None) -> IntArray:
+        """The cases that meet the conditions, in the order in which they were indexed."""
+        return self._numbers[self.matching(where)[self._numbers]]
+
     def topic(self, name: str) -> StoredTopic:
+        """A saved topic that still has an example."""
         if name not in self.topics:
             raise UsageError(
                 f"There is no topic {name!r}. The topics are: {', '.join(self.topics) or 'none'}."
@@ -91,22 +99,6 @@ class Snapshot:
         """The index of the first of the methods that has this case."""
         features = self.store.features_of(number)
         return self.index(next((m for m in methods if m.features_key in features), methods[0]).name)
-
-    def levels(self, columns: Sequence[str]) -> tuple[str, ...]:
-        """The columns to route by: modality and then anatomy, or else the topics, or the labels."""
-        names = self._column_names
-        usual = [
-            name
-            for name in ("modality", next((n for n in ANATOMY if n in names), ""))
-            if name in names
-        ]
-        return tuple(
-            map(column_name, columns or usual or ["topic" if len(self.topics) > 1 else "label"])
-        )
-
-    @cached_property
-    def _column_names(self) -> list[str]:
-        return self.store.cases.column_names()
 
     def _methods(self, name: str | None) -> list[Method]:
         """The one named, which must be held, or all that are."""
@@ -127,6 +119,7 @@ class Snapshot:
         return self._indexes[method.name]
 
     def _searchable(self, name: str) -> Index:
+        """A method's index, unless it has no case to find."""
         index = self._index(self._catalogue.named(name))
         if not self.size:
             raise LikecaseError(f"{self.store.database.folder} holds no case.")
@@ -137,47 +130,33 @@ class Snapshot:
         return index
 
     def _column(self, name: str) -> Column:
+        """A column. If there are saved topics, `topic` names those that a case is in."""
         if name != "topic" or not self.topics:
             return column_values(self.store, name)
-        codes = np.zeros(self.store.cases.span, int)
-        for code, topic in enumerate(self.topics.values(), 1):
-            codes[topic.members] = code
-        return Column(["", *self.topics], codes)
+        topics_of = defaultdict(list)
+        for topic, stored in self.topics.items():
+            for number in stored.members.tolist():
+                topics_of[number].append(topic)
+        cells = {number: join_labels(names) or "" for number, names in topics_of.items()}
+        return Column.of(cells, self.store.cases.span)
 
-    def _taught(self, index: Index, columns: Sequence[str]) -> tuple[Candidates, list[Array]]:
-        """The cases that a classifier learns from, and their values in the columns."""
-        found = [self.column(name) for name in columns]
-        known = index.training_sample(*(np.flatnonzero(column.codes) for column in found))
-        return known, [column.at(known.numbers) for column in found]
+    def _learn_labels(self, index: Index) -> LabelModel:
+        return LabelModel(index, self.column("label"))
 
-    def _learn_labels(self, index: Index) -> tuple[Candidates, LabelRanker]:
-        known, [labels] = self._taught(index, ["label"])
-        return known, LabelRanker(
-            known.space.points, labels, known.patients, index.method.ranking.label_metric
-        )
+    def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> RouteModel:
+        names = list(map(column_name, columns)) or self._usual_levels()
+        return RouteModel(index, {name: self.column(name) for name in names})
 
-    def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> tuple[Candidates, Router]:
-        known, levels = self._taught(index, columns)
-        return known, Router(known.space.points, levels, known.patients)
+    def _usual_levels(self) -> list[str]:
+        """Modality and then anatomy, or else the topics, or else the labels."""
+        held = self.store.cases.column_names()
+        modality = ["modality"] if "modality" in held else []
+        anatomy = [name for name in ANATOMY if name in held][:1]
+        return modality + anatomy or ["topic" if len(self.topics) > 1 else "label"]
 
     def _learn_topic(
-        self,
-        index: Index,
-        name: str,
-        method: str | None,
-        liked: tuple[int, ...],
-        unliked: tuple[int, ...],
-    ) -> Topical:
-        stored = self.topic(name)
-        # Features that some cases lack cannot rank them, and twins would count twice.
-        indexes: dict[object, Index] = {}
-        for held in self.methods(method or stored.method):
-            other = self._index(held)
-            if other.is_aligned_with(index):
-                indexes.setdefault((held.features_key, held.encoding), other)
-        examples = Examples(
-            np.setdiff1d([*stored.members, *liked], unliked).astype(int),
-            np.array([*stored.negatives, *unliked], int),
-            [topic.members for other, topic in self.topics.items() if other != name],
-        )
-        return Topical(index, list(indexes.values()) or [index], examples)
+        self, index: Index, name: str, method: str | None, judged: Judged
+    ) -> LearnedTopic:
+        methods = self.methods(method or self.topic(name).method)
+        held = list(map(self._index, methods))
+        return LearnedTopic(index, held, examples_of(name, self.topics, judged))

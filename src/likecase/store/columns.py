@@ -39,6 +39,13 @@ class Column:
             parts.append(np.array(recoded, np.int32)[block_codes])
         return cls(list(places), np.concatenate(parts))
 
+    @classmethod
+    def of(cls, cells: Mapping[int, str], span: int) -> "Column":
+        """A column from some cases' cells, given by number. `span` is the length of its masks."""
+        places, codes = {"": 0}, np.zeros(span, np.int32)
+        codes[list(cells)] = [places.setdefault(cell, len(places)) for cell in cells.values()]
+        return cls(list(places), codes)
+
     def at(self, numbers: Numbers) -> Array:
         """The cells of these cases, with None for an empty one."""
         return np.array([None, *self.values[1:]], object)[self.codes[numbers]]

@@ -9,18 +9,27 @@ from likecase.store.database import Database
 
 @dataclass(frozen=True)
 class StoredTopic:
+    """A topic's examples, by their numbers, and the method that it is held to, if any."""
+
     method: str | None
     members: IntArray
     negatives: IntArray
 
 
 class Topics:
+    """The tables of topics and of their examples."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def methods(self) -> dict[str, str | None]:
         """Each topic's name → the method that it is held to, if any."""
         return dict(self._database.rows("SELECT name, method FROM topics ORDER BY name"))
+
+    def made_from(self, column: str) -> list[str]:
+        """The names of the topics that were trained from the values of this column."""
+        sql = "SELECT name FROM topics WHERE from_column = ?"
+        return [name for (name,) in self._database.rows(sql, [column])]
 
     def all(self) -> dict[str, StoredTopic]:
         sql = """SELECT group_concat(number) FILTER (WHERE is_member),

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from likecase import limits
 from likecase.cases.picture import outlined
 from likecase.results.sheets import contact_sheet
-from likecase.searching.topics import Topic
+from likecase.searching.topics.saved import Topic
 from likecase.store.history import Undone
-from likecase.web import shapes
+from likecase.web import inputs, outputs
 from likecase.web.settings import UPLOAD_FILES
 from likecase.web.state import State
 
@@ -33,53 +33,53 @@ def _binary(*kinds: str) -> dict[str, Any]:
 router = APIRouter()
 
 
-@router.get("/info", response_model=shapes.Info)
-def info(room: State) -> Any:
+@router.get("/info", response_model=outputs.Info)
+def info(state: State) -> Any:
     """Counts of cases, patients and labels; the columns, methods and topics; and the limits."""
     allowed = {
-        "upload_megabytes": room.settings.upload_megabytes,
+        "upload_megabytes": state.settings.upload_megabytes,
         "upload_files": UPLOAD_FILES,
         "pixels": limits.PIXELS,
         "voxels": limits.VOXELS,
-        "hits": shapes.MOST_HITS,
+        "hits": inputs.MOST_HITS,
     }
-    return room.listing.info() | {"viewer": room.settings.viewer, "limits": allowed}
+    return state.listing.info() | {"viewer": state.settings.viewer, "limits": allowed}
 
 
-@router.post("/search", response_model=shapes.Hits)
-def search(room: State, asked: shapes.Search) -> Response:
+@router.post("/search", response_model=outputs.Hits)
+def search(state: State, body: inputs.Search) -> Response:
     """The cases most like a case, an upload or a topic. `like` and `unlike` are feedback."""
-    return JSONResponse(room.search(asked).to_json())
+    return JSONResponse(state.search(body).to_json())
 
 
-@router.post("/search/file", response_model=shapes.Hits)
+@router.post("/search/file", response_model=outputs.Hits)
 def search_file(
-    room: State,
+    state: State,
     file: Files,
     options: Annotated[str, Form(description="As for /api/search, in JSON.")] = "{}",
 ) -> Response:
     """Upload and search in one request, after which nothing of the query is held."""
-    parsed = shapes.Options.model_validate_json(options)
-    return JSONResponse(room.search_film(room.decoded(file), parsed).to_json())
+    parsed = inputs.Options.model_validate_json(options)
+    return JSONResponse(state.search_image(state.decoded(file), parsed).to_json())
 
 
-@router.post("/uploads", response_model=shapes.Upload, status_code=201)
-def upload(room: State, file: Files) -> Any:
+@router.post("/uploads", response_model=outputs.Upload, status_code=201)
+def upload(state: State, file: Files) -> Any:
     """Hold a decoded query in memory, until it has gone unused for 15 minutes."""
-    film = room.uploads.put(key := secrets.token_urlsafe(12), room.decoded(file))
-    return {"upload": key, "film": film.about}
+    image = state.uploads.put(key := secrets.token_urlsafe(12), state.decoded(file))
+    return {"upload": key, "film": image.about}
 
 
 @router.delete("/uploads/{upload}", status_code=204)
-def forget_upload(room: State, upload: str) -> None:
+def forget_upload(state: State, upload: str) -> None:
     """Drop an upload from memory now."""
-    room.uploads.drop(upload)
+    state.uploads.drop(upload)
 
 
 @router.post("/export/{form}", **_binary("text/csv", "image/png"))
-def export(room: State, form: Literal["csv", "sheet"], asked: shapes.Search) -> Response:
+def export(state: State, form: Literal["csv", "sheet"], body: inputs.Search) -> Response:
     """A search's hits as a manifest, or as a sheet of pictures."""
-    hits = room.search(asked)
+    hits = state.search(body)
     if form == "sheet":
         contact_sheet([hits.tiles()]).save(file := io.BytesIO(), "PNG", compress_level=3)
         return _download(file.getvalue(), "image/png", "hits.png")
@@ -88,100 +88,101 @@ def export(room: State, form: Literal["csv", "sheet"], asked: shapes.Search) -> 
         return _download(path.read_bytes(), "text/csv", path.name)
 
 
-@router.post("/parts", response_model=shapes.Parts)
-def matching_parts(room: State, asked: shapes.Comparison) -> Any:
+@router.post("/parts", response_model=outputs.Parts)
+def matching_parts(state: State, body: inputs.Comparison) -> Any:
     """Which parts of a query and of one hit match."""
-    return room.parts(asked)
+    return state.parts(body)
 
 
-@router.get("/case", response_model=shapes.Case)
-def case(room: State, case: shapes.Text) -> Response:
+@router.get("/case", response_model=outputs.Case)
+def case(state: State, case: inputs.Text) -> Response:
     """One case, by its id."""
-    return JSONResponse(room.collection[room.record(case).id].to_json())
+    return JSONResponse(state.collection[state.case(case)].to_json())
 
 
-@router.post("/cases", response_model=shapes.Page)
-def cases(room: State, asked: shapes.Browse) -> Response:
+@router.post("/cases", response_model=outputs.Page)
+def cases(state: State, body: inputs.Browse) -> Response:
     """A page of the cases that meet the conditions."""
-    total, found = room.listing.page(asked.where, asked.offset, asked.limit)
+    total, found = state.collection.cases.page(body.where, body.offset, body.limit)
     return JSONResponse({"total": total, "cases": [case.to_json() for case in found]})
 
 
 @router.get("/values")
-def column_values(room: State, column: shapes.Text, text: shapes.Text = "") -> dict[str, int]:
+def column_values(state: State, column: inputs.Text, text: inputs.Text = "") -> dict[str, int]:
     """A column's commonest values that contain the text, and their counts."""
-    found = [pair for pair in room.listing.values(column) if text.casefold() in pair[0].casefold()]
+    found = [pair for pair in state.listing.values(column) if text.casefold() in pair[0].casefold()]
     return dict(found[:MOST_VALUES])
 
 
-@router.post("/map", response_model=shapes.Map)
-def case_map(room: State, asked: shapes.Chart) -> Response:
+@router.post("/map", response_model=outputs.Map)
+def case_map(state: State, body: inputs.MapRequest) -> Response:
     """A place on a plane for each case, near those that look like it."""
-    return JSONResponse(room.listing.map(asked.method, asked.where))
+    return JSONResponse(state.listing.map(body.method, body.where))
 
 
 @router.get("/thumbnail", **_binary("image/jpeg"))
 def thumbnail(
-    room: State, case: shapes.Text, slice: shapes.Whole | None = None, outline: shapes.Outline = ""
+    state: State,
+    case: inputs.Text,
+    slice: inputs.Natural | None = None,
+    outline: inputs.Outline = "",
 ) -> Response:
     """A case's small picture, or a slice's if that is kept, with a hit's `outline` drawn in."""
-    if not (data := room.collection.store.thumbnail(room.record(case).id, slice)):
+    if not (data := state.collection.cases.thumbnail(state.case(case), slice)):
         raise HTTPException(404, "That case has no thumbnail.")
     box = [float(share) for share in outline.split(",") if share]
     return Response(outlined(data, box), media_type="image/jpeg")
 
 
-@router.get("/film", response_model=shapes.ViewerImage)
-def film(room: State, shown: Annotated[shapes.Shown, Query()]) -> Any:
+@router.get("/film", name="film", response_model=outputs.ViewerImage)
+def viewer_image(state: State, name: Annotated[inputs.ImageName, Query()]) -> Any:
     """What a viewer must know of a case or an upload before it asks for pixels."""
-    return room.film(shown).about
+    return state.viewer_image(name).about
 
 
 @router.get("/pixels", **_binary("application/octet-stream"))
-def pixels(room: State, shown: Annotated[shapes.Slice, Query()]) -> Response:
-    """One slice's real values, row by row and little-endian, of the film's type and shape."""
-    values = room.film(shown).values(shown.place)
+def pixels(state: State, name: Annotated[inputs.SliceName, Query()]) -> Response:
+    """One slice's real values, row by row and little-endian, of the image's type and shape."""
+    values = state.viewer_image(name).values(name.place)
     data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
     return Response(data, media_type="application/octet-stream")
 
 
 @router.put("/labels")
-def label(room: State, asked: shapes.Labelling) -> dict[str, int]:
+def label(state: State, body: inputs.Labelling) -> dict[str, int]:
     """Set or clear the label of cases. No later indexing changes it."""
-    return {
-        "labelled": room.collection.label(asked.label, room.cases(asked.cases), mode=asked.mode)
-    }
+    return {"labelled": state.collection.label(body.label, state.cases(body.cases), mode=body.mode)}
 
 
 @router.post("/labels/reset")
-def reset_labels(room: State, asked: shapes.Selection) -> dict[str, int]:
+def reset_labels(state: State, body: inputs.Selection) -> dict[str, int]:
     """Drop the labels that were set by hand, so that those of the cases' tables show again."""
-    return {"reset": room.collection.reset_labels(room.cases(asked.cases))}
+    return {"reset": state.collection.reset_labels(state.cases(body.cases))}
 
 
 @router.post("/undo")
-def undo(room: State) -> Undone:
+def undo(state: State) -> Undone:
     """Revert the last change of labels or topics, whoever made it."""
-    return room.collection.undo()
+    return state.collection.undo()
 
 
 @router.get("/topics")
-def topics(room: State) -> list[Topic]:
+def topics(state: State) -> list[Topic]:
     """The saved topics."""
-    return room.collection.topics.all()
+    return state.collection.topics.all()
 
 
 @router.put("/topics")
-def train_topic(room: State, asked: shapes.Training) -> Topic:
+def train_topic(state: State, body: inputs.Training) -> Topic:
     """Save a topic, in place of any of that name."""
-    like, unlike = room.cases(asked.like), room.cases(asked.unlike)
-    return room.collection.topics.train(asked.name, like, unlike, method=asked.method)
+    like, unlike = state.cases(body.like), state.cases(body.unlike)
+    return state.collection.topics.train(body.name, like, unlike, method=body.method)
 
 
 @router.delete("/topics", status_code=204)
-def remove_topic(room: State, name: shapes.Text) -> None:
+def remove_topic(state: State, name: inputs.Text) -> None:
     """Forget a topic. Its cases stay."""
-    room.collection.topics.remove(name)
+    state.collection.topics.remove(name)
 
 
 def _download(data: bytes, kind: str, name: str) -> Response:

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.parallel import CORES
-from likecase.web import api, shapes
+from likecase.web import api, outputs
 from likecase.web.guard import Guard
 from likecase.web.settings import UPLOAD_FILES, Settings
 from likecase.web.state import ServerState
@@ -54,13 +54,13 @@ def create_app(collection: Collection, settings: Settings) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.room = ServerState(collection, settings)
+    app.state.server = ServerState(collection, settings)
     app.add_middleware(Guard, settings=settings)
     app.include_router(
         api.router,
         prefix="/api",
-        dependencies=[Depends(HTTPBearer(auto_error=False))],  # Described here, checked there.
-        responses={n: {"model": shapes.Problem, "description": t} for n, t in PROBLEMS.items()},
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # Only described: Guard checks it.
+        responses={n: {"model": outputs.Problem, "description": t} for n, t in PROBLEMS.items()},
     )
     for kind in (LikecaseError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _explained)
@@ -98,15 +98,15 @@ def server(app: FastAPI) -> uvicorn.Server:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    room: ServerState = app.state.room
+    state: ServerState = app.state.server
 
     async def sweep() -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            room.uploads.expire()
-            room.films.expire()
+            state.uploads.expire()
+            state.images.expire()
 
-    threading.Thread(target=room.warm_up).start()
+    threading.Thread(target=state.warm_up).start()
     sweeping = asyncio.create_task(sweep())
     # Requests share the cores, and a product split among busy cores waits for the slowest.
     with threadpool_limits(max(1, CORES // 4), "blas"):
@@ -120,7 +120,7 @@ async def _explained(request: Request, error: Exception) -> JSONResponse:
         status, text = 422, " ".join(faults[:5])
     else:
         status = 422 if isinstance(error, UsageError | UnreadableError) else 409
-        folder = request.app.state.room.collection.store.database.folder
+        folder = request.app.state.server.collection.folder.absolute()
         text = str(error).replace(str(folder), "the collection")
     text = (text[:1].upper() + text[1:]).encode(errors="replace").decode()
     return JSONResponse({"detail": text}, status)

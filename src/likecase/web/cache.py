@@ -1,4 +1,4 @@
-"""Decoded films, kept in bounded memory for a short while."""
+"""Decoded images, kept in bounded memory for a short while."""
 
 import threading
 import time
@@ -16,32 +16,33 @@ class ImageCache:
 
     def __init__(self, most_bytes: int = BYTES, seconds: float = SECONDS) -> None:
         self._most_bytes, self._seconds = most_bytes, seconds
-        self._films: dict[Hashable, tuple[float, ViewerImage]] = {}
+        self._images: dict[Hashable, tuple[float, ViewerImage]] = {}
         self._lock = threading.RLock()
 
     def get(self, key: Hashable) -> ViewerImage | None:
         with self._lock:
             self.expire()
-            if film := self.drop(key):
-                self._films[key] = time.monotonic(), film
-            return film
+            if image := self.drop(key):
+                self._images[key] = time.monotonic(), image
+            return image
 
-    def put(self, key: Hashable, film: ViewerImage) -> ViewerImage:
+    def put(self, key: Hashable, image: ViewerImage) -> ViewerImage:
         with self._lock:
             self.drop(key)
-            room = self._most_bytes - film.nbytes
-            while self._films and (
-                len(self._films) >= MOST or sum(f.nbytes for _, f in self._films.values()) > room
+            free = self._most_bytes - image.nbytes
+            while self._images and (
+                len(self._images) >= MOST
+                or sum(held.nbytes for _, held in self._images.values()) > free
             ):
-                self.drop(next(iter(self._films)))
-            self._films[key] = time.monotonic(), film
-        return film
+                self.drop(next(iter(self._images)))
+            self._images[key] = time.monotonic(), image
+        return image
 
     def drop(self, key: Hashable) -> ViewerImage | None:
         with self._lock:
-            return self._films.pop(key, (0, None))[1]
+            return self._images.pop(key, (0, None))[1]
 
     def expire(self) -> None:
         with self._lock:
             oldest = time.monotonic() - self._seconds
-            self._films = {key: held for key, held in self._films.items() if held[0] > oldest}
+            self._images = {key: held for key, held in self._images.items() if held[0] > oldest}

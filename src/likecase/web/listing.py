@@ -1,68 +1,47 @@
-"""A collection's cases in pages and on a map. What is slow is kept until the collection changes."""
+"""A collection's counts, values and map as the page takes them."""
 
-import threading
 from collections import Counter
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from likecase.arrays import Array, FloatArray, IntArray
-from likecase.cases.case import Case
 from likecase.collection import Collection
-from likecase.parallel import batched
-from likecase.pipeline.embeddings import Embeddings
-from likecase.ranking.layout import layout
 from likecase.searching.conditions import Where
 
-PLACES = 10_000
-"""Along each side of the map."""
-
-MOST_ON_MAP = 50_000
+MAP_SIDE = 10_000
+"""The map's points are whole numbers up to this."""
 
 
 class Listing:
     def __init__(self, collection: Collection) -> None:
-        self._collection, self._store = collection, collection.store
-        self._info = lru_cache(1)(lambda _: collection.info())
-        self._layout, self._laying_out = lru_cache(4)(self._lay_out), threading.Lock()
+        self._collection = collection
+        self._info_at = lru_cache(1)(lambda version: collection.info())
 
     def info(self) -> dict[str, Any]:
-        with self._store.database.transaction():
-            return dict(self._info(self._store.revision()))
-
-    def page(self, where: Where, offset: int, limit: int) -> tuple[int, list[Case]]:
-        """How many match, and some of them in the order in which they were indexed."""
-        with self._collection.searcher.current() as snapshot:
-            numbers = snapshot.numbers[snapshot.matching(where)[snapshot.numbers]]
-            records = self._store.cases.numbered(numbers[offset : offset + limit])
-        return len(numbers), [record.to_case(Case) for record in records]
+        """`Collection.info`, which is kept until the collection changes."""
+        return dict(self._info_at(self._collection.cases.version()))
 
     def values(self, column: str) -> list[tuple[str, int]]:
         """A column's values and their counts, the commonest first. Patients are not listed."""
         is_open = column in ("label", *self.info()["columns"])
-        return self._store.cases.column(column).counts().most_common() if is_open else []
+        return self._collection.cases.values(column).most_common() if is_open else []
 
     def map(self, method: str | None, where: Where) -> dict[str, list[Any]]:
-        """Parallel lists. `label` counts into `labels`, and is −1 for a case without one."""
-        with self._collection.searcher.current() as snapshot, self._laying_out:
-            # A new label moves no case, so it does not cost a new layout.
-            name = snapshot.methods(method)[0].name
-            numbers, places, ids = self._layout(name, snapshot.revision[:2])
-            shown = snapshot.matching(where)[numbers]
-            labels = snapshot.column("label").at(numbers[shown]).tolist()
-        names = [name for name, _ in Counter(filter(None, labels)).most_common()]
-        codes = {name: code for code, name in enumerate(names)}
-        x, y = np.rint(PLACES * places[shown]).astype(int).T.tolist()
-        label = [codes.get(label, -1) for label in labels]
-        return {"id": ids[shown].tolist(), "x": x, "y": y, "label": label, "labels": names}
-
-    def _lay_out(self, name: str, _: object) -> tuple[IntArray, FloatArray, Array]:
-        store, method = self._store, self._collection.catalogue.named(name)
-        numbers, _ = store.cases.ordered(store.methods.encoded(name), MOST_ON_MAP)
-        pages = [
-            Embeddings(method, {}, *store.methods.vectors(name, page)).vectors
-            for page in batched(numbers.tolist(), 256)
-        ]
-        places = layout(np.concatenate(pages)) if pages else np.zeros((0, 2))
-        return numbers, places, store.cases.ids().at(numbers)
+        """Parallel lists, as `outputs.Map` describes them."""
+        found = self._collection.cases.map(method, where)
+        counts = Counter(label for labels in found.labels for label in labels)
+        code_of = {label: code for code, (label, _) in enumerate(counts.most_common())}
+        place_of = {labels: place for place, labels in enumerate(dict.fromkeys(found.labels))}
+        label_sets = [sorted(code_of[label] for label in labels) for labels in place_of]
+        label_set = [place_of[labels] for labels in found.labels]
+        x, y = np.rint(MAP_SIDE * found.points).astype(int).T.tolist()
+        return {
+            "id": found.ids,
+            "x": x,
+            "y": y,
+            "label": [max(label_sets[place], default=-1) for place in label_set],
+            "labels": list(code_of),
+            "label_set": label_set,
+            "label_sets": label_sets,
+        }

@@ -19,29 +19,29 @@ class Heat(NamedTuple):
     """Rows of patches: the best cosine that each has in the other picture."""
 
 
-class _Seen(NamedTuple):
+class _Tokens(NamedTuple):
     bounds: list[float]
     tokens: FloatArray
-    subject: BoolArray
+    compared: BoolArray
     """The patches of the lesion, or else all that are not blank."""
 
 
 def matching_parts(network: Network, query: Picture, hit: Picture) -> tuple[Heat, Heat]:
     """Of a picture with a lesion, only the lesion's patches are compared."""
     grid = getattr(network, "grid", 16)
-    ours, theirs = _seen(network, query, grid), _seen(network, hit, grid)
+    ours, theirs = _tokens(network, query, grid), _tokens(network, hit, grid)
     # What all patches share would make every cosine high.
     mean = np.concatenate([ours.tokens, theirs.tokens]).mean(0)
     cosines = unit(ours.tokens - mean) @ unit(theirs.tokens - mean).T
-    return _heat(ours, cosines[:, theirs.subject]), _heat(theirs, cosines.T[:, ours.subject])
+    return _heat(ours, cosines[:, theirs.compared]), _heat(theirs, cosines.T[:, ours.compared])
 
 
-def _heat(seen: _Seen, cosines: FloatArray) -> Heat:
-    best = cosines.max(1, initial=0).astype(float) * seen.subject
-    return Heat(seen.bounds, best.reshape(round(len(best) ** 0.5), -1).round(3).tolist())
+def _heat(patches: _Tokens, cosines: FloatArray) -> Heat:
+    best = cosines.max(1, initial=0).astype(float) * patches.compared
+    return Heat(patches.bounds, best.reshape(round(len(best) ** 0.5), -1).round(3).tolist())
 
 
-def _seen(network: Network, picture: Picture, grid: int) -> _Seen:
+def _tokens(network: Network, picture: Picture, grid: int) -> _Tokens:
     size = np.array(picture.image.size)
     start, stop = np.zeros(2, int), size
     if region := picture.region:
@@ -55,10 +55,10 @@ def _seen(network: Network, picture: Picture, grid: int) -> _Seen:
     if region:
         middles = start + (np.arange(side)[:, None] + 0.5) / side * (stop - start)
         across, down = (abs(middles - centre) <= np.maximum(reach, (stop - start) / side)).T
-        subject = np.outer(down, across)
+        compared = np.outer(down, across)
     else:
         greys = np.asarray(view.convert("L").resize((8 * side, 8 * side)))
         filled = (greys > BLACK).reshape(side, 8, side, 8).mean((1, 3))
-        subject = filled >= FILLED * filled.max()
+        compared = filled >= FILLED * filled.max()
     bounds = np.concatenate([start / size, stop / size]).tolist()
-    return _Seen(bounds, tokens.reshape(side * side, -1), subject.ravel())
+    return _Tokens(bounds, tokens.reshape(side * side, -1), compared.ravel())

@@ -11,15 +11,15 @@ from PIL import Image
 
 from likecase.cases.case import Case
 from likecase.cases.picture import Item, Picture
-from likecase.cases.record import Record
 from likecase.cases.region import Region
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
 from likecase.features.network.stages import Network
 from likecase.parallel import CORES
 from likecase.results.hits import Hits
+from likecase.searching.options import OPTIONS
 from likecase.sources.entry import Entry
-from likecase.web import shapes
+from likecase.web import inputs
 from likecase.web.cache import ImageCache
 from likecase.web.listing import Listing
 from likecase.web.matching_parts import matching_parts
@@ -27,97 +27,95 @@ from likecase.web.settings import Settings
 from likecase.web.uploads import read_upload
 from likecase.web.viewer import Decoded, ViewerImage
 
-PASSED_ON = shapes.Options.model_fields.keys() - {"box", "point", "slice", "like", "unlike"}
-
 
 class ServerState:
     def __init__(self, collection: Collection, settings: Settings) -> None:
         self.collection, self.settings = collection, settings
         self.listing = Listing(collection)
-        self.uploads, self.films = ImageCache(), ImageCache()
+        self.uploads, self.images = ImageCache(), ImageCache()
         # Each decoding may take a gigabyte for a moment.
         self._decoding = threading.Semaphore(min(CORES, 4))
 
-    def record(self, id: str) -> Record:
-        """By id only. The collection itself would also take a path or an address."""
-        if record := self.collection.store.cases.with_id(id):
-            return record
-        raise HTTPException(404, "No case has that id. It may have been removed.")
+    def case(self, id: str) -> Case:
+        """A name for the case with this id. The collection would also take a path or an address."""
+        if id not in self.collection.cases:
+            raise HTTPException(404, "No case has that id. It may have been removed.")
+        return Case(id=id)
 
     def cases(self, ids: Sequence[str]) -> list[Case]:
-        return [Case(id=self.record(id).id) for id in ids]
+        return list(map(self.case, ids))
 
     def decoded(self, files: Sequence[UploadFile]) -> ViewerImage:
         with self._decoding:
             return ViewerImage(read_upload([(file.filename or "", file.file) for file in files]))
 
-    def film(self, shown: shapes.Shown) -> ViewerImage:
-        if (shown.case is None) == (shown.upload is None):
+    def viewer_image(self, name: inputs.ImageName) -> ViewerImage:
+        if (name.case is None) == (name.upload is None):
             raise UsageError("Name either a case or an upload.")
-        if shown.case is None:
-            if film := self.uploads.get(shown.upload):
-                return film
+        if name.case is None:
+            if image := self.uploads.get(name.upload):
+                return image
             raise HTTPException(404, "Uploads are not kept, and this one is gone. Open it again.")
-        record = self.record(shown.case)
-        if film := self.films.get(key := (record.id, record.listings[0].stamp, record.content)):
-            return film
+        case, cases = self.case(name.case), self.collection.cases
+        if image := self.images.get(key := cases.version(case)):
+            return image
         with self._decoding:
-            film = ViewerImage.of(self.collection.store, record)
-        return film if film.notice else self.films.put(key, film)
+            image = ViewerImage.of(cases, case)
+        return image if image.notice else self.images.put(key, image)
 
-    def search(self, asked: shapes.Search) -> Hits:
-        is_marked = (asked.box, asked.point, asked.slice) != (None, None, None)
-        if is_marked or asked.upload is not None:
-            return self.search_film(self.film(asked), asked, asked.case or "")
-        return self._search(None if asked.case is None else self.cases([asked.case])[0], asked)
+    def search(self, body: inputs.Search) -> Hits:
+        is_marked = (body.box, body.point, body.slice) != (None, None, None)
+        if is_marked or body.upload is not None:
+            return self.search_image(self.viewer_image(body), body, body.case or "")
+        return self._search(None if body.case is None else self.case(body.case), body)
 
-    def search_film(self, film: ViewerImage, options: shapes.Options, id: str = "") -> Hits:
-        hits = self._search(Entry(Decoded(_marked(film, options), id)), options)
+    def search_image(self, image: ViewerImage, options: inputs.Options, id: str = "") -> Hits:
+        hits = self._search(Entry(Decoded(_marked(image, options), id)), options)
         return replace(hits, query=id or "upload")
 
-    def parts(self, asked: shapes.Comparison) -> dict[str, Any]:
-        method = self.collection.catalogue.named(self._held(asked.method))
+    def parts(self, body: inputs.Comparison) -> dict[str, Any]:
+        """Maps of which parts of a query and a hit match, or why there are none."""
+        self._check_held(wanted := body.search_options().get("method"))
+        method = self.collection.method(wanted)
         if not isinstance(network := method.features, Network):
             return {"notice": f"The method {method.name} cannot show which parts match."}
-        ours = self.film(asked)
-        theirs = self.film(shapes.Shown(case=asked.hit))
+        ours = self.viewer_image(body)
+        theirs = self.viewer_image(inputs.ImageName(case=body.hit))
         if ours.notice or theirs.notice:
             return {"notice": "Showing which parts match needs both full images."}
-        here, there = ours.place_of(asked.slice), theirs.place_of(asked.hit_slice)
-        query, hit = matching_parts(network, _marked(ours, asked).key, theirs.picture(there))
+        here, there = ours.place_of(body.slice), theirs.place_of(body.hit_slice)
+        query, hit = matching_parts(network, _marked(ours, body).key, theirs.picture(there))
         return {"query": query._asdict() | {"place": here}, "hit": hit._asdict() | {"place": there}}
 
     def warm_up(self) -> None:
         """Load the vectors and the network, so that the first visitor does not wait for them."""
         with suppress(LikecaseError):
             self.listing.info()
-            for case in self.listing.page({}, 0, 1)[1]:
-                self.collection.search(case, like=self.listing.page({}, 1, 1)[1])
+            if cases := self.collection.cases.page(limit=2).cases:
+                self.collection.search(cases[0], like=cases[1:])
                 self.collection.search(Entry(Decoded(Picture(Image.linear_gradient("L")))))
 
-    def _held(self, method: str | None) -> str:
-        held = list(self.collection.store.methods.held())
-        if method and method not in held:
+    def _check_held(self, method: str | None) -> None:
+        """The collection's own refusal would suggest a command, which a visitor cannot run."""
+        if method and method not in (held := self.listing.info()["methods"]):
             raise UsageError(f"The collection holds {', '.join(held)}, not {method}.")
-        return method or held[0]
 
-    def _search(self, query: Entry | Case | None, options: shapes.Options) -> Hits:
-        self._held(options.method)
-        return self.collection.search(
-            query,
-            like=self.cases(options.like),
-            unlike=self.cases(options.unlike),
-            **options.model_dump(include=PASSED_ON),
-        )
+    def _search(self, query: Entry | Case | None, body: inputs.Options) -> Hits:
+        options = body.search_options()
+        self._check_held(options.get("method"))
+        for name in options:
+            if OPTIONS[name].metavar == "CASE":
+                options[name] = self.cases(options[name])
+        return self.collection.search(query, **options)
 
 
-def _marked(film: ViewerImage, options: shapes.Options) -> Item:
-    return film.marked(Region.of(options.box, options.point), options.slice)
+def _marked(image: ViewerImage, options: inputs.Options) -> Item:
+    return image.marked(Region.of(options.box, options.point), options.slice)
 
 
-async def _room(request: Request) -> ServerState:
-    room: ServerState = request.app.state.room
-    return room
+async def _state_of(request: Request) -> ServerState:
+    state: ServerState = request.app.state.server
+    return state
 
 
-State = Annotated[ServerState, Depends(_room)]
+State = Annotated[ServerState, Depends(_state_of)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,24 +11,19 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array
-from likecase.cases.case import Kind
+from likecase.cases.case import Case, Kind
 from likecase.cases.picture import Item, Picture, is_burned_in
-from likecase.cases.record import Record
 from likecase.cases.region import Region
 from likecase.cases.scan import Scan
 from likecase.cases.views import PERCENTILES, key_slice, shown
 from likecase.cases.volume import Lesion, Volume
-from likecase.errors import LikecaseError, UsageError
+from likecase.errors import UsageError
+from likecase.searching.listing import Cases, NoImageError
 from likecase.sources.entry import Composite, Entry
-from likecase.sources.places import entry_of, is_overwritten
-from likecase.sources.reading import read
-from likecase.store.store import Store
 
 LONGEST_SIDE = 3072
 """Larger pictures are sent to a viewer reduced. Boxes stay in their full size."""
 
-GONE = "The source cannot be read, so this is only the thumbnail."
-NO_IMAGE = "Regional measurements have no image to mark."
 WITHHELD = "This image may show who the patient is, so it is not displayed."
 
 
@@ -59,25 +53,28 @@ class Decoded(Composite):
 
 @dataclass(frozen=True, eq=False)
 class ViewerImage:
+    """A decoded case or upload, in the form in which a viewer pages through it."""
+
     item: Item
     notice: str | None = None
     """Why it is not the case's own pixels, and so cannot be marked."""
     _latest: dict[object, Item] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, store: Store, record: Record) -> ViewerImage:
-        if is_burned_in(record.columns):
-            return cls(Picture(Image.new("L", (64, 64))), WITHHELD)
-        if record.kind != Kind.SUBJECT and record.path and not is_overwritten(store.cases, record):
-            with suppress(LikecaseError):
-                return cls(read(entry_of(store.cases, record)))
-        small = store.thumbnail(record.id)
-        image = Image.open(io.BytesIO(small)).convert("RGB") if small else Image.new("L", (64, 64))
-        return cls(Picture(image), NO_IMAGE if record.kind == Kind.SUBJECT else GONE)
+    def of(cls, cases: Cases, case: Case) -> ViewerImage:
+        """A stored case's image, or else its thumbnail with a notice."""
+        try:
+            return cls(cases.image(case))
+        except NoImageError as reason:
+            small = cases.thumbnail(case)
+            image = (
+                Image.open(io.BytesIO(small)).convert("RGB") if small else Image.new("L", (64, 64))
+            )
+            return cls(Picture(image), str(reason))
 
     @property
     def volume(self) -> Volume | None:
-        """None if it is compared as a picture, as a lone slice other than CT is."""
+        """Its voxels. None if it is compared as a picture, as a lone slice other than CT is."""
         item = self.item
         if isinstance(item, Scan) and (item.volume.hounsfield or not item.displayed):
             return item.volume
@@ -97,6 +94,7 @@ class ViewerImage:
 
     @cached_property
     def about(self) -> dict[str, Any]:
+        """Its size, slices and first window, as /api/film gives them."""
         volume, (width, height) = self.volume, self.size
         place = key_slice(volume) if volume else 0
         picture, values = self.picture(place), self.values(place)
@@ -124,7 +122,7 @@ class ViewerImage:
         }
 
     def values(self, place: int) -> Array:
-        """Rows × columns, with three more for colour."""
+        """One slice's values: rows × columns, and × 3 for colour."""
         if not 0 <= place < (count := len(self.volume.voxels) if self.volume else 1):
             raise UsageError(f"There is no slice at place {place}: there are {count}.")
         step = -(-max(self.size) // LONGEST_SIDE)
@@ -135,7 +133,7 @@ class ViewerImage:
         return np.zeros_like(values) if is_burned_in(self.item.header) else values
 
     def picture(self, place: int) -> Picture:
-        """With square pixels, and the lesion marked if this slice cuts it."""
+        """One slice with square pixels, and the lesion marked if this slice cuts it."""
         return shown(self.volume, place) if self.volume else self.item.key
 
     def place_of(self, slice: int | None) -> int:

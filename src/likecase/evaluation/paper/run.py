@@ -7,11 +7,11 @@ from typing import Any
 
 from likecase.encoding.regions import RegionBags
 from likecase.errors import UsageError
-from likecase.evaluation.material import CollectionOrFolder, open_testbed
 from likecase.evaluation.paper import tables
 from likecase.evaluation.paper.plan import COMPARED, CONTROLS, DEPTH, FIGURE_13, FULL, QUICK
 from likecase.evaluation.protocols import PROTOCOLS
 from likecase.evaluation.sweeps import combinations
+from likecase.evaluation.testbed import CollectionOrFolder, open_testbed
 from likecase.evaluation.trials import Trials, run_trials
 from likecase.pipeline.fitting import Fitter
 from likecase.pipeline.method import Method

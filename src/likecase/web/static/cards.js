@@ -20,7 +20,11 @@ export function colour(label) {
   return colours.get(label);
 }
 
-export const dot = (label) => make("span.dot", { "--colour": colour(label) });
+/** The labels in a text such as "Effusion|Mass". A case with none gives one null. */
+const labelsIn = (text) => text?.split("|") ?? [null];
+
+export const dots = (text) => labelsIn(text).map((label) => make("span.dot", { "--colour": colour(label) }));
+export const labelText = (text) => (text ? labelsIn(text).join(", ") : "No label");
 export const heading = (column) => column.replaceAll("_", " ");
 
 export function thumbnail({ id, slice, outline }) {
@@ -34,10 +38,10 @@ export function thumbnail({ id, slice, outline }) {
 
 export function card(one, open, ...more) {
   const columns = Object.entries(one.columns ?? {}).filter(([name]) => !TECHNICAL.has(name));
-  const label = one.label ?? "No label";
+  const label = labelText(one.label);
   // Words explain themselves and numbers do not. What the label already says is left out.
   const facts = [...(one.slice == null ? [] : [["slice", one.slice]]), ...columns]
-    .filter(([, value]) => !label.split(/[\s_]/).includes(value))
+    .filter(([, value]) => !label.split(/[\s_,]/).includes(value))
     .map(([name, value]) => (Number.isNaN(+value) && value.length > 1 ? value : `${heading(name)} ${value}`));
   return make(
     "article.card",
@@ -45,7 +49,7 @@ export function card(one, open, ...more) {
       tabIndex: 0,
       "data-id": one.id,
       "aria-label": label,
-      "--colour": colour(one.label),
+      "--colour": colour(labelsIn(one.label).at(-1)),
       title: [label, ...columns.map(([name, value]) => `${heading(name)}: ${value}`)].join("\n"),
       onclick: open,
     },
@@ -60,7 +64,7 @@ export function card(one, open, ...more) {
 export async function relabel(ids, value) {
   const label = await ask({
     title: `Label ${ids.length === 1 ? "this case" : counted(ids.length, "case")}`,
-    about: "It is saved in the collection. An empty label clears it.",
+    about: "It is saved in the collection. Put | between several labels. An empty box clears them.",
     value: value ?? "",
     choices: Object.keys(collection.labels).slice(0, 500),
   });

@@ -1,9 +1,9 @@
 // One hit beside the query, with the parts that match.
 
 import { get, latest, post } from "./api.js";
-import { dot, heading, relabel } from "./cards.js";
+import { dots, heading, labelText, relabel } from "./cards.js";
 import { $, button, fill, make } from "./dom.js";
-import { Film } from "./film.js";
+import { ViewerImage } from "./image.js";
 import { hits, judging } from "./hits.js";
 import { viewer as main } from "./query.js";
 import { collection, go, marked, searchFor, shown, state, watch } from "./state.js";
@@ -37,7 +37,7 @@ const describe = latest(
   async (signal) => {
     const one = hits[place()] ?? (await get("case", { case: state.open.id }, signal));
     const rank = one.rank && make("span.faint", {}, `hit ${one.rank} · score ${one.score.toFixed(3)}`);
-    fill($("#compare-title"), dot(one.label), one.label ?? "No label", rank);
+    fill($("#compare-title"), dots(one.label), labelText(one.label), rank);
     const regions = Object.entries(one.regions ?? {}).map(([way, all]) => [way, all.map((r) => `${r.region} ${r.measure}`).join(", ")]);
     const facts = [...Object.entries({ id: one.id, patient: one.patient, ...one.columns }), ...regions];
     fill($("#facts"), facts.filter(([name, value]) => value && name !== "sop_uid").map(([name, value]) =>
@@ -71,14 +71,14 @@ const load = latest(
     theirs.say("Opening the image…", true);
     ours.element.hidden = !shown();
     if (shown()) {
-      await ours.show(main.film ?? (await Film.of(shown(), signal)), { slice: state.slice, window: main.film && main.window }, signal);
+      await ours.show(main.image ?? (await ViewerImage.of(shown(), signal)), { slice: state.slice, window: main.image && main.window }, signal);
       ours.outline(state.box, state.slice);
       ours.closeIn();
     }
-    const film = await Film.of({ case: id }, signal);
-    const window = shown() && film.hounsfield && ours.film.hounsfield ? ours.window : null;
-    await theirs.show(film, { slice, window }, signal);
-    const found = hits[place()]?.outline?.map((share, n) => share * (n % 2 ? film.height : film.width));
+    const image = await ViewerImage.of({ case: id }, signal);
+    const window = shown() && image.hounsfield && ours.image.hounsfield ? ours.window : null;
+    await theirs.show(image, { slice, window }, signal);
+    const found = hits[place()]?.outline?.map((share, n) => share * (n % 2 ? image.height : image.width));
     theirs.outline(found, found && slice);
     theirs.closeIn();
     if (!shown()) return;
@@ -86,7 +86,7 @@ const load = latest(
     parts = await post("parts", { ...marked(), hit: id, hit_slice: slice }, signal);
     showParts();
   },
-  (error) => (theirs.film ? fill($("#parts-notice"), error.message) : theirs.say(error.message)),
+  (error) => (theirs.image ? fill($("#parts-notice"), error.message) : theirs.say(error.message)),
 );
 
 function update() {

@@ -3,7 +3,7 @@
 import { latest, post } from "./api.js";
 import { colour, thumbnail } from "./cards.js";
 import { $, button, counted, fill, make, notice } from "./dom.js";
-import { collection, go, marked, shown, state, watch } from "./state.js";
+import { collection, go, marked, shown, state, unit, watch } from "./state.js";
 
 const pane = $("#differential");
 let suggestion = null;
@@ -22,7 +22,7 @@ function row({ label, probability, patients, example }) {
     make("span", {}, label),
     probability === null ? make("span.faint", {}, "too few to say") : make("b", {}, percent(probability)),
     make("span.share", { "--colour": colour(label), "--share": `${100 * (probability ?? 0)}%` }),
-    make("span.faint.small", {}, counted(patients, "patient")),
+    make("span.faint.small", {}, counted(patients, unit())),
   );
 }
 
@@ -33,7 +33,7 @@ const weigh = latest(
     if (Object.keys(collection.labels).length < 2) return say(make("p.faint", {}, "It needs cases with two different labels."));
     say(make("p.faint", {}, "Weighing the labels…"));
     const { differential, unfamiliar } = await post("search", { ...marked(), k: 1, learned: true }, signal);
-    const why = unfamiliar ? "None is given, since nothing in the collection is like this image." : "Too few other patients have labels.";
+    const why = unfamiliar ? "None is given, since nothing in the collection is like this image." : `Too few other ${unit()}s have labels.`;
     say(differential?.length ? differential.map(row) : make("p.faint", {}, why));
   },
   (error) => say(make("p.faint", {}, error.message)),

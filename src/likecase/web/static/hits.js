@@ -3,7 +3,7 @@
 import { latest, post, request } from "./api.js";
 import { card, relabel } from "./cards.js";
 import { advise } from "./differential.js";
-import { $, button, fill, make, notice } from "./dom.js";
+import { $, button, counted, fill, make, notice } from "./dom.js";
 import { canSearch, collection, go, judge, marked, PAGE, refresh, search, searchFor, shown, state, uploading, watch } from "./state.js";
 
 const list = $("#hits");
@@ -29,16 +29,17 @@ function hitCard(hit) {
   );
 }
 
-function remarks({ unfamiliar, routing }) {
+function remarks({ unfamiliar, routing, hidden }) {
   const route = routing?.steps.map((step) => `${step.label} (${Math.round(100 * step.confidence)}%)`).join(" → ");
   const filtered = Object.keys(state.where).length;
   return [
     unfamiliar && notice("warning", "Nothing in the collection is like this image. These are only the least different cases."),
     routing && notice("plain", route ? `Ranked within ${route}.` : "No group is a clear fit, so this is the plain ranking."),
     state.suggest && notice("plain", "These are not the best hits, but those whose marking would teach the most.", button("Show the best", () => go({ suggest: false }))),
-    !hits.length && (filtered
+    hidden?.own_patient > 0 && notice("plain", `Hidden: ${counted(hidden.own_patient, "hit")} of the query's own patient.`, button("Show", () => go({ same: true }))),
+    !hits.length && !hidden && (filtered
       ? notice("plain", "No case meets these filters.", button("Clear the filters", () => go({ where: {} })))
-      : notice("plain", "No other patient's case is left to show.")),
+      : notice("plain", "No other case is left to show.")),
   ];
 }
 

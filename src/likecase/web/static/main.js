@@ -16,7 +16,8 @@ watch(() => {
   $("#grid").hidden = state.view !== "browse";
   $("#map").hidden = state.view !== "map";
   for (const tab of $$("[data-view]")) tab.ariaCurrent = tab.dataset.view === state.view;
-  fill($("#counts"), `${counted(collection.cases, "case")} · ${counted(collection.patients, "patient")}`);
+  const patients = collection.patients - collection.without_patient_id;
+  fill($("#counts"), counted(collection.cases, "case"), patients > 0 && ` · ${counted(patients, "patient")}`);
 });
 
 for (const tab of $$("[data-view]")) {

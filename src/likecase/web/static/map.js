@@ -1,7 +1,7 @@
-// All cases as points on a plane, coloured by label.
+// All cases as points on a plane, each coloured by its rarest label.
 
 import { latest, post } from "./api.js";
-import { card, colour, dot, thumbnail } from "./cards.js";
+import { card, colour, dots, thumbnail } from "./cards.js";
 import { $, button, clamp, cleared, counted, drag, fill, framed, make, status } from "./dom.js";
 import { toggleFilter } from "./filters.js";
 import { select, selected } from "./selection.js";
@@ -9,8 +9,11 @@ import { collection, searchFor, state, watch } from "./state.js";
 
 const [SIDE, REACH, MOST_NAMED] = [10_000, 10, 200];
 const [canvas, tip] = [$("#map canvas"), $("#map-tip")];
-let points = { id: [], x: [], y: [], label: [], labels: [] };
+let points = { id: [], x: [], y: [], label: [], labels: [], label_set: [], label_sets: [] };
 let [zoom, centre, band, lit, picked, paints] = [1, [SIDE / 2, SIDE / 2], null, null, null, []];
+
+/** The codes of all of a point's labels. −1 stands for having none. */
+const codesOf = (n) => (points.label[n] < 0 ? [-1] : points.label_sets[points.label_set[n]]);
 
 const scales = () => [canvas.clientWidth, canvas.clientHeight].map((side) => (0.9 * zoom * side) / SIDE);
 const at = ({ offsetX, offsetY }) =>
@@ -37,11 +40,11 @@ const draw = framed(() => {
   for (let y = -edge; y <= edge; y++) for (let x = -edge; x <= edge; x++) if (Math.hypot(x, y) <= radius) disc.push(y * width + x);
   for (const isFront of [false, true]) {
     for (let n = 0; n < points.id.length; n++) {
-      if ((lit === null ? !picked || picked[n] === 1 : points.label[n] === lit) !== isFront) continue;
+      if ((lit === null ? !picked || picked[n] === 1 : codesOf(n).includes(lit)) !== isFront) continue;
       const x = Math.round(width / 2 + (points.x[n] - centre[0]) * across);
       const y = Math.round(height / 2 + (points.y[n] - centre[1]) * down);
       if (x < edge || y < edge || x >= width - edge || y >= height - edge) continue;
-      const paint = paints[points.label[n] + 1];
+      const paint = paints[(isFront && lit !== null ? lit : points.label[n]) + 1];
       for (const offset of disc) pixels[y * width + x + offset] = isFront ? paint : paint & 0x38ffffff;
     }
   }
@@ -76,14 +79,16 @@ function showSelection() {
 
 function showLegend() {
   const counts = new Map();
-  for (const code of points.label) counts.set(code, (counts.get(code) ?? 0) + 1);
+  for (const n of points.id.keys()) {
+    for (const code of codesOf(n)) counts.set(code, (counts.get(code) ?? 0) + 1);
+  }
   const light = (code) => () => {
     lit = code;
     draw();
   };
   const rows = [...counts].sort((a, b) => b[1] - a[1]).slice(0, MOST_NAMED).map(([code, count]) => {
     const label = points.labels[code];
-    const parts = [dot(label), make("span.name", {}, label ?? "No label"), make("span.faint", {}, count.toLocaleString("en"))];
+    const parts = [...dots(label), make("span.name", {}, label ?? "No label"), make("span.faint", {}, count.toLocaleString("en"))];
     return button(parts, () => toggleFilter("label", label ?? ""), {
       title: label ?? "", onpointerenter: light(code), onfocus: light(code), onpointerleave: light(null), onblur: light(null),
     });
@@ -114,7 +119,8 @@ function update() {
 canvas.onpointermove = (event) => {
   const n = event.buttons ? -1 : nearest(event);
   if ((tip.hidden = n < 0)) return;
-  if (tip.firstChild?.dataset.id !== points.id[n]) fill(tip, card({ id: points.id[n], label: points.labels[points.label[n]] }));
+  const label = codesOf(n).map((code) => points.labels[code]).join("|") || null;
+  if (tip.firstChild?.dataset.id !== points.id[n]) fill(tip, card({ id: points.id[n], label }));
   tip.style.left = `${event.offsetX + (event.offsetX > canvas.clientWidth - 190 ? -175 : 15)}px`;
   tip.style.top = `${clamp(event.offsetY - 100, 0, canvas.clientHeight - 200)}px`;
 };

@@ -1,9 +1,9 @@
 // The query's pane: the welcome, the upload's progress, and the viewer in which boxes are drawn.
 
 import { get, latest, post, request } from "./api.js";
-import { dot, relabel } from "./cards.js";
+import { dots, labelText, relabel } from "./cards.js";
 import { $, counted, fill, make, notice } from "./dom.js";
-import { Film } from "./film.js";
+import { ViewerImage } from "./image.js";
 import { collection, follow, go, NO_QUERY, shown, state, uploading, watch } from "./state.js";
 import { Viewer } from "./viewer.js";
 
@@ -15,7 +15,7 @@ const load = latest(
   async (signal, source) => {
     if (!source) return viewer.say("");
     viewer.say("Opening the image…", true);
-    await viewer.show(await Film.of(source, signal), state, signal);
+    await viewer.show(await ViewerImage.of(source, signal), state, signal);
     update();
   },
   (error) => viewer.say(error.message),
@@ -28,7 +28,7 @@ const name = latest(
     if (!state.case) return;
     fill($("#query-title"), "Query");
     current = await get("case", { case: state.case }, signal);
-    fill($("#query-title"), dot(current.label), current.label ?? "No label", make("span.faint", {}, current.id));
+    fill($("#query-title"), dots(current.label), labelText(current.label), make("span.faint", {}, current.id));
   },
   () => {},
 );
@@ -41,10 +41,10 @@ function update() {
   fill($("#privacy"), `Up to ${collection.limits.upload_megabytes} MB. It is not added to the collection, and not saved.`);
   if (!uploading.controller) load([source], source);
   name([source, collection.version]);
-  if (viewer.film) viewer.outline(state.box, state.slice);
+  if (viewer.image) viewer.outline(state.box, state.slice);
   $("#clear-box").hidden = !state.box && state.slice === null;
   fill($("#clear-box"), state.box ? "Clear box" : "All slices");
-  $("#this-slice").hidden = !(viewer.film?.slices.length > 1);
+  $("#this-slice").hidden = !(viewer.image?.slices.length > 1);
   $("#label-query").hidden = !state.case;
 }
 

@@ -44,6 +44,8 @@ export function follow() {
       state[name] = usual;
     }
   }
+  // A key may be pressed before the page has learnt what the collection holds.
+  if (!collection.version) return;
   for (const listener of listeners) listener();
 }
 
@@ -55,6 +57,8 @@ export async function refresh(changed = true) {
   follow();
 }
 
+/** What the collection counts as independent: patients, or cases if none has a patient id. */
+export const unit = () => (collection.without_patient_id < collection.cases ? "patient" : "case");
 export const searchFor = (id) => go({ ...NO_QUERY, case: id });
 export const shown = () => (state.case ? { case: state.case } : state.upload && { upload: state.upload });
 export const marked = () => ({ ...shown(), box: state.box, slice: state.slice, method: state.method });

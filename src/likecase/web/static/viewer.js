@@ -1,7 +1,7 @@
 // One viewport: slices, zoom, window, a box, and the map of matching parts.
 
 import { button, clamp, cleared, drag, fill, framed, make, status } from "./dom.js";
-import { heatPicture, PRESETS } from "./film.js";
+import { heatPicture, PRESETS } from "./image.js";
 
 const TOOLS = {
   box: ["Box", "Drag to draw a box on the lesion"],
@@ -45,32 +45,32 @@ export class Viewer {
 
   /** Show a message in place of any image. */
   say(text, busy = false) {
-    this.film = this.picture = this.heat = this.draft = null;
+    this.image = this.picture = this.heat = this.draft = null;
     this.slider.hidden = true;
     status(this.status, text, busy);
     this.draw();
   }
 
-  async show(film, { slice, window } = {}, signal) {
-    const place = film.slices.includes(slice) ? film.slices.indexOf(slice) : film.place;
-    const values = await film.values(place);
+  async show(image, { slice, window } = {}, signal) {
+    const place = image.slices.includes(slice) ? image.slices.indexOf(slice) : image.place;
+    const values = await image.values(place);
     signal?.throwIfAborted();
-    Object.assign(this, { film, place, values, heat: null, draft: null, mark: null });
-    this.usual = window ?? film.firstWindow(values);
-    const names = [...(film.hounsfield ? Object.keys(PRESETS) : ["Original"]), "Custom"];
+    Object.assign(this, { image, place, values, heat: null, draft: null, mark: null });
+    this.usual = window ?? image.firstWindow(values);
+    const names = [...(image.hounsfield ? Object.keys(PRESETS) : ["Original"]), "Custom"];
     fill(this.presets, names.map((name) => make("option", { hidden: name === "Custom" }, name)));
-    Object.assign(this.slider, { max: film.slices.length - 1, value: place, hidden: film.slices.length < 2 });
+    Object.assign(this.slider, { max: image.slices.length - 1, value: place, hidden: image.slices.length < 2 });
     status(this.status, "");
-    this.#use(this.onBox && !film.notice ? "box" : "pan");
+    this.#use(this.onBox && !image.notice ? "box" : "pan");
     this.#setWindow(this.usual);
     this.fit();
   }
 
   /** Outline this box, or with none the case's own lesion. */
   outline(box, slice) {
-    const { film } = this;
-    const own = film.box && slice == null ? { box: film.box, place: film.place } : null;
-    this.mark = box ? { box, place: Math.max(0, film.slices.indexOf(slice)) } : own;
+    const { image } = this;
+    const own = image.box && slice == null ? { box: image.box, place: image.place } : null;
+    this.mark = box ? { box, place: Math.max(0, image.slices.indexOf(slice)) } : own;
     this.draft = null;
     this.draw();
   }
@@ -81,7 +81,7 @@ export class Viewer {
   }
 
   fit() {
-    if (this.film) Object.assign(this, { zoom: 1, centre: [this.film.width / 2, this.film.height / 2] });
+    if (this.image) Object.assign(this, { zoom: 1, centre: [this.image.width / 2, this.image.height / 2] });
     this.draw();
   }
 
@@ -90,24 +90,24 @@ export class Viewer {
     if (!this.mark) return;
     const [x, y, width, height] = this.mark.box;
     this.centre = [x + width / 2, y + height / 2];
-    this.zoom = clamp(Math.max(this.film.width, this.film.height) / (5 * Math.max(width, height, 24)), 1, 6);
+    this.zoom = clamp(Math.max(this.image.width, this.image.height) / (5 * Math.max(width, height, 24)), 1, 6);
     if (this.zoom < 1.5) this.fit();
     this.draw();
   }
 
   async turnTo(wanted) {
-    const { film } = this;
-    if (!film) return;
-    const place = (this.slider.valueAsNumber = clamp(wanted, 0, film.slices.length - 1));
-    const values = await film.values(place);
-    if (film !== this.film || place !== this.slider.valueAsNumber) return;
+    const { image } = this;
+    if (!image) return;
+    const place = (this.slider.valueAsNumber = clamp(wanted, 0, image.slices.length - 1));
+    const values = await image.values(place);
+    if (image !== this.image || place !== this.slider.valueAsNumber) return;
     Object.assign(this, { place, values, picture: null });
     this.draw();
-    for (const near of [place + 1, place - 1, place + 2, place - 2]) if (near in film.slices) film.values(near);
+    for (const near of [place + 1, place - 1, place + 2, place - 2]) if (near in image.slices) image.values(near);
   }
 
   get slice() {
-    return this.film.slices.length > 1 ? this.film.slices[this.place] : null;
+    return this.image.slices.length > 1 ? this.image.slices[this.place] : null;
   }
 
   #use(tool) {
@@ -116,19 +116,19 @@ export class Viewer {
   }
 
   #preset(name) {
-    if (this.film) this.#setWindow(PRESETS[name] ?? this.usual);
+    if (this.image) this.#setWindow(PRESETS[name] ?? this.usual);
   }
 
   #setWindow(window) {
-    const known = this.film.hounsfield ? PRESETS : { Original: this.usual };
+    const known = this.image.hounsfield ? PRESETS : { Original: this.usual };
     this.presets.value = Object.keys(known).find((name) => known[name] === window) ?? "Custom";
     Object.assign(this, { window, picture: null });
     this.draw();
   }
 
-  /** Screen pixels for each of the film's, across and down. */
+  /** Screen pixels for each of the image's, across and down. */
   get #scale() {
-    const { width, height, aspect } = this.film;
+    const { width, height, aspect } = this.image;
     const across = this.zoom * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / (height * aspect));
     return [across, across * aspect];
   }
@@ -140,7 +140,7 @@ export class Viewer {
   }
 
   #zoomBy(factor, about = this.centre) {
-    if (!this.film) return;
+    if (!this.image) return;
     const zoom = clamp(this.zoom * factor, 0.5, 40);
     this.centre = this.centre.map((value, axis) => about[axis] + ((value - about[axis]) * this.zoom) / zoom);
     this.zoom = zoom;
@@ -148,14 +148,14 @@ export class Viewer {
   }
 
   #wheel(event) {
-    if (!this.film || !event.deltaY) return;
+    if (!this.image || !event.deltaY) return;
     event.preventDefault();
-    if (event.ctrlKey || this.film.slices.length < 2) this.#zoomBy(Math.exp(-clamp(event.deltaY, -60, 60) / 300), this.#at(event));
+    if (event.ctrlKey || this.image.slices.length < 2) this.#zoomBy(Math.exp(-clamp(event.deltaY, -60, 60) / 300), this.#at(event));
     else this.turnTo(this.slider.valueAsNumber + Math.sign(event.deltaY));
   }
 
   #press(down) {
-    if (!this.film) return;
+    if (!this.image) return;
     const tool = down.button === 2 ? "window" : down.button || down.shiftKey ? "pan" : this.canvas.dataset.tool;
     const { centre, window } = this;
     if (tool === "pan") {
@@ -165,14 +165,14 @@ export class Viewer {
       });
     } else if (tool === "window") {
       drag(down, (_, across, down) => this.#setWindow([window[0] + (down * window[1]) / 300, window[1] * Math.exp(across / 200)]));
-    } else if (!this.film.notice) {
+    } else if (!this.image.notice) {
       const start = this.#at(down);
       drag(down, (event) => this.#sketch(start, this.#at(event)), (moved) => moved && this.#commit());
     }
   }
 
   #sketch(...corners) {
-    const [[left, right], [top, bottom]] = [this.film.width, this.film.height].map((size, axis) =>
+    const [[left, right], [top, bottom]] = [this.image.width, this.image.height].map((size, axis) =>
       corners.map((corner) => clamp(Math.round(corner[axis]), 0, size)).sort((a, b) => a - b),
     );
     this.draft = [left, top, right - left, bottom - top];
@@ -187,7 +187,7 @@ export class Viewer {
   }
 
   #key(event) {
-    if (!this.film || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!this.image || event.ctrlKey || event.metaKey || event.altKey) return;
     const [arrow, names] = [ARROWS[event.key], Object.keys(PRESETS)];
     const step = Math.max(1, Math.round(8 / this.#scale[0]));
     const actions = {
@@ -195,9 +195,9 @@ export class Viewer {
       "=": () => this.#zoomBy(1.3),
       "-": () => this.#zoomBy(1 / 1.3),
       0: () => this.fit(),
-      w: () => this.#preset(this.film.hounsfield && names[(names.indexOf(this.presets.value) + 1) % names.length]),
+      w: () => this.#preset(this.image.hounsfield && names[(names.indexOf(this.presets.value) + 1) % names.length]),
     };
-    if (this.onBox && !this.film.notice) {
+    if (this.onBox && !this.image.notice) {
       actions.b = () => this.#sketch(...[-6, 6].map((reach) => this.centre.map((value) => value + reach * step)));
     }
     if (this.draft) {
@@ -218,19 +218,19 @@ export class Viewer {
 
   #draw() {
     const context = cleared(this.canvas);
-    const { film, heat, mark } = this;
-    this.bar.inert = !film;
+    const { image, heat, mark } = this;
+    this.bar.inert = !image;
     this.#annotate();
-    if (!film) return;
+    if (!image) return;
     const [across, down] = this.#scale;
     const left = this.canvas.clientWidth / 2 - this.centre[0] * across;
     const top = this.canvas.clientHeight / 2 - this.centre[1] * down;
     const placed = (x, y, width, height) => [left + x * across, top + y * down, width * across, height * down];
-    this.picture ??= film.windowed(this.values, this.window);
+    this.picture ??= image.windowed(this.values, this.window);
     context.imageSmoothingQuality = "high";
-    context.drawImage(this.picture, ...placed(0, 0, film.width, film.height));
+    context.drawImage(this.picture, ...placed(0, 0, image.width, image.height));
     if (heat?.place === this.place) {
-      const [x, y, right, bottom] = heat.bounds.map((share, n) => share * (n % 2 ? film.height : film.width));
+      const [x, y, right, bottom] = heat.bounds.map((share, n) => share * (n % 2 ? image.height : image.width));
       context.drawImage(heat.picture, ...placed(x, y, right - x, bottom - y));
     }
     const box = this.draft ?? mark?.box;
@@ -244,14 +244,14 @@ export class Viewer {
   }
 
   #annotate() {
-    const { film } = this;
+    const { image } = this;
     const lines = (...texts) => texts.filter(Boolean).join("\n");
     const figure = (value) => (Math.abs(this.window[1]) < 20 ? value.toPrecision(3) : Math.round(value));
     const box = this.draft ?? this.mark?.box;
-    const size = film?.millimetres && box?.[2] && [box[2], box[3] * film.aspect].map((n) => Math.round(n * film.millimetres));
-    const slice = film?.slices.length > 1 && `Slice ${this.slice} of 0–${Math.max(...film.slices)}`;
+    const size = image?.millimetres && box?.[2] && [box[2], box[3] * image.aspect].map((n) => Math.round(n * image.millimetres));
+    const slice = image?.slices.length > 1 && `Slice ${this.slice} of 0–${Math.max(...image.slices)}`;
     fill(this.corners[0], lines(this.title, slice, size && `${size.join(" × ")} mm`));
-    fill(this.corners[1], film && lines(`L ${figure(this.window[0])}  W ${figure(this.window[1])}`, this.zoom !== 1 && `${this.zoom.toFixed(1)}×`));
-    fill(this.hint, film && (film.notice ?? (this.onBox && !box && "Drag a box around the lesion to search for it")));
+    fill(this.corners[1], image && lines(`L ${figure(this.window[0])}  W ${figure(this.window[1])}`, this.zoom !== 1 && `${this.zoom.toFixed(1)}×`));
+    fill(this.hint, image && (image.notice ?? (this.onBox && !box && "Drag a box around the lesion to search for it")));
   }
 }

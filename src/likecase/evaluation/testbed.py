@@ -4,15 +4,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from likecase.arrays import BoolArray, IntArray
 from likecase.cases.labels import join_labels, split_labels
-from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.protocols import patient_folds
 from likecase.indexing.run import index, undescribed
+from likecase.methods import PRESETS
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
@@ -74,15 +76,24 @@ class Testbed:
 
     def has_patient_id(self, cases: CaseSet) -> BoolArray:
         """Which cases have a patient id. Each of the others only counts as a patient of its own."""
-        return np.asarray(column_values(self.store, "patient").codes[cases.numbers] != 0)
+        numbers, patients = self.store.cases.with_patients(cases.numbers)
+        return np.isin(cases.numbers, numbers[patients != numbers])
 
 
-CollectionOrFolder = Collection | str | os.PathLike[str]
+class HasTestbed(Protocol):
+    """A `likecase.Collection`."""
+
+    def testbed(self) -> Testbed: ...
+
+
+CollectionOrFolder = HasTestbed | str | os.PathLike[str]
 
 
 def open_testbed(collection: CollectionOrFolder) -> Testbed:
-    opened = collection if isinstance(collection, Collection) else Collection(collection)
-    return Testbed(opened.store, opened.catalogue)
+    if isinstance(collection, str | os.PathLike):
+        store = Store(Path(collection).expanduser().absolute())
+        return Testbed(store, Catalogue(store, PRESETS, ()))
+    return collection.testbed()
 
 
 def _sorted_labels(cell: str) -> str:

@@ -10,11 +10,11 @@ export const PRESETS = {
   "Soft tissue": [40, 400], Lung: [-600, 1500], Bone: [400, 1800], Brain: [40, 80], Liver: [60, 160],
 };
 
-export class Film {
+export class ViewerImage {
   #slices = new Map();
 
   static async of(source, signal) {
-    return Object.assign(new Film(), await get("film", source, signal), { source });
+    return Object.assign(new ViewerImage(), await get("film", source, signal), { source });
   }
 
   values(place) {

@@ -1,0 +1,106 @@
+"""What the API takes. The OpenAPI description is made from these."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from likecase.searching.options import OPTIONS, Option
+
+MOST_HITS, MOST_JUDGED = OPTIONS["k"].most_over_http, OPTIONS["like"].most_over_http
+MOST_LABELLED = 200_000
+
+Text = Annotated[str, Field(max_length=500)]
+Natural = Annotated[int, Field(ge=0, le=10**9)]
+Outline = Annotated[str, Field(pattern=r"^([01](\.[0-9]{1,9})?(,[01](\.[0-9]{1,9})?){3})?$")]
+Conditions = Annotated[list[Text], Field(max_length=OPTIONS["where"].most_over_http)]
+Where = Conditions | Annotated[dict[Text, list[Text]], Field(max_length=20)]
+"""Conditions such as "age>=60"; or columns, each with values of which any may match."""
+Judged = Annotated[list[Text], Field(max_length=MOST_JUDGED)]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class ImageName(Input):
+    case: Text | None = None
+    """A case's id. Never a path or an address."""
+    upload: Text | None = None
+    """What POST /api/uploads gave."""
+
+
+class SliceName(ImageName):
+    place: Natural = 0
+    """In the image's list of slices."""
+
+
+def _field(option: Option) -> tuple[Any, Any]:
+    """The type and the default of a search option's key."""
+    most, default = option.most_over_http, option.default
+    kinds: dict[type, Any] = {
+        bool: bool,
+        int: Annotated[int, Field(ge=option.least, le=most)],
+        tuple: Annotated[list[Text], Field(max_length=most)],
+        type(None): Text | None,
+    }
+    kind = Where if option.metavar == "CONDITION" else kinds[type(default)]
+    return kind, Field([] if default == () else default, description=option.help)
+
+
+if TYPE_CHECKING:
+    _SearchOptions = Input
+else:
+    _fields = {name: _field(option) for name, option in OPTIONS.items()}
+    _SearchOptions = create_model("SearchOptions", __base__=Input, **_fields)
+
+
+class Options(_SearchOptions):
+    """The options of a search, and the lesion in its query."""
+
+    box: Annotated[list[Natural], Field(min_length=4, max_length=4)] | None = None
+    """x, y, width and height, in the pixels of the viewer's image."""
+    point: Annotated[list[Natural], Field(min_length=2, max_length=2)] | None = None
+    slice: Natural | None = None
+    """That of the box or point. Alone, it makes this whole slice the query."""
+
+    def search_options(self) -> dict[str, Any]:
+        """The keywords for `Collection.search`. There is always a `k`, which bounds the reply."""
+        return self.model_dump(include={"k", *self.model_fields_set} & OPTIONS.keys())
+
+
+class Search(Options, ImageName):
+    """The query is a case or an upload. With a topic or with likes it may be neither."""
+
+
+class Comparison(Search):
+    hit: Text
+    hit_slice: Natural | None = None
+
+
+class Browse(Input):
+    where: Where = {}
+    offset: Natural = 0
+    limit: Annotated[int, Field(ge=1, le=MOST_HITS)] = 100
+
+
+class MapRequest(Input):
+    where: Where = {}
+    method: Text | None = None
+
+
+class Selection(Input):
+    cases: Annotated[list[Text], Field(min_length=1, max_length=MOST_LABELLED)]
+
+
+class Labelling(Selection):
+    label: Text | None
+    """Several are joined by bars. Null or empty clears them."""
+    mode: Literal["set", "add", "drop"] = "set"
+    """With add or drop, the cases keep their other labels."""
+
+
+class Training(Input):
+    name: Text
+    like: Judged
+    unlike: Judged = []
+    method: Text | None = None
