@@ -216,10 +216,8 @@ def test_burned_in_picture_is_never_sent(client, collection, tmp_path):
 
 def test_matching_parts_point_at_where_the_lesion_lies_in_the_hit():
     class Patches:
-        grid = 8
-
-        def look(self, view, grid, depths):
-            return [np.asarray(view.resize((grid, grid), Image.Resampling.BOX), "f")] * 3, None
+        def patch_tokens(self, view):
+            return np.asarray(view.resize((8, 8), Image.Resampling.BOX), "f")
 
     query, hit = np.full((2, 96, 96, 3), 90, np.uint8)
     query[32:64, 32:64] = hit[12:24, 72:84] = (250, 0, 0)

@@ -109,7 +109,7 @@ def network(tmp_path_factory):
 def desk(page, network, tmp_path, monkeypatch):
     """A working folder with the page's inputs, and the tiny network in place of the default."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(checkpoint, "_fetched", lambda _: network)
+    monkeypatch.setattr(checkpoint, "fetch", lambda *_: network)
     if page.name == "brain-regions.md":
         make_subjects()
         return

@@ -75,6 +75,7 @@ def assert_whole(folder):
         np.testing.assert_allclose(
             np.load(folder.parent / "now.npy"), np.load(folder.parent / "vectors.npy"), atol=1e-6
         )
+        then["info"]["settings"]["deep"] |= {"precision": "float", "version": 1}
         for key in ("cases", "methods", "settings", "fitted_on", "topics"):
             assert archive.info()[key] == then["info"][key]
         assert archive.check() == []

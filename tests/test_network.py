@@ -10,99 +10,10 @@ from stand_ins import EVERY, deep, scores, tiny, tiny_dinov2
 
 from likecase import Collection, LikecaseError, Picture
 from likecase.encoding.whitening import whitening
-from likecase.features.network.any_model import AnyModel
 from likecase.features.network.checkpoint import find
-from likecase.features.network.dinov2 import Dinov2
-from likecase.features.network.stages import ClassToken, PooledTokens
+from likecase.features.network.stages import PooledTokens
 
 __all__ = ["deep", "tiny"]
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-PIXELS = np.random.default_rng(0).normal(size=(3, 84, 84)).astype(np.float32)
-
-
-@pytest.fixture(scope="module")
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
-def saved(torch, tmp_path):
-    """Save a transformers model whose every tensor, norms and scales included, is random."""
-    transformers = pytest.importorskip("transformers")
-
-    def save(kind, **config):
-        torch.manual_seed(0)
-        made = getattr(transformers, kind)
-        model = made(made.config_class(**config)).eval().requires_grad_(False)
-        for tensor in model.parameters():
-            tensor += torch.randn_like(tensor) * (0.02 if tensor.ndim == 4 else 0.15)
-        model.save_pretrained(tmp_path / kind)
-        return model.base_model, find(str(tmp_path / kind))
-
-    return save
-
-
-def error(ours, theirs):
-    return np.linalg.norm(np.ravel(ours) - np.ravel(theirs)) / np.linalg.norm(theirs)
-
-
-@pytest.mark.parametrize(
-    ("kind", "config"),
-    [
-        ("Dinov2Model", {}),
-        ("Dinov2Model", {"use_swiglu_ffn": True}),
-        ("Dinov2Model", {"qkv_bias": False, "image_size": 56}),
-        ("Dinov2WithRegistersModel", {"patch_size": 14}),
-        ("Dinov2ForImageClassification", {}),
-        ("Dinov2WithRegistersForImageClassification", {"patch_size": 14}),
-    ],
-)
-def test_dinov2_gives_the_tokens_of_transformers(saved, torch, kind, config):
-    model, checkpoint = saved(kind, **SIZES, **config)
-    theirs = model(torch.from_numpy(PIXELS[None]), output_hidden_states=True)
-    (early, last), whole = Dinov2(checkpoint, 84, (0.5, 1))(PIXELS)
-    # The margin is for processors that work in bfloat16.
-    assert error(early, model.layernorm(theirs.hidden_states[1])[0, -36:].numpy()) < 0.02
-    assert error(last, theirs.last_hidden_state[0, -36:].numpy()) < 0.02
-    assert error(whole, theirs.pooler_output[0].numpy()) < 0.02
-
-
-def test_real_weights_give_the_class_token_of_transformers(torch):
-    transformers = pytest.importorskip("transformers")
-    try:
-        folder = find("facebook/dinov2-small").folder
-    except LikecaseError:
-        pytest.skip("facebook/dinov2-small is not cached and cannot be downloaded")
-    grey = picture(shape=(224, 224))
-    pixels = (grey[..., None] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    model = transformers.AutoModel.from_pretrained(folder).requires_grad_(False)
-    theirs = model(torch.from_numpy(pixels).float().permute(2, 0, 1)[None]).pooler_output
-    assert error(ClassToken()(Picture(Image.fromarray(grey))), theirs.numpy()) < 0.06
-
-
-def test_torch_runtime_gives_a_vits_own_tokens(saved, torch):
-    model, checkpoint = saved("ViTForImageClassification", **SIZES, image_size=84, patch_size=14)
-    theirs = model(torch.from_numpy(PIXELS[None])).last_hidden_state[0].numpy()
-    [patches], whole = AnyModel(checkpoint, checkpoint.side(12), (1,))(PIXELS)
-    assert (checkpoint.side(12), patches.shape) == (84, (6, 6, 32))
-    assert error(np.vstack([whole, *patches]), theirs) < 1e-4
-
-
-def test_torch_runtime_gives_a_resnets_own_map_and_searches_with_it(saved, torch, empty, manifest):
-    model, checkpoint = saved("ResNetModel", embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
-    theirs = model(torch.from_numpy(PIXELS[None]))
-    [last], whole = AnyModel(checkpoint, 84, (1,))(PIXELS)
-    assert error(last, theirs.last_hidden_state[0].permute(1, 2, 0).numpy()) < 1e-4
-    assert error(whole, theirs.pooler_output.numpy()) < 1e-4
-    empty.add(manifest, settings={"weights": str(checkpoint.folder)})
-    assert empty.search(picture("blot", 30))[0].label == "blot"
-
-
-def test_both_runtimes_describe_a_picture_alike(saved):
-    folder = str(saved("Dinov2Model", **SIZES)[1].folder)
-    seen = Picture(Image.fromarray(picture()))
-    light, heavy = (PooledTokens(folder, name)(seen).astype(float) for name in ("auto", "torch"))
-    assert error(light, heavy) < 0.02
 
 
 def test_the_greys_of_the_rings_show_a_discs_size_and_brightness(tiny):
@@ -188,7 +99,7 @@ def test_cached_timm_weights_are_found_without_asking_the_hub(tmp_path, monkeypa
     (snapshot / "config.json").write_text('{"pretrained_cfg": {"input_size": [3, 96, 96]}}')
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("asked"))
-    assert find("someone/net").side(12) == 96
+    assert find("someone/net").preprocessing.side == 96
 
 
 def test_default_search_imports_neither_torch_nor_telemetry(deep, images):

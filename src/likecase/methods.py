@@ -17,7 +17,8 @@ from likecase.features.blobs import Blobs
 from likecase.features.gift import Gift
 from likecase.features.gift_layout import BANDS, groups
 from likecase.features.local import Global, Local
-from likecase.features.network.stages import ClassToken, PooledTokens
+from likecase.features.network.network import SIGLIP2
+from likecase.features.network.stages import Embedding, PooledTokens
 from likecase.features.regional import Regional
 from likecase.pipeline.catalogue import Presets
 from likecase.pipeline.method import Method
@@ -50,7 +51,9 @@ _OF_BAGS = (
 )
 _OF_PICTURES = (
     Method("deep", PooledTokens(), Adapted(), cosine),
-    Method("embedding", ClassToken(), AsIs(), cosine),
+    Method("fast", PooledTokens(), Adapted(), cosine),
+    Method("embedding", Embedding(), AsIs(), cosine),
+    Method("siglip", Embedding(SIGLIP2), AsIs(), cosine),
     Method("blobs", Blobs(), Standardised(), Euclidean(topic_classifier=Svm)),
     Method("gift", Gift(), GiftValues(groups), InvertedFile(groups, BANDS)),
     Method("gfm", Global(), AsIs(), euclidean),

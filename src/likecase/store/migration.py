@@ -19,6 +19,10 @@ RESHAPE = (
     "ALTER TABLE topics ADD COLUMN from_column TEXT",
     "ALTER TABLE methods ADD COLUMN preset TEXT NOT NULL DEFAULT ''",
     "UPDATE methods SET preset = name",
+    # What was called deep is now the preset fast. Networks go on computing what they did then.
+    "UPDATE methods SET preset = 'fast' WHERE name = 'deep'",
+    """UPDATE methods SET settings = json_set(settings, '$.precision', 'float', '$.version', 1)
+       WHERE features GLOB 'pooled tokens 2, *' OR features GLOB 'class token 1, *'""",
     "UPDATE parts SET checksum = checksum_with_form(checksum, form, rows)",
 )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, unit
 from likecase.cases.picture import POINT_SIDE, Picture
-from likecase.features.network.stages import DEPTHS, Network
+from likecase.features.network.network import Network
 
 BLACK, FILLED = 24, 0.7
 """A patch with a smaller share of brighter pixels would match any background or lettering."""
@@ -28,8 +28,7 @@ class _Tokens(NamedTuple):
 
 def matching_parts(network: Network, query: Picture, hit: Picture) -> tuple[Heat, Heat]:
     """Of a picture with a lesion, only the lesion's patches are compared."""
-    grid = getattr(network, "grid", 16)
-    ours, theirs = _tokens(network, query, grid), _tokens(network, hit, grid)
+    ours, theirs = _tokens(network, query), _tokens(network, hit)
     # What all patches share would make every cosine high.
     mean = np.concatenate([ours.tokens, theirs.tokens]).mean(0)
     cosines = unit(ours.tokens - mean) @ unit(theirs.tokens - mean).T
@@ -41,7 +40,7 @@ def _heat(patches: _Tokens, cosines: FloatArray) -> Heat:
     return Heat(patches.bounds, best.reshape(round(len(best) ** 0.5), -1).round(3).tolist())
 
 
-def _tokens(network: Network, picture: Picture, grid: int) -> _Tokens:
+def _tokens(network: Network, picture: Picture) -> _Tokens:
     size = np.array(picture.image.size)
     start, stop = np.zeros(2, int), size
     if region := picture.region:
@@ -50,7 +49,7 @@ def _tokens(network: Network, picture: Picture, grid: int) -> _Tokens:
         half = max(round(3 * reach.max()), POINT_SIDE // 2)
         start, stop = (centre - half).clip(0), np.minimum(centre + half, size)
     view = picture.image.crop((start[0], start[1], stop[0], stop[1]))
-    tokens = network.look(view, grid, DEPTHS)[0][1]
+    tokens = network.patch_tokens(view)
     side = len(tokens)
     if region:
         middles = start + (np.arange(side)[:, None] + 0.5) / side * (stop - start)

@@ -14,7 +14,7 @@ from likecase.cases.picture import Item, Picture
 from likecase.cases.region import Region
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UsageError
-from likecase.features.network.stages import Network
+from likecase.features.network.network import Network
 from likecase.parallel import CORES
 from likecase.results.hits import Hits
 from likecase.searching.options import OPTIONS

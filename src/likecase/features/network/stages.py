@@ -1,229 +1,209 @@
-"""What a network is shown of a case, and what is kept of its answer."""
+"""The features that pretrained networks give: their own embedding, or pooled patch tokens."""
 
-import os
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array, FloatArray, directions
 from likecase.cases.patches import Patches
-from likecase.cases.picture import POINT_SIDE, Item, Picture
+from likecase.cases.picture import Item, Picture
 from likecase.cases.scan import Scan
 from likecase.errors import UsageError
-from likecase.features.network.checkpoint import Checkpoint, find
+from likecase.features.network.checkpoint import Checkpoint
+from likecase.features.network.framing import (
+    View,
+    in_context,
+    inside_borders,
+    is_whole,
+    with_plain_margin,
+)
+from likecase.features.network.network import Network
+from likecase.features.network.output import Output
+from likecase.features.network.ring_greys import ring_greys
+from likecase.features.network.token_maps import (
+    spread_over_picture,
+    weighted_deviation,
+    weighted_mean,
+)
 from likecase.features.network.volumes import lesion_planes
-from likecase.features.protocol import Description, PictureFeatures
+from likecase.features.protocol import Description
 from likecase.parallel import threaded
 from likecase.settings import setting
 
-Answer = tuple[list[FloatArray], FloatArray]
-"""A map of rows × columns × channels at each depth, and one vector for the whole view."""
-
-DEPTHS = (0.5, 0.75, 1)
 PATCH_VALUES = 128
-RINGS = 8
-QUANTILES = (0.1, 0.5, 0.9)
+"""How many values are stored of each patch token, for region search."""
 
-CROP = 64
-"""A picture with a shorter side is taken to be a lesion itself, and no region is sought in it."""
+SIGLIP_GRID = 11
+FURTHER_DEPTHS = 1 / 3, 2 / 3
+"""Where the networks after the first are tapped. Their early tokens hold colour and texture."""
 
-_loading = threading.Lock()
-
-
-@lru_cache(4)
-def _runner(
-    checkpoint: Checkpoint, digest: str, torch: bool, side: int, depths: tuple[float, ...]
-) -> Callable[[FloatArray], Answer]:
-    if torch:
-        from likecase.features.network.any_model import AnyModel
-
-        return AnyModel(checkpoint, side, depths)
-    from likecase.features.network.dinov2 import Dinov2
-
-    return Dinov2(checkpoint, side, depths)
+WIDE = 2
+"""A picture with this ratio of sides, or more, gets a grid of this ratio."""
 
 
 @dataclass(frozen=True)
-class Network(PictureFeatures):
-    is_embedding: ClassVar[bool] = True
+class Embedding(Network):
+    """A network's own vector, such as its class token, at its own input size."""
 
-    weights: str = setting("facebook/dinov2-small", "a name on the Hugging Face Hub, or a folder")
-    runtime: str = setting("auto", "torch runs even DINOv2 on PyTorch", choices=("auto", "torch"))
+    precision: str = setting("float", "the arithmetic on a processor", choices=("int8", "float"))
 
     def __post_init__(self) -> None:
-        path = os.path.expanduser(self.weights)
-        if not path:
-            raise UsageError("The setting weights is empty. Give a name on the Hub, or a folder.")
-        if os.path.isdir(path) or path.startswith("."):
-            object.__setattr__(self, "weights", os.path.abspath(path))
-
-    def look(self, view: Image.Image, grid: int, depths: tuple[float, ...]) -> Answer:
-        """`depths` are shares of the network's layers, the last of them 1."""
-        with _loading:
-            checkpoint = find(self.weights)
-            side, torch = checkpoint.side(grid), self.runtime == "torch" or not checkpoint.is_dinov2
-            run = _runner(checkpoint, checkpoint.digest, torch, side, depths)
-        return run(
-            checkpoint.prepared(view.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
-        )
-
-
-@dataclass(frozen=True)
-class ClassToken(Network):
-    """The class token at 224 px. A lesion gets a margin of half its size on each side."""
+        super().__post_init__()
+        if len(self.names) > 1:
+            raise UsageError(f"A plain embedding comes from one network, not {self.weights}.")
 
     @property
     def key(self) -> str:
-        return f"class token 1, {find(self.weights).digest}"
+        return f"class token {self.version}, {self._identity}"
+
+    def side(self, checkpoint: Checkpoint) -> int:
+        if self.version == 1 and checkpoint.architecture == "dinov2":
+            return 16 * checkpoint.patch_size
+        return super().side(checkpoint)
 
     def __call__(self, picture: Picture) -> FloatArray:
-        view = _square(picture, 2 * max(_extent(picture))) if picture.region else picture.image
-        return self.look(view, 16, (1,))[1].astype(np.float16)
+        [checkpoint] = self.checkpoints
+        output = self.look(checkpoint, with_plain_margin(picture), self.side(checkpoint))
+        return output.embedding.astype(np.float16)
 
 
 @dataclass(frozen=True)
 class PooledTokens(Network):
-    """Six summaries of one view, from the lesion's texture to the whole: 6 × channels."""
+    """Summaries of one view, as blocks × channels, with zeros after a narrow block's values.
 
-    grid: int = setting(12, "patches along a side of DINOv2's input", 4, 37)
+    The first network gives six blocks: the centre's mean token, the tokens' deviation at two
+    depths, their mean, the greys by ring, and its embedding. Each further network gives three:
+    its mean token at two depths, and its embedding.
+    """
+
+    grid: int = setting(0, "patches along a side for the first network; 0 chooses", 0, 37)
+    dinov2_grid: int = 12
+    """What is chosen for the general-purpose DINOv2 models."""
+    reframes: bool = False
+    """Whether black borders are cropped, and a wide picture gets a wide grid."""
 
     @property
     def key(self) -> str:
-        return f"pooled tokens 2, grid {self.grid}, {find(self.weights).digest}"
+        if self.version == 1:
+            return f"pooled tokens 2, grid {self.grid or self.dinov2_grid}, {self._identity}"
+        sides = "+".join(str(self.side(checkpoint)) for checkpoint in self.checkpoints)
+        framing = "reframed" if self.reframes else "whole"
+        return f"pooled tokens 3, {framing}, {sides} px, {self._identity}"
+
+    def side(self, checkpoint: Checkpoint) -> int:
+        """General-purpose models lose little at fewer pixels. Any other gets its own size."""
+        own = checkpoint.preprocessing.side
+        if not checkpoint.architecture:
+            return own
+        patch = checkpoint.patch_size
+        if self.grid and checkpoint == self.checkpoints[0]:
+            return self.grid * patch
+        general = {("dinov2", 224, 14): self.dinov2_grid, ("siglip", 224, 16): SIGLIP_GRID}
+        return patch * general.get((checkpoint.architecture, own, patch), own // patch)
 
     def __call__(self, picture: Picture) -> FloatArray:
-        return self.pooled(*in_context(picture))
+        view, _ = self._framed(picture)
+        return self._blocks(view, self._first_output(view.image, is_whole(picture)))
 
     def of_scan(self, scan: Scan) -> FloatArray:
-        """A lesion as the mean of its planes, like a picture; a series as slices × 6 × channels."""
+        """A lesion as the mean of its planes; a series as slices × blocks × channels."""
         if scan.volume.lesion:
-            planes = [self.pooled(*plane) for plane in lesion_planes(scan.volume)]
+            views = lesion_planes(scan.volume)
+            planes = [self._blocks(view, self._first_output(view.image)) for view in views]
             return np.asarray(np.mean(planes, 0, np.float32), np.float16)
         return np.array(list(threaded(self, (picture for _, picture in scan.slices))))
 
     def parts(self, descriptors: Array) -> Sequence[Array]:
         return list(descriptors) if descriptors.ndim == 3 else [descriptors]
 
+    def image_embeddings(self, descriptors: Array) -> FloatArray:
+        return super().image_embeddings(descriptors[..., -1, :])
+
     def describe_for_indexing(self, items: Sequence[Item]) -> list[Description]:
-        return [self._description(item) for item in items]
+        return self.each(self._description, items)
+
+    def patches(self, image: Image.Image) -> FloatArray:
+        """Rows × columns × PATCH_VALUES over a picture, by which a region is found in it."""
+        picture = Picture(image)
+        view, bounds = self._framed(picture)
+        return self._short_tokens(self._first_output(view.image, is_whole(picture)), bounds)
+
+    def closely(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
+        """The whole tokens of a lesion's view, and that view's sides as shares of the picture."""
+        image = in_context(picture).image
+        return _joined_maps(self._first_output(image)), np.divide(image.size, picture.image.size)
 
     def _description(self, item: Item) -> Description:
         """With patch tokens, if it is a whole picture or series in which nothing is marked."""
         if isinstance(item, Scan) and item.slices:
             pictures = [picture for _, picture in item.slices]
-            rows, maps = zip(*threaded(self.with_patches, pictures), strict=True)
+            rows, maps = zip(*threaded(self._with_patches, pictures), strict=True)
             frames = [picture.placed for picture in pictures]
             return Description(np.array(rows), Patches.of(np.array(maps), frames))
-        is_marked = (isinstance(item, Scan) and item.volume.lesion) or item.key.region
-        if is_marked or min(item.key.image.size) < CROP:
+        if (isinstance(item, Scan) and item.volume.lesion) or not is_whole(item.key):
             return Description(self.of_item(item))
-        descriptors, tokens = self.with_patches(item.key)
+        descriptors, tokens = self._with_patches(item.key)
         return Description(descriptors, Patches.of(tokens[None], [item.key.placed]))
 
-    def pooled(self, view: Image.Image, focus: FloatArray) -> FloatArray:
-        return self._pooled(view, focus, self.look(view, self.grid, DEPTHS))
+    def _with_patches(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
+        view, bounds = self._framed(picture)
+        output = self._first_output(view.image, is_whole(picture))
+        return self._blocks(view, output), self._short_tokens(output, bounds)
 
-    def with_patches(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
-        """Of an unmarked picture, by one pass: its descriptors, and what `patches` gives."""
-        answer = self.look(picture.image, self.grid, DEPTHS)
-        return self._pooled(*in_context(picture), answer), _short(_tokens(answer))
+    def _short_tokens(self, output: Output, bounds: Sequence[float] | None) -> FloatArray:
+        """On a square grid over all of the picture, whatever the view's crop and grid were."""
+        tokens = _joined_maps(output)
+        rows, columns, channels = tokens.shape
+        short = tokens.reshape(-1, channels) @ directions(channels, PATCH_VALUES)
+        short = short.reshape(rows, columns, -1)
+        if bounds is None:
+            return short
+        first = self.checkpoints[0]
+        side = rows if rows == columns else self.side(first) // first.patch_size
+        return spread_over_picture(short, bounds, side)
 
-    def patches(self, view: Image.Image) -> FloatArray:
-        """Rows × columns × PATCH_VALUES, by which a region is found in it."""
-        return _short(_tokens(self.look(view, self.grid, DEPTHS)))
+    def _framed(self, picture: Picture) -> tuple[View, Sequence[float] | None]:
+        """The view, and if it is a picture without its borders, where it lies as shares of that."""
+        if not (self.reframes and is_whole(picture)):
+            return in_context(picture), None
+        box = inside_borders(picture.image)
+        return View(picture.image.crop(box)), np.divide(box, picture.image.size * 2).tolist()
 
-    def closely(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
-        """The whole tokens of a lesion's view, and that view's sides as shares of the picture."""
-        view = in_context(picture)[0]
-        return _tokens(self.look(view, self.grid, DEPTHS)), np.divide(view.size, picture.image.size)
+    def _first_output(self, image: Image.Image, may_be_wide: bool = False) -> Output:
+        """Only DINOv2 gets a wide grid. SigLIP was trained on squashed pictures, and needs them."""
+        checkpoint = self.checkpoints[0]
+        size = (self.side(checkpoint),) * 2
+        is_wide = may_be_wide and max(image.size) >= WIDE * min(image.size)
+        if self.reframes and is_wide and checkpoint.architecture == "dinov2":
+            patch = checkpoint.patch_size
+            short = patch * round(size[0] / patch / WIDE**0.5)
+            size = (WIDE * short, short) if image.width > image.height else (short, WIDE * short)
+        return self.look(checkpoint, image, size)
 
-    def _pooled(self, view: Image.Image, focus: FloatArray, answer: Answer) -> FloatArray:
-        (early, middle, _), whole = answer
+    def _blocks(self, view: View, first: Output) -> FloatArray:
+        image, focus = view
         blocks = [
-            _mean(early, focus / 4),
-            _spread(early, focus),
-            _spread(middle, focus),
-            _mean(middle, focus),
-            _greys(view),
-            whole,
+            weighted_mean(first.early, focus / 4),
+            weighted_deviation(first.early, focus),
+            weighted_deviation(first.middle, focus),
+            weighted_mean(first.middle, focus),
+            ring_greys(image),
+            first.embedding,
         ]
-        pooled = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
-        for row, block in zip(pooled, blocks, strict=True):
+        for checkpoint in self.checkpoints[1:]:
+            early, middle, embedding = self.look(
+                checkpoint, image, self.side(checkpoint), FURTHER_DEPTHS
+            )
+            blocks += [weighted_mean(early, focus), weighted_mean(middle, focus), embedding]
+        padded = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
+        for row, block in zip(padded, blocks, strict=True):
             row[: len(block)] = block.clip(-60_000, 60_000)
-        return pooled
+        return padded
 
 
-def in_context(picture: Picture) -> tuple[Image.Image, FloatArray]:
-    """The view, and the half-width and half-height of its subject as shares of it."""
-    if not picture.region:
-        return picture.image, np.array([0.25, 0.25])
-    if picture.region.is_point:
-        return picture.around(POINT_SIDE), np.array([0.25, 0.25])
-    lesion = max(_extent(picture))
-    # A margin that is set by the picture, and not by the lesion, keeps the lesion's size visible.
-    side = lesion + np.clip(max(picture.image.size) / 4, lesion, 4 * lesion)
-    return _square(picture, side), np.array(_extent(picture)) / side / 2
-
-
-def _extent(picture: Picture) -> tuple[int, int]:
-    region = picture.region
-    return (
-        (region.width, region.height) if region and not region.is_point else (POINT_SIDE // 2,) * 2
-    )
-
-
-def _square(picture: Picture, side: float) -> Image.Image:
-    """Centred on the lesion, and black outside the picture."""
-    assert picture.region is not None
-    left, top, right, bottom = picture.region.bounds
-    x, y = (left + right - side) / 2, (top + bottom - side) / 2
-    if side > 4096:  # Padded at full size, it could pass the limit on pixels.
-        size = (1024, 1024)
-        return picture.image.transform(
-            size, Image.Transform.EXTENT, (x, y, x + side, y + side), Image.Resampling.BILINEAR
-        )
-    return picture.image.crop((round(x), round(y), round(x + side), round(y + side)))
-
-
-def _tokens(answer: Answer) -> FloatArray:
+def _joined_maps(output: Output) -> FloatArray:
     """A convolutional network's maps differ in size, and then the later one serves alone."""
-    early, middle, _ = answer[0]
+    early, middle, _ = output
     return np.concatenate([early, middle], 2) if len(early) == len(middle) else middle
-
-
-def _short(tokens: FloatArray) -> FloatArray:
-    flat = tokens.reshape(-1, tokens.shape[2])
-    return (flat @ directions(flat.shape[1], PATCH_VALUES)).reshape(*tokens.shape[:2], -1)
-
-
-def _greys(view: Image.Image) -> FloatArray:
-    """The dark, middle and bright greys of each ring about the centre.
-
-    A network is trained to ignore brightness and size, which tell lesions apart.
-    """
-    side = 4 * RINGS
-    small = view.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3).convert("L")
-    places = np.arange(side) - (side - 1) / 2
-    rings = (np.hypot(places[:, None], places) // 2).astype(int).ravel()
-    greys = np.asarray(small).ravel()
-    sizes = np.bincount(rings)[:RINGS, None]
-    ranks = sizes.cumsum(0) - sizes + (sizes * QUANTILES).astype(int)
-    return np.asarray(greys[np.lexsort((greys, rings))][ranks].ravel() / 255)
-
-
-def _mean(tokens: FloatArray, sigma: FloatArray) -> FloatArray:
-    """Under a centred Gaussian that is at least half a patch wide."""
-    grid = len(tokens)
-    places = (np.arange(grid) + 0.5) / grid - 0.5
-    across, down = np.exp(-0.5 * (places / np.maximum(sigma, 0.5 / grid)[:, None]) ** 2)
-    weights = np.outer(down, across).astype(np.float32).ravel()
-    return np.asarray(weights @ tokens.reshape(grid * grid, -1) / weights.sum())
-
-
-def _spread(tokens: FloatArray, sigma: FloatArray) -> FloatArray:
-    return np.sqrt(_mean(np.square(tokens - _mean(tokens, sigma)), sigma))

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from likecase.arrays import FloatArray
 from likecase.cases.views import resampled, steps, toned
 from likecase.cases.volume import Volume
+from likecase.features.network.framing import View
 from likecase.features.outlines import outline
 
 SIDE = 168
@@ -16,8 +16,8 @@ DIMMED = 0.25
 """The brightness left to what lies outside a lesion's outline."""
 
 
-def lesion_planes(volume: Volume) -> list[tuple[Image.Image, FloatArray]]:
-    """Three orthogonal views, or a lone slice's one, each with its focus as in `in_context`."""
+def lesion_planes(volume: Volume) -> list[View]:
+    """Three orthogonal views, or a lone slice's one."""
     shape = outline(volume)
     normals = range(3 if len(volume.voxels) > 1 else 1)
     extents = [np.delete(shape.extent, normal)[::-1] for normal in normals]
@@ -31,6 +31,6 @@ def lesion_planes(volume: Volume) -> list[tuple[Image.Image, FloatArray]]:
     light = DIMMED + (1 - DIMMED) * np.array([shape.cover(grid).squeeze() for grid in grids])
     greys = (toned(np.array(values), volume) * light).round()
     return [
-        (Image.fromarray(grey.astype(np.uint8)), extent / side / 2)
+        View(Image.fromarray(grey.astype(np.uint8)), extent / side / 2)
         for grey, extent in zip(greys, extents, strict=True)
     ]
