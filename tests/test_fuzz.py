@@ -184,9 +184,11 @@ PLANES = st.builds(
     st.just((1.0, 1.0, 1.0)),
     st.sampled_from([0.0, 9.0]),
     st.tuples(FEW, FEW),
+    component=st.sampled_from([0, 1]),
+    contrast=st.tuples(FEW),
 )
 UIDS = st.sampled_from(["", "1"])
-GLANCES = st.builds(
+SUMMARIES = st.builds(
     HeaderSummary,
     st.sampled_from("123456789"),
     UIDS,
@@ -198,7 +200,7 @@ GLANCES = st.builds(
 )
 
 
-@given(st.lists(GLANCES, max_size=20, unique_by=lambda file: file.instance))
+@given(st.lists(SUMMARIES, max_size=20, unique_by=lambda file: file.instance))
 def test_every_frame_is_in_one_case_or_counted(files):
     stills, series, skipped = cases_of({f"/{n}": file for n, file in enumerate(files)})
     used = [(path, frame or 0) for path, frame in stills]
