@@ -279,7 +279,7 @@ def test_zip_of_pictures_is_read_and_a_volume_in_it_is_named(empty, tmp_path):
     summary = empty.add(archive := zipped(folder), methods=["gfm"])
     assert (summary.added, summary.skipped) == (4, {"non-image file": 1})
     assert "unzip it" in summary.unreadable[f"{archive}/a.nii"]
-    assert empty.search(folder / "other.jp2")[0].path == archive / "other.jp2"
+    assert empty.search(save(tmp_path / "query.png", COLOUR[1:]))[0].path == archive / "other.jp2"
     assert empty.add(archive).unchanged == 4
 
 
