@@ -152,6 +152,9 @@ def test_a_users_columns_named_like_ours_are_filtered_on_and_exported(empty, tmp
         written = csv.DictReader((tmp_path / name).read_text().splitlines())
         [row] = [row for row in written if row["id"] == hits[0].id]
         assert (row["own_id"], row["own_rank"], row["own_score"]) == ("18", "8", "0.25")
+        with Collection(tmp_path / f"from {name}") as again:
+            again.add(tmp_path / name, methods=[PIXELS])
+            assert again[hits[0].path].columns == {"id": "18", "rank": "8", "score": "0.25"}
 
 
 def test_a_cell_that_the_header_overrides_is_still_exported(empty, tmp_path):

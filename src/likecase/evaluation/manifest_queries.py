@@ -10,11 +10,10 @@ from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.evaluation.protocols import ExternalImage, LabelledQuery
 from likecase.pipeline.method import Method
 from likecase.progress import notify, progress
-from likecase.searching.comparisons import folded
 from likecase.searching.filters import column_values
 from likecase.searching.queries import Query, resolve
 from likecase.sources.entry import Entry
-from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.columns import column_name, comparable
 from likecase.store.store import Store
 
 
@@ -71,13 +70,13 @@ class _Spellings:
     def __init__(self, labels: Iterable[str]) -> None:
         self._known: dict[str, list[str]] = defaultdict(list)
         for label in labels:
-            self._known[folded(label)].append(label)
+            self._known[comparable(label)].append(label)
 
     def of(self, cell: str | None) -> Labels:
         return tuple(sorted(set(map(self._spelt, split_labels(cell)))))
 
     def _spelt(self, label: str) -> str:
-        alike = self._known.get(folded(label), [label])
+        alike = self._known.get(comparable(label), [label])
         return label if label in alike else alike[0]
 
 

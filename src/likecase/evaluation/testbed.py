@@ -18,8 +18,8 @@ from likecase.methods import PRESETS
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
-from likecase.searching.comparisons import folded
 from likecase.searching.filters import column_values
+from likecase.sources.tables.columns import comparable
 from likecase.store.cases import CaseSet, codes
 from likecase.store.store import Store
 
@@ -65,7 +65,7 @@ class Testbed:
         """Each case's fold, by patient or from a column. It is −1 where that column is empty."""
         if column is None:
             return patient_folds(cases, *self.store.cases.sameness(cases.numbers)[:2])
-        values = column_values(self.store, column).spelt(folded)
+        values = column_values(self.store, column).spelt(comparable)
         folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
         if not 1 <= folds.max() < MOST_FOLDS:
             raise UsageError(

@@ -15,8 +15,9 @@ from likecase.features.regional import Regional
 from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
-from likecase.results.rows import MARKS, OWN, case_row, heading_of, write_rows
+from likecase.results.rows import case_row, write_rows
 from likecase.sources.formats import SPREADSHEET_ENDINGS
+from likecase.sources.tables.exported import MARKS, OWN, heading_of
 from likecase.store.store import Store
 
 if TYPE_CHECKING:

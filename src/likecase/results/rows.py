@@ -7,22 +7,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from likecase.cases.case import Case
+from likecase.sources.tables.exported import MARKS, heading_of
 
 FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-=+@\t\r]")
 
-BOX = ("x", "y", "width", "height")
-MARKS = (*BOX, "z", "x_mm", "y_mm", "z_mm", "slice", "mask", "mask_value")
-"""The columns that say where in its file a case is."""
-
-OURS = frozenset({"id", "path", "query", "rank", "score", "best_slice", "agree", "differ", *MARKS})
-OWN = "own_"
-"""It starts the heading of a user's column that has one of OURS for its name."""
-
-
-def heading_of(column: str) -> str:
-    """The heading under which a user's column is exported."""
-    bare = re.sub(f"^({OWN})+", "", column)
-    return OWN + column if bare in OURS else column
+BOX = MARKS[:4]
 
 
 def case_row(case: Case, cells: Mapping[str, str] | None) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import operator
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 from likecase.errors import UsageError
 from likecase.progress import counted, notify
 from likecase.searching.conditions import Condition, Operator
+from likecase.sources.tables.columns import comparable
 
 CellTest = Callable[[str], bool]
 Moment = tuple[int, ...]
@@ -36,11 +36,6 @@ YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){TIME}")
 COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0|(\d\d)(\d\d)(\d\d)(?:\.\d+)?)?")
 YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}){TIME}")
 YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
-
-
-def folded(text: str) -> str:
-    """One spelling for texts that differ only in letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def equal_test(condition: Condition, cells: Sequence[str]) -> CellTest:
@@ -93,11 +88,11 @@ def _scale(condition: Condition, cells: Sequence[str]) -> tuple[Callable[[str], 
             f"{column} holds text, such as {sample[0][:40]!r}, which is neither more nor less "
             f"than {value}. Use =, != or ~."
         )
-    return folded, folded(value), "text"
+    return comparable, comparable(value), "text"
 
 
 def _plain(cell: str) -> str:
-    text = folded(cell)
+    text = comparable(cell)
     return text.rstrip("0").rstrip(".") if "." in text and DECIMAL.fullmatch(text) else text
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from likecase.arrays import BoolArray
 from likecase.cases.labels import split_labels
 from likecase.errors import UsageError
-from likecase.searching.comparisons import ORDERS, CellTest, equal_test, folded, order_test
+from likecase.searching.comparisons import ORDERS, CellTest, equal_test, order_test
 from likecase.searching.conditions import FORMS, SIGNS, Condition, Operator
 from likecase.searching.naming import find_patient
-from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.columns import column_name, comparable
 from likecase.store.cases import PATH
 from likecase.store.columns import Column
 from likecase.store.store import Store
@@ -62,8 +62,8 @@ def _passing(store: Store, condition: Condition) -> BoolArray:
     cells, is_label = column.values[1:], column_name(condition.column) == "label"
     _refuse_other_operators(condition, cells)
     if condition.operator is Operator.CONTAINS:
-        part = folded(condition.values[0])
-        return column.where(lambda cell: part in folded(cell))
+        part = comparable(condition.values[0])
+        return column.where(lambda cell: part in comparable(cell))
     if condition.operator not in ORDERS:
         return column.where(_label_test(condition) if is_label else equal_test(condition, cells))
     if not is_label:
@@ -74,10 +74,10 @@ def _passing(store: Store, condition: Condition) -> BoolArray:
 
 def _label_test(condition: Condition) -> CellTest:
     """Whether a cell has all the labels of one of the values. 250 and 250.0 are different codes."""
-    wanted = [set(split_labels(folded(value))) for value in condition.values]
+    wanted = [set(split_labels(comparable(value))) for value in condition.values]
 
     def has_labels(cell: str) -> bool:
-        own = set(split_labels(folded(cell)))
+        own = set(split_labels(comparable(cell)))
         return any(labels <= own if labels else not own for labels in wanted)
 
     return has_labels

@@ -66,8 +66,6 @@ ID_LIKE = re.compile(
     r"|study|series|image|column_1)$"
 )
 """Columns whose plain numbers may be the names of files, and whose cells may name folders."""
-HIT_COLUMNS = ("query", "rank", "score", "id", "best_slice", "agree", "differ")
-"""What an exported list of hits says of the search, and not of the cases."""
 
 ID_ROLES = ("sop_uid", "series_uid", "accession", "study_uid", "study", "patient", "patient_id")
 """The ids by which a row can name cases, from the most particular to the least."""

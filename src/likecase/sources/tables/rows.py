@@ -15,8 +15,8 @@ from likecase.sources.formats import is_volume
 from likecase.sources.reading import stored_size
 from likecase.sources.tables.annotations import AnnotationReader, Mark
 from likecase.sources.tables.columns import is_identifying, kept
+from likecase.sources.tables.exported import HIT_COLUMNS, column_of, is_export
 from likecase.sources.tables.file_names import has_image_ending
-from likecase.sources.tables.headings import HIT_COLUMNS
 from likecase.sources.tables.labels import LabelReader, usual_spellings
 from likecase.sources.tables.reports import ReportReader
 from likecase.sources.tables.roles import Roles
@@ -36,6 +36,7 @@ class RowReader:
         self.reports = ReportReader(table, locate)
         self.columns = {role: column for role in FACT_ROLES if (column := roles.column(role))}
         """Role → column, for the roles that become facts of the same name."""
+        self._is_export = is_export(table.columns)
         self._stored_as = {column: self._stored_name(column) for column in table.columns if column}
         self._signed: set[str] = set()
         """The columns in which `-` is a value, because `+` is one."""
@@ -98,7 +99,7 @@ class RowReader:
 
     def _stored_name(self, column: str) -> str:
         """The name under which a column's own cells are stored, or "" if they are not."""
-        if column in HIT_COLUMNS and _is_list_of_hits(self.table):
+        if self._is_export and column in HIT_COLUMNS:
             return ""
         if column == "path" and column in self.reports.columns:
             return "report"
@@ -112,7 +113,8 @@ class RowReader:
         reserved = {"path", "label", "mask", "slice", "x", "y", *FACT_ROLES}
         if self.annotations.has_flat_form and self.annotations.columns.get("width") != "width":
             reserved |= {"width", "height"}
-        return f"original_{column}" if column in reserved else column
+        name = column_of(column) if self._is_export else column
+        return f"original_{name}" if name in reserved else name
 
     def _survey(self) -> Counter[str]:
         """Count the labels and the placeholders for patients, and find the columns with signs."""
@@ -134,11 +136,6 @@ def report_identifying(table: Table, used: set[str]) -> None:
     private = [c for c in table.columns if is_identifying(c) and c not in {"accession", *used}]
     if private:
         notify(f"{table.name}: left out {', '.join(private)}, which could identify a patient.")
-
-
-def _is_list_of_hits(table: Table) -> bool:
-    has_query = {"query", "rank", "score"} <= set(table.columns)
-    return has_query or table.columns[:2] == ["rank", "score"]
 
 
 def row_numbers(numbers: Sequence[int]) -> str:
