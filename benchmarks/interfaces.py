@@ -77,7 +77,7 @@ def median(jobs):
 def table(folder, files):
     random = np.random.default_rng(0)
     with likecase.Collection(folder) as archive, Server(folder) as server:
-        ids = archive.store.cases.ids().values[1:]
+        ids = archive.testbed().store.cases.ids().values[1:]
         rounds = [
             features(archive, server, [ids[n] for n in random.choice(len(ids), 16, False)], file)
             for file in files

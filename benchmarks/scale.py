@@ -38,8 +38,9 @@ SEARCHES = {
 
 
 def drawn(collection, count, seed):
-    numbers = np.random.default_rng(seed).choice(collection.store.cases.numbers(), count, False)
-    return [record.to_case(likecase.Case) for record in collection.store.cases.numbered(numbers)]
+    cases = collection.testbed().store.cases
+    numbers = np.random.default_rng(seed).choice(cases.numbers(), count, False)
+    return [record.to_case(likecase.Case) for record in cases.numbered(numbers)]
 
 
 def report(name, *command):
@@ -80,10 +81,11 @@ def searches(folder):
     import faiss
 
     collection = likecase.Collection(folder)
-    cases, numbers = collection.store.cases, collection.store.cases.numbers()
-    flat = faiss.IndexFlatIP(collection.store.methods.vectors("deep", numbers[:1])[0].shape[1])
+    store = collection.testbed().store
+    cases, numbers = store.cases, store.cases.numbers()
+    flat = faiss.IndexFlatIP(store.methods.vectors("deep", numbers[:1])[0].shape[1])
     for page in np.array_split(numbers, 100):
-        flat.add(collection.store.methods.vectors("deep", page)[0])
+        flat.add(store.methods.vectors("deep", page)[0])
     columns = {name: cases.column(name).at(numbers) for name in ("id", "patient", "set", "label")}
     vectors = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d).reshape(-1, flat.d)
     queries, places = drawn(collection, QUERIES, 0), {id: n for n, id in enumerate(columns["id"])}

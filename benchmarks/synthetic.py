@@ -32,7 +32,7 @@ def real(data, cache):
 
 class Grower:
     def __init__(self, collection, seed=0):
-        store, self.random = collection.store, np.random.default_rng(seed)
+        store, self.random = collection.testbed().store, np.random.default_rng(seed)
         self.records, self.key = list(store.cases), store.methods.held()["deep"].features
         numbers = [record.number for record in self.records]
         self.descriptors = np.array(store.descriptors(self.key, numbers), np.float32)
@@ -90,7 +90,7 @@ def large(data, cache, cases):
         shutil.copytree(origin.folder, draft)
         with likecase.Collection(draft) as collection:
             for first in range(len(collection), cases, PAGE):
-                grower.add(collection.store, first, min(PAGE, cases - first))
+                grower.add(collection.testbed().store, first, min(PAGE, cases - first))
             collection.refit()
         draft.rename(folder)
     return folder

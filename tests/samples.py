@@ -85,7 +85,7 @@ def names(hits):
 
 
 def roster(collection):
-    cases = collection.store.cases
+    cases = collection._store.cases
     numbers, patients = cases.ordered(cases.numbers())
     return CaseSet(numbers, patients, cases.column("label").at(numbers))
 

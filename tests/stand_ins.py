@@ -79,4 +79,4 @@ def scores(hits):
 
 def vectors(collection, method):
     """In the order of the collection's roster."""
-    return collection.store.methods.vectors(method, roster(collection).numbers)[0]
+    return collection._store.methods.vectors(method, roster(collection).numbers)[0]

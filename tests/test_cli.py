@@ -130,5 +130,5 @@ def test_vectors_without_their_manifest_are_told_to_name_it(collection, cli, tmp
 
 
 def test_all_stands_for_every_preset_of_the_collections_kind(collection):
-    chosen = collection.catalogue.chosen(["bovw", "all"])
+    chosen = collection._catalogue.chosen(["bovw", "all"])
     assert [method.name for method in chosen] == list(dict.fromkeys(["bovw", *PRESETS["picture"]]))

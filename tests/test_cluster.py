@@ -141,7 +141,7 @@ def test_a_worker_that_is_killed_midway_costs_nothing(staffed, manifest, empty, 
     middle = picture("columns", 4)
     summary = empty.add(manifest, methods=[Method("fatal", fatal)], cluster=staffed())
     assert (os.path.exists(fuse), summary.added, summary.unreadable) == (True, 24, {})
-    [stored] = empty.store.descriptors("of fatal", [13])
+    [stored] = empty._store.descriptors("of fatal", [13])
     assert stored == pytest.approx(middle.mean(1))
 
 

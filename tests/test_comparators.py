@@ -62,7 +62,7 @@ def test_methods_in_one_collection_share_one_dictionary(empty, manifest, monkeyp
     names = ["bovw", "pd-lst", "plsa-f", "vww", "occ", "itra", "small-kmeans"]
     empty.add(manifest, methods=names, settings=SMALL)
     assert made == [30, 15]
-    assert empty.store.features_of(int(roster(empty).numbers[0])) == {Local().key}
+    assert empty._store.features_of(int(roster(empty).numbers[0])) == {Local().key}
 
 
 # Four words on a line, and three cases' counts of them.
@@ -210,8 +210,8 @@ def test_ct_slices_with_nodule_centres_give_the_papers_crops(empty, tmp_path):
     rows = [("path", "x", "y"), ("slice.dcm", 40, 70), ("slice.dcm", 90, 30)]
     empty.add(table(tmp_path / "nodules.csv", rows), methods=["pd-lst"])
     numbers = roster(empty).numbers
-    stored = empty.store.descriptors(Local().key, numbers)
-    centres = [empty[record.id].region.centre for record in empty.store.cases.numbered(numbers)]
+    stored = empty._store.descriptors(Local().key, numbers)
+    centres = [empty[record.id].region.centre for record in empty._store.cases.numbered(numbers)]
     assert sorted(centres) == [(40, 70), (90, 30)]
     for (x, y), descriptors in zip(centres, stored, strict=True):
         crop = grey[y - 16 : y + 17, x - 16 : x + 17]

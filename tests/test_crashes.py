@@ -102,7 +102,7 @@ def test_a_killed_job_leaves_whole_cases_and_a_rerun_finishes_it(scene, kill, jo
     if cases:
         assert len(archive.search(cases[0], **EVERY | {"k": CASES})) == len(cases) - 1
         assert archive.check() == []
-        assert all(case.label and archive.store.thumbnail(case.id) for case in cases)
+        assert all(case.label and archive._store.thumbnail(case.id) for case in cases)
     if "index" in job:
         summary = archive.add(manifest, methods=[PIXELS])
         assert (summary.added, summary.changed) == (CASES - len(cases), 0)

@@ -58,7 +58,7 @@ def test_plain_ranking_never_sees_a_label(deep):
 def test_removal_leaves_no_anchor_behind(deep):
     deep.add(Entry(STATIC, patient="odd"))
     deep.refit()
-    anchors = [row.tobytes() for row in deep.store.methods.model("deep")["anchors"]]
+    anchors = [row.tobytes() for row in deep._store.methods.model("deep")["anchors"]]
     assert any(row in stored_bytes(deep) for row in anchors)
     deep.remove(patient="odd")
     assert not any(row in stored_bytes(deep) for row in anchors)

@@ -55,7 +55,7 @@ def test_a_folds_own_labels_never_reach_the_choice_of_its_settings(brains, monke
     folds = open_testbed(brains).folds(cases)
     monkeypatch.setattr("likecase.evaluation.testbed.Testbed.folds", lambda *_: folds)
     before = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere
-    brains.label("other", [r.id for r in brains.store.cases.numbered(cases.numbers[folds == 0])])
+    brains.label("other", [r.id for r in brains._store.cases.numbered(cases.numbers[folds == 0])])
     after = sweep(brains, {"words": [4, 8, 16]}, method="bovw").trials.elsewhere
     assert after[:, 0].tolist() == before[:, 0].tolist()
     assert after.tolist() != before.tolist()

@@ -287,7 +287,7 @@ def test_a_users_columns_never_collide_with_a_headers_or_our_own(archive):
     index(archive, "images", Entry("0.dcm", columns=columns))
     [hit] = archive.search(image(2), where={"id": "17"})
     assert {name: hit.columns[name] for name in columns} == columns | {"burned_in": "YES"}
-    assert (hit.slice, archive.store.thumbnail(hit.id)) == (None, None)
+    assert (hit.slice, archive._store.thumbnail(hit.id)) == (None, None)
 
 
 def test_a_rerun_of_one_pictures_boxes_loads_no_record_twice(archive, monkeypatch):

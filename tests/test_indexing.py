@@ -24,7 +24,7 @@ def reads(monkeypatch):
 
 
 def words(collection):
-    return collection.store.methods.model("pd-lst")["words"]
+    return collection._store.methods.model("pd-lst")["words"]
 
 
 def rewrite(manifest, old, new):

@@ -98,7 +98,7 @@ def test_a_sketched_search_gives_the_exact_hits(large, monkeypatch, options):
         way: [cases[n] for n in options.get(way, ())] for way in ("like", "unlike")
     }
     found = ranked(large, queries, **options)
-    with large.searcher.current() as snapshot:
+    with large._searcher.current() as snapshot:
         assert isinstance(snapshot.index("pixels"), QuantisedIndex)
     monkeypatch.setattr(sketches, "LARGE", 10**6)
     exact = ranked(reopened(large), queries, **options)
@@ -154,18 +154,18 @@ def test_a_deleted_or_damaged_index_rebuilds_itself(large, damage):
 
 
 def test_adding_and_removing_a_few_cases_fits_nothing_and_shows_at_once(large, tmp_path):
-    model = large.store.methods.model("pixels")
+    model = large._store.methods.model("pixels")
     assert large.add(crowd(tmp_path / "more", 10, seed=1)).fitted == []
     new = large[tmp_path / "more" / "scan-1-00000.png"]
     twin = shutil.copy(new.path, tmp_path / "twin.png")
     assert large.search(twin)[0].id == new.id
     large.remove(new, *list(large)[:50])
     assert new.id not in ranked(large, [twin])[0]
-    assert np.array_equal(large.store.methods.model("pixels")["anchors"], model["anchors"])
+    assert np.array_equal(large._store.methods.model("pixels")["anchors"], model["anchors"])
 
 
 def test_removal_leaves_no_trace_in_slots_blocks_or_the_model(large):
-    store, cases = large.store, list(large)
+    store, cases = large._store, list(large)
     reader = reopened(large)
     reader.info()  # With the file open elsewhere, closing it would not empty its log.
     numbers = np.arange(1, 1401)

@@ -100,7 +100,7 @@ def test_lesions_outlast_a_rerun_a_move_and_a_new_method(marked, scans, tmp_path
 
 
 def test_stored_lesions_make_rows_that_are_the_same_cases(marked, tmp_path):
-    rows = [{"path": r.path, **r.cells()} for r in marked.store.cases]
+    rows = [{"path": r.path, **r.cells()} for r in marked._store.cases]
     with Collection(tmp_path / "again") as again:
         again.add(manifest_of(tmp_path, *rows), methods=["gfm"])
         assert {case.id for case in again} == {case.id for case in marked}
@@ -208,7 +208,7 @@ def test_real_mass_is_familiar_among_nodules_and_a_sarcoma_is_not(empty, data):
 def test_typographic_minus_is_a_minus(empty, scans):
     row = {"path": "p1", **MILLIMETRES, "x_mm": "\N{MINUS SIGN}5.25"}
     empty.add(manifest_of(scans, row), methods=["gfm"])
-    assert [record.cells()["x_mm"] for record in empty.store.cases] == ["-5.25"]
+    assert [record.cells()["x_mm"] for record in empty._store.cases] == ["-5.25"]
 
 
 def test_batch_of_queries_is_checked_before_the_first(marked, scans):

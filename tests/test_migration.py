@@ -61,7 +61,7 @@ def assert_whole(folder):
             case["label"] = "blot|mass" if case["label"] == "mass|blot" else case["label"]
             assert {key: now[case["id"]].get(key) for key in case} == case
         for id, digest in then["thumbnails"].items():
-            assert hashlib.sha256(archive.store.thumbnail(id) or b"").hexdigest() == digest
+            assert hashlib.sha256(archive._store.thumbnail(id) or b"").hexdigest() == digest
         for id, method, expected in then["searches"]:
             found = scores(archive.search(id, method=method, **EVERY))
             assert found == pytest.approx(expected, abs=1e-5)

@@ -119,7 +119,7 @@ def test_a_long_run_encodes_as_it_goes_and_ends_as_a_short_one_does(empty, manif
     save, sizes = commit.Committer._save, []
 
     def counting(*given):
-        sizes.append(len(empty.store.methods.encoded("bovw")))
+        sizes.append(len(empty._store.methods.encoded("bovw")))
         save(*given)
 
     monkeypatch.setattr(commit.Committer, "_save", counting)

@@ -36,8 +36,8 @@ def test_a_cases_descriptors_do_not_depend_on_its_batch(deep, images, tiny, tmp_
     key = PooledTokens(**tiny).key
     with Collection(tmp_path / "alone") as alone:
         alone.add(images / "rows3.png", settings=tiny)
-        [single] = alone.store.descriptors(key, roster(alone).numbers)
-    together = deep.store.descriptors(key, roster(deep).numbers)
+        [single] = alone._store.descriptors(key, roster(alone).numbers)
+    together = deep._store.descriptors(key, roster(deep).numbers)
     assert sum(np.array_equal(single, other) for other in together) == 1
 
 

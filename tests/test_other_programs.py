@@ -52,7 +52,7 @@ def test_a_read_only_reader_stops_serving_a_case_that_its_owner_removes(collecti
     command = [sys.executable, "-m", "likecase", "remove", gone.id, "-c", collection.folder]
     subprocess.run(command, check=True)
     assert gone.id not in [hit.id for hit in reader.search(picture(seed=99), **EVERY)]
-    assert reader.store.thumbnail(gone.id) is None
+    assert reader._store.thumbnail(gone.id) is None
 
 
 @pytest.mark.parametrize("damage", ["form = '(2,)<f2'", "form = 'nonsense'", "rows = 7"])

@@ -62,7 +62,7 @@ def test_collection_is_readable_by_its_owner_alone(collection):
 
 def test_remove_leaves_no_trace_of_a_patient_named_by_table_or_header(collection, tmp_path):
     collection.add(save_dicom(tmp_path / "theirs.dcm", picture(seed=50), PatientID="blot-1"))
-    store = collection.store
+    store = collection._store
     numbers = store.patients.cases_of(store.cases.identities.patient("blot-1"))
     traces = [b"blot-1", b"blot2.png", b"theirs.dcm"]
     for record in store.cases.numbered(numbers):

@@ -70,7 +70,7 @@ def test_the_box_is_drawn_and_can_be_indexed_as_a_lesion(scenes, tmp_path, tiny)
 def test_a_whole_query_gets_no_boxes_and_patches_take_under_20_kb(scenes):
     assert not any(hit.region for hit in scenes.search(scene(50)))
     sql = "SELECT sum(length(data)) FROM contents WHERE name GLOB 'patches *' GROUP BY number"
-    assert all(18_000 < size < 20_000 for (size,) in scenes.store.database.rows(sql))
+    assert all(18_000 < size < 20_000 for (size,) in scenes._store.database.rows(sql))
 
 
 def test_a_marked_case_among_them_keeps_its_own_box(scenes):
@@ -87,7 +87,7 @@ def test_crops_of_lesions_are_compared_whole(empty, tiny):  # noqa: F811
 
 
 def test_removal_erases_the_patches(scenes):
-    [(trace,)] = scenes.store.database.rows(
+    [(trace,)] = scenes._store.database.rows(
         "SELECT substr(data, 99, 64) FROM contents WHERE number = 1 AND field = '0'"
     )
     scenes.remove(next(iter(scenes)))

@@ -15,7 +15,7 @@ ALL = {"k": 99, "per_patient": 0}
 def test_scores_are_those_of_euclidean_distance(collection, images):
     numbers = np.arange(1, 25)
     vectors = dict(
-        zip(names(collection), collection.store.methods.vectors("pd-lst", numbers)[0], strict=True)
+        zip(names(collection), collection._store.methods.vectors("pd-lst", numbers)[0], strict=True)
     )
     hits = collection.search(
         images / "rows0.png", method="pd-lst", include_same_patient=True, **ALL

@@ -72,8 +72,10 @@ class Archive(RuleBasedStateMachine):
         """Some histories cross the end of a block."""
         self.write("anchor", ("nobody-else", "north"), "cyst")
         self.index("all", prune=False)
-        with self.collection.store.database.transaction(write=True):
-            self.collection.store.database.rows(f"UPDATE sqlite_sequence SET seq = seq + {skipped}")
+        with self.collection._store.database.transaction(write=True):
+            self.collection._store.database.rows(
+                f"UPDATE sqlite_sequence SET seq = seq + {skipped}"
+            )
 
     @rule(name=NAMES, patient=PATIENTS, label=LABELS, source=SOURCES, prune=st.booleans())
     def write_and_index(self, name, patient, label, source, prune):

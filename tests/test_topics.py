@@ -78,7 +78,7 @@ def test_two_step_search_puts_members_first_and_orders_the_rest_by_the_query(ric
 
 
 def test_a_blobs_topic_ranks_by_an_rbf_svms_decision_value(rich):
-    ids = [r.id for r in rich.store.cases.numbered(roster(rich).numbers)]
+    ids = [r.id for r in rich._store.cases.numbered(roster(rich).numbers)]
     member = np.isin(ids, [case.id for case in labelled(rich, "blot")[:6:2]])
     found, points = (
         scores(rich.search(topic="blots", method="blobs", **EVERY)),

@@ -62,15 +62,15 @@ class Collection:
 
     def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
         self.folder = Path(folder).expanduser()
-        self.store = Store(self.folder.absolute())
-        self.catalogue = Catalogue(self.store, PRESETS, methods)
-        self.searcher = Searcher(self.store, self.catalogue)
-        self.cases = Cases(self.store, self.searcher)
-        self.topics = Topics(self.store, self.searcher)
+        self._store = Store(self.folder.absolute())
+        self._catalogue = Catalogue(self._store, PRESETS, methods)
+        self._searcher = Searcher(self._store, self._catalogue)
+        self.cases = Cases(self._store, self._searcher)
+        self.topics = Topics(self._store, self._searcher)
 
     @property
     def exists(self) -> bool:
-        return self.store.database.exists
+        return self._store.database.exists
 
     def add(
         self,
@@ -99,7 +99,7 @@ class Collection:
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
-        memory, tables = SourceCache(self.store.notes), TableOpener(columns, encoding)
+        memory, tables = SourceCache(self._store.notes), TableOpener(columns, encoding)
         table = LabelTable(tables.open(given), memory) if is_table else None
         gathered = gather(
             _flat(sources),
@@ -107,15 +107,15 @@ class Collection:
             labels=None if is_table or labels is None else list(given),
             tables=tables,
             folders=FolderOptions(labelled=folder_labels, masks=masks),
-            without=str(self.store.database.folder),
+            without=str(self._store.database.folder),
         )
         if not gathered:
-            self.store.revision()  # There must be a collection to work on.
+            self._store.revision()  # There must be a collection to work on.
         kinds = {source.kind for source in gathered}
-        chosen = self.catalogue.to_index(methods, settings or {}, list(own), kinds)
+        chosen = self._catalogue.to_index(methods, settings or {}, list(own), kinds)
         with _joined(cluster) as workers:
             return index(
-                self.store,
+                self._store,
                 gathered,
                 chosen,
                 memory=memory,
@@ -130,9 +130,9 @@ class Collection:
         self, methods: Sequence[str | Method] = (), settings: Settings | None = None
     ) -> Summary:
         """Fit methods, by default all, to the cases as they now are."""
-        self.store.revision()
-        chosen = self.catalogue.chosen(methods, settings)
-        return index(self.store, [], self.catalogue.with_held(chosen), refit=chosen)
+        self._store.revision()
+        chosen = self._catalogue.chosen(methods, settings)
+        return index(self._store, [], self._catalogue.with_held(chosen), refit=chosen)
 
     def search(
         self,
@@ -151,7 +151,7 @@ class Collection:
         The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do. With
         only `where`, the hits are all the cases that meet it.
         """
-        search = PreparedSearch(self.searcher, options)
+        search = PreparedSearch(self._searcher, options)
         annotation = Annotation.of(
             box=box, point=point, millimetres=millimetres, mask=mask, mask_value=mask_value
         )
@@ -173,7 +173,7 @@ class Collection:
 
         Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
         """
-        search = PreparedSearch(self.searcher, options)
+        search = PreparedSearch(self._searcher, options)
         found = self._queries(_flat([queries]), {})
         with progress("Searching", len(found)) as advance:
             for name, entry in found:
@@ -195,22 +195,22 @@ class Collection:
         Several labels are a list, or one text with bars. `mode` adds or drops just those given.
         """
         given = split_labels("|".join(str(one) for one in one_or_many(label) if one is not None))
-        with self.store.changing_cases():
+        with self._store.changing_cases():
             records = self._records(cases)
-            labelling.set_labels(self.store, records, given, mode)
+            labelling.set_labels(self._store, records, given, mode)
         return len(records)
 
     def reset_labels(self, *cases: Named | Iterable[Named]) -> int:
         """Drop the labels that were set by hand, so that those of the cases' tables show again."""
-        with self.store.changing_cases():
+        with self._store.changing_cases():
             records = self._records(cases)
-            labelling.reset_labels(self.store, records)
+            labelling.reset_labels(self._store, records)
         return len(records)
 
     def undo(self) -> Undone:
         """Revert the last change of labels or topics that has not been undone."""
-        with self.store.changing_cases():
-            undone = self.store.history.undo()
+        with self._store.changing_cases():
+            undone = self._store.history.undo()
         if undone is None:
             raise LikecaseError("There is nothing to undo. A removal is final.")
         return undone
@@ -225,14 +225,14 @@ class Collection:
 
         An id that fits several patients is refused, unless `issuer` says whose id it is.
         """
-        store = self.store
-        self.searcher.forget()
+        store = self._store
+        self._searcher.forget()
         try:
             with store.changing_cases():
                 theirs = [] if patient is None else self._of_patient(str(patient), issuer)
                 records = {record.id: record for record in (*self._records(cases), *theirs)}
                 erasing.remove(store, list(records.values()), of_patient=theirs)
-                updating.update(store, self.catalogue.held())
+                updating.update(store, self._catalogue.held())
         except LikecaseError:
             # They may have gone by a removal that broke off before its last step.
             with suppress(LikecaseError):
@@ -243,11 +243,11 @@ class Collection:
 
     def info(self) -> dict[str, Any]:
         """Counts of cases, patients and labels, and the methods with their settings."""
-        cases = self.store.cases
-        with self.store.database.transaction():
-            cells, held = cases.column("label"), self.store.methods.held()
+        cases = self._store.cases
+        with self._store.database.transaction():
+            cells, held = cases.column("label"), self._store.methods.held()
             labels = cells.label_counts()
-            patients, without_id = self.store.patients.counts()
+            patients, without_id = self._store.patients.counts()
             return {
                 "cases": len(cases),
                 "patients": patients + without_id,
@@ -259,29 +259,29 @@ class Collection:
                 "presets": {name: method.preset for name, method in held.items()},
                 "settings": {name: method.settings for name, method in held.items()},
                 "fitted_on": {name: method.fitted_on for name, method in held.items()},
-                "topics": list(self.store.topics.methods()),
+                "topics": list(self._store.topics.methods()),
                 "format": FORMAT,
             }
 
     def check(self) -> list[str]:
         """Read and verify all that is stored, and derive the index anew. Gives the faults."""
-        found = list(faults(self.store))
+        found = list(faults(self._store))
         if not found and os.access(self.folder, os.W_OK):
-            with self.store.changing_cases():
-                self.store.parts.drop_blocks()
-                updating.update(self.store, self.catalogue.held(), interim=True)
+            with self._store.changing_cases():
+                self._store.parts.drop_blocks()
+                updating.update(self._store, self._catalogue.held(), interim=True)
         return found
 
     def duplicates(self, split: str | None = None) -> Duplicates:
         """Exact and near copies, and what lies on both sides of the column `split`."""
-        with self.store.database.transaction():
-            relations = Relations(self.store)
+        with self._store.database.transaction():
+            relations = Relations(self._store)
             return find_duplicates(relations, sides_of(relations, split))
 
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""
-        with self.store.database.transaction():
-            return exports.region_table(self.store)
+        with self._store.database.transaction():
+            return exports.region_table(self._store)
 
     def export(
         self,
@@ -291,36 +291,36 @@ class Collection:
         method: str | None = None,
     ) -> None:
         """Write the cases as a manifest, and a method's vectors, row for row, as a .npy file."""
-        with self.searcher.current() as snapshot:
+        with self._searcher.current() as snapshot:
             if vectors:
-                exports.write_vectors(self.store, snapshot.methods(method)[0], vectors)
+                exports.write_vectors(self._store, snapshot.methods(method)[0], vectors)
             if cases:
-                exports.write_cases(self.store, cases)
+                exports.write_cases(self._store, cases)
 
     def method(self, name: str | None = None) -> Method:
         """The held method of this name, or else the first."""
-        return self.searcher.method(name)
+        return self._searcher.method(name)
 
     def testbed(self) -> Testbed:
-        """What `likecase.evaluate` and the other experiments work on."""
+        """What `likecase.evaluate`, the other experiments and the benchmarks work on."""
         from likecase.evaluation.testbed import Testbed
 
-        return Testbed(self.store, self.catalogue)
+        return Testbed(self._store, self._catalogue)
 
     def __getitem__(self, case: Named) -> Case:
-        return find_case(self.store, case).to_case(Case)
+        return find_case(self._store, case).to_case(Case)
 
     def __iter__(self) -> Iterator[Case]:
-        return (record.to_case(Case) for record in (self.store.cases if len(self) else ()))
+        return (record.to_case(Case) for record in (self._store.cases if len(self) else ()))
 
     def __len__(self) -> int:
-        return len(self.store.cases) if self.exists else 0
+        return len(self._store.cases) if self.exists else 0
 
     def __repr__(self) -> str:
         return f"Collection({str(self.folder)!r})"
 
     def close(self) -> None:
-        self.store.database.close()
+        self._store.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -329,21 +329,21 @@ class Collection:
         self.close()
 
     def _records(self, cases: Iterable[Named | Iterable[Named]]) -> list[Record]:
-        found = (find_case(self.store, case) for given in cases for case in one_or_many(given))
+        found = (find_case(self._store, case) for given in cases for case in one_or_many(given))
         return list({record.id: record for record in found}.values())
 
     def _of_patient(self, id: str, issuer: str | None) -> list[Record]:
         """The cases of a patient who is to be removed. One who was pruned may have none."""
-        if key := find_patient(self.store, id, issuer):
-            return self.store.cases.numbered(self.store.patients.cases_of(key))
-        if not self.store.set_aside.drop_patient(self.store.cases.identities.patient(id)):
+        if key := find_patient(self._store, id, issuer):
+            return self._store.cases.numbered(self._store.patients.cases_of(key))
+        if not self._store.set_aside.drop_patient(self._store.cases.identities.patient(id)):
             raise LikecaseError(f"No case in {self.folder} has that patient.")
         return []
 
     def _queries(self, inputs: Sequence[Any], marks: dict[str, Any]) -> list[tuple[str, Entry]]:
         found = []
         for given in queries_in([one.id if isinstance(one, Case) else one for one in inputs]):
-            entries = expanded(self.store, replace(given, **marks) if marks else given)
+            entries = expanded(self._store, replace(given, **marks) if marks else given)
             found += [(given.name if len(entries) == 1 else entry.name, entry) for entry in entries]
         return found
 

@@ -62,17 +62,17 @@ def evaluate(
         raise UsageError(
             f"The {protocol} protocol takes --method, --set, --label, --json and --report."
         )
-    asked: dict[str, Any] = {"methods": methods or (), "label": label, "settings": settings(sets)}
+    options: dict[str, Any] = {"methods": methods or (), "label": label, "settings": settings(sets)}
     with likecase.Collection(folder) as collection:
         if protocol == "topics":
-            found: Any = likecase.evaluate_topics(collection, examples=examples, **asked)
+            found: Any = likecase.evaluate_topics(collection, examples=examples, **options)
         elif protocol == "feedback":
-            found = likecase.evaluate_feedback(collection, rounds=rounds, **asked)
+            found = likecase.evaluate_feedback(collection, rounds=rounds, **options)
         else:
-            asked |= {"learned": learned, "include_same_patient": include_same_patient}
+            options |= {"learned": learned, "include_same_patient": include_same_patient}
             manifest = table_input(queries, columns, encoding) if queries else None
             found = likecase.evaluate(
-                collection, protocol=protocol, folds=folds, queries=manifest, trec=trec, **asked
+                collection, protocol=protocol, folds=folds, queries=manifest, trec=trec, **options
             )
         if as_json:
             print(json.dumps(found.to_json()))
