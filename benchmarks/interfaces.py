@@ -63,7 +63,6 @@ def features(archive, server, ids, file):
         "Info": (archive.info, ["info"], partial(server.call, "GET", "info")),
         "A page of cases": (None, None, partial(server.post, "cases", offset=100)),
         "The map": (None, None, partial(server.post, "map")),
-        "Duplicates": (archive.duplicates, ["duplicates"], None),
         "Evaluation": (partial(likecase.evaluate, archive), ["evaluate"], None),
     }
 

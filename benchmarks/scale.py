@@ -68,7 +68,6 @@ def commands(data, folder, scratch):
         f"adding {CHANGED}": ("index", scratch),
         f"removing {CHANGED}": ("remove", *ids),
         "refitting diffusion, and encoding all": ("refit",),
-        "duplicates": ("duplicates", "--json"),
         "evaluate": ("evaluate",),
         "export": ("export", f"--cases={scratch}/cases.csv", f"--vectors={scratch}/vectors.npy"),
         "check": ("check",),

@@ -1,4 +1,6 @@
 from .audit.duplicates import Duplicates as Duplicates
+from .audit.findings import Audit as Audit
+from .audit.split import Split as Split
 from .cases.annotation import Annotation as Annotation
 from .cases.case import Case as Case
 from .cases.picture import Picture as Picture

@@ -50,6 +50,8 @@ from likecase.store.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from likecase.audit.findings import Audit
+    from likecase.audit.split import Split
     from likecase.evaluation.testbed import Testbed
     from likecase.sources.gathering import Input
 
@@ -277,6 +279,41 @@ class Collection:
         with self._store.database.transaction():
             relations = Relations(self._store)
             return find_duplicates(relations, sides_of(relations, split))
+
+    def audit(
+        self,
+        split: str | None = None,
+        *,
+        same_subject: float | None = None,
+        method: str | None = None,
+    ) -> Audit:
+        """Find copies, wrong labels, outliers, bad images, shortcuts and leaks across `split`.
+
+        `same_subject` is the chance from which two cases are reported as shots of one subject.
+        Labels and outliers are judged by the vectors of `method`, by default the first one held.
+        """
+        from likecase.audit.run import audit
+
+        with self._searcher.current() as snapshot:
+            return audit(self._store, snapshot.methods(method)[0], split, same_subject)
+
+    def split(
+        self,
+        parts: Mapping[str, float] | None = None,
+        *,
+        folds: int | None = None,
+        seed: int = 0,
+        same_subject: float | None = None,
+    ) -> Split:
+        """Deal the cases into `parts`, each a name → its share, or into equal `folds`.
+
+        Each label is spread evenly. Patients, studies and copies stay together, and so do likely
+        shots of one subject if their least chance is given as `same_subject`.
+        """
+        from likecase.audit.split import split
+
+        with self._store.database.transaction():
+            return split(self._store, parts, folds, seed, same_subject)
 
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""

@@ -17,7 +17,7 @@ TILES = 12
 """Along a side."""
 
 CAPTION = 0.25
-"""A band of rows or columns, up to this share of them, may differ in any way."""
+"""A band of this share of the rows or columns may differ in any way, if it is not the middle."""
 
 FAINT = 0.2
 """The variance, in grey levels, of detail that tells nothing."""
@@ -82,10 +82,13 @@ def _quantile(values: FloatArray, share: float, weights: FloatArray) -> float:
 
 
 def _without_worst_band(badness: FloatArray) -> BoolArray:
+    """A mask of the tiles outside the band where a caption most likely is."""
     bands = []
     for axis, length in enumerate(badness.shape):
         width = max(1, round(CAPTION * length))
         sums = np.convolve(badness.sum(1 - axis), np.ones(width), "valid")
+        starts = np.arange(len(sums))
+        sums *= (starts + width <= length / 2 - 1) | (starts >= length / 2 + 1) | (length < 6)
         bands.append((sums.max() / width, axis, sums.argmax(), width))
     _, axis, start, width = max(bands)
     kept = np.ones(badness.shape, bool)

@@ -15,7 +15,7 @@ from likecase.audit.comparison import compared
 from likecase.audit.keypoints import CENTRE, KEYPOINT, WHOLE, keypoints
 from likecase.audit.pictures import Pictures
 from likecase.audit.previews import Preview
-from likecase.audit.same_subject import margins, same_subject_chance
+from likecase.audit.same_subject import LOWEST, margins, same_subject_chance
 from likecase.audit.vectors import case_vectors, shortened
 from likecase.cases.case import Kind
 from likecase.cases.grouping import members_of
@@ -23,7 +23,7 @@ from likecase.parallel import threaded
 from likecase.progress import progress
 from likecase.store.store import Store
 
-VERSION = 1
+VERSION = 2
 """Raise it when a change here would give other pairs, so that the kept ones are dropped."""
 
 PAIR = np.dtype(
@@ -81,7 +81,7 @@ def _found(store: Store, cases: IntArray, owners: IntArray) -> Array:
     has_series = (pictures.counts[pictures.cases[pairs]] > 1).any(1)
     of_series = _joined(found[has_series], pairs[has_series], pictures)
     found = np.concatenate([found[~has_series], of_series])
-    return found[(found["difference"] <= 1) | (found["same_subject"] >= 0.01)]
+    return found[(found["difference"] <= 1) | (found["same_subject"] >= LOWEST)]
 
 
 def _described(pictures: Pictures) -> tuple[Array, FloatArray]:

@@ -4,16 +4,25 @@ import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray
 from likecase.audit.candidates import codes_of, pairs_of
+from likecase.errors import UsageError
 from likecase.ranking.neighbour_graph import neighbour_graph
 
 THRESHOLD = 0.7
 """The chance from which a pair is reported, unless the user sets another."""
+
+LOWEST = 0.01
+"""Pairs with a lower chance are not kept."""
 
 NEAREST, ORDINARY = 3, 8
 """A case's NEAREST neighbours are candidates, and the one at the rank ORDINARY is a stranger."""
 
 USUAL_MARGIN = 0.025
 """That of the last candidate, for a network. Short vectors have larger ones by chance alone."""
+
+
+def check_threshold(chance: float) -> None:
+    if not LOWEST <= chance <= 1:
+        raise UsageError(f"The chance of one subject is from {LOWEST} to 1, not {chance}.")
 
 
 def margins(vectors: FloatArray) -> tuple[IntArray, FloatArray]:

@@ -11,6 +11,9 @@ from likecase.store.store import Store
 SAMPLE = 1500
 LENGTH = 256
 
+Reader = Callable[[IntArray], Iterator[FloatArray]]
+"""Cases' numbers → pages of one vector a case."""
+
 
 def case_vectors(store: Store, method: str, numbers: IntArray) -> Iterator[FloatArray]:
     """Pages of one vector a case. That of a series is the mean of its slices'."""
@@ -21,9 +24,7 @@ def case_vectors(store: Store, method: str, numbers: IntArray) -> Iterator[Float
         yield rows
 
 
-def shortened(
-    read: Callable[[IntArray], Iterator[FloatArray]], numbers: IntArray, *, whitening: float = 0
-) -> FloatArray:
+def shortened(read: Reader, numbers: IntArray, *, whitening: float = 0) -> FloatArray:
     """What `read` gives for these cases, on the main axes of the first ones, scaled to about 1.
 
     Each axis is divided by that power of its variance, so ½ makes all equal. Give the cases in a

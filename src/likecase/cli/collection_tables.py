@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from likecase.cli.tables import printable, short, show_table
+from likecase.cli.tables import printable, show_table
 from likecase.progress import counted
 
 if TYPE_CHECKING:
-    from likecase import Duplicates, Topic
+    from likecase import Topic
 
 
 def show_info(folder: object, info: dict[str, Any]) -> None:
@@ -33,32 +33,6 @@ def _of_patients(info: dict[str, Any]) -> str:
         return ", with no patient ids"
     patients = counted(info["patients"] - without_id, "patient")
     return f" of {patients}" + (f", and {without_id:,} of them with no id" if without_id else "")
-
-
-def show_duplicates(found: "Duplicates", split: str | None) -> None:
-    sections = [(f"Copies: {counted(len(found.groups), 'group')}", found.groups)]
-    if found.leaks is not None:
-        sections.append(
-            (f"\nOn both sides of {split}: {counted(len(found.leaks), 'group')}", found.leaks)
-        )
-    for title, groups in sections:
-        rows = [
-            (
-                number,
-                group.kind,
-                group.likeness and str(group.likeness),
-                case.id,
-                case.label,
-                case.patient,
-                " ".join(group.splits),
-                short(case.path),
-            )
-            for number, group in enumerate(groups, 1)
-            for case in group.cases
-        ]
-        show_table(
-            title, ("group", "kind", "likeness", "id", "label", "patient", "sides", "path"), rows
-        )
 
 
 def show_topics(topics: "Sequence[Topic]") -> None:

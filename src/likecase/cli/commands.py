@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from likecase.cli import evaluate, manage, search, serve, tables, topics
+from likecase.cli import audit, evaluate, manage, search, serve, tables, topics
 from likecase.cli.options import FAILED, INTERRUPTED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
@@ -52,7 +52,9 @@ for _command in (
     manage.remove,
     manage.refit,
     manage.info,
-    manage.duplicates,
+    audit.audit,
+    audit.duplicates,
+    audit.split,
     manage.export,
     manage.check,
     evaluate.sweep,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import likecase
-from likecase.cli.collection_tables import show_duplicates, show_info
+from likecase.cli.collection_tables import show_info
 from likecase.cli.options import (
     Columns,
     Encoding,
@@ -154,27 +154,6 @@ def info(folder: Folder, as_json: Json = False) -> None:
         print(json.dumps(facts))
     else:
         show_info(folder, facts)
-
-
-def duplicates(
-    folder: Folder,
-    split: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Also list patients and copies on both sides of it."),
-    ] = None,
-    as_json: Json = False,
-    sheet: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the copies.")] = None,
-) -> None:
-    """List exact and near copies."""
-    check_outputs([], sheet)
-    with likecase.Collection(folder) as collection:
-        found = collection.duplicates(split)
-        if as_json:
-            print(json.dumps(found.to_json()))
-        else:
-            show_duplicates(found, split)
-        if sheet:
-            found.sheet(sheet)
 
 
 def check(folder: Folder) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from likecase.cases.labels import join_labels
 from likecase.evaluation.gallery import Outcome
-from likecase.evaluation.pages import inline
 from likecase.evaluation.protocols import LabelledQuery
+from likecase.results.pages import inline
 
 EXAMPLES = 4
 

@@ -1,36 +1,27 @@
-"""HTML pages that need no other file."""
+"""The evaluation's HTML pages, and the plots in them."""
 
-import base64
 import io
 import os
-from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
 from likecase.cases.labels import split_labels
 from likecase.evaluation.statistics import SIGNIFICANT
+from likecase.results.pages import render, templates_of
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
     """Fill in one of the templates, and write it."""
-    environment = Environment(
-        loader=PackageLoader("likecase.evaluation"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("likecase.evaluation")
     environment.filters["share"] = "{:.3f}".format
     environment.filters["p"] = lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"
     environment.tests["sharing_a_label"] = _share_a_label
     environment.globals["significant"] = SIGNIFICANT
-    Path(path).write_text(environment.get_template(template).render(**values), encoding="utf-8")
+    render(environment, template, path, **values)
 
 
 def _share_a_label(one: str, other: str) -> bool:
@@ -57,11 +48,3 @@ def svg(figure: Figure) -> Markup:
     with rc_context({"svg.hashsalt": "likecase", "svg.fonttype": "none"}):
         figure.savefig(file, format="svg", metadata=unstamped)
     return Markup(file.getvalue()[file.getvalue().index("<svg") :])
-
-
-def inline(picture: bytes | Image.Image | None) -> str | None:
-    """A picture, or a JPEG's bytes, as a data: URL."""
-    if isinstance(picture, Image.Image):
-        picture.save(file := io.BytesIO(), "JPEG", quality=92)
-        picture = file.getvalue()
-    return f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}" if picture else None

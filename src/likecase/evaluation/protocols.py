@@ -65,7 +65,7 @@ def check_protocol(protocol: str) -> None:
 def patient_folds(cases: CaseSet, *sameness: IntArray) -> IntArray:
     """Each case's fold. A patient stays whole, and each label is spread as evenly as that allows.
 
-    Cases that agree in any of `sameness`, such as exact copies, also stay together. Each
+    Cases that agree in any of `sameness`, such as copies, also stay together. Each
     combination of several labels is spread as a label of its own.
     """
     labels = codes(cases.labels)

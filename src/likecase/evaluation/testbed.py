@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from likecase.arrays import BoolArray, IntArray
+from likecase.audit.relations import Relations
 from likecase.cases.labels import join_labels, split_labels
 from likecase.errors import LikecaseError, UsageError
 from likecase.evaluation.protocols import patient_folds
@@ -64,7 +65,9 @@ class Testbed:
     def folds(self, cases: CaseSet, column: str | None = None) -> IntArray:
         """Each case's fold, by patient or from a column. It is −1 where that column is empty."""
         if column is None:
-            return patient_folds(cases, *self.store.cases.sameness(cases.numbers)[:2])
+            with self.store.database.transaction():
+                relations = Relations(self.store, cases.numbers)
+                return patient_folds(cases, relations.inseparable[relations.places(cases.numbers)])
         values = column_values(self.store, column).spelt(comparable)
         folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
         if not 1 <= folds.max() < MOST_FOLDS:

@@ -26,15 +26,23 @@ if TYPE_CHECKING:
 
 def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
     """Write all the cases as a manifest."""
+    check_csv_name(path)
+    write_rows(path, manifest_headings(store), map(manifest_row, store.cases))
+
+
+def check_csv_name(path: str | os.PathLike[str]) -> None:
     if os.fspath(path).lower().endswith(SPREADSHEET_ENDINGS):
         raise UsageError(f"The cases are written as CSV, so {path} would not open. End it in .csv.")
+
+
+def manifest_headings(store: Store) -> list[str]:
+    """Those of a manifest of all the cases. The first are id, path, label and patient."""
     study = ["study"] if store.cases.column("study").codes.any() else []
     own = _own_headings(store)
-    headings = dict.fromkeys(["id", "path", "label", "patient", *study, *own, *MARKS])
-    write_rows(path, headings, map(_row, store.cases))
+    return list(dict.fromkeys(["id", "path", "label", "patient", *study, *own, *MARKS]))
 
 
-def _row(record: Record) -> dict[str, Any]:
+def manifest_row(record: Record) -> dict[str, Any]:
     """A case's row, with any cell of the user's that the header's own flag overrides."""
     columns, given = record.columns, record.facts.columns
     overridden = {OWN + name: cell for name, cell in given.items() if columns[name] != cell}
@@ -48,7 +56,7 @@ def _own_headings(store: Store) -> list[str]:
     # Only the records tell whether a cell in these is the user's, or comes from the image.
     for name in ("slice", "burned_in"):
         records = cases.paged(np.flatnonzero(cases.column(name).codes))
-        if any(OWN + name in _row(record) for record in records):
+        if any(OWN + name in manifest_row(record) for record in records):
             headings.append(OWN + name)
     return headings
 

@@ -13,6 +13,7 @@ from likecase.ranking.neighbours import at_most
 from likecase.results.hits import Hit, Hits
 from likecase.searching.conditions import no_match
 from likecase.searching.index import Index
+from likecase.searching.labelling import to_label
 from likecase.searching.naming import Named, find_case
 from likecase.searching.options import SearchOptions, trained_topic, with_defaults
 from likecase.searching.queries import NO_QUERY, Query, resolve
@@ -87,17 +88,21 @@ class PreparedSearch:
             return search(snapshot, index, name, query, self._judged, self._options)
 
     def answer_without_query(self) -> Hits:
-        """The hits for a topic or for likes, or else the cases that meet the conditions."""
+        """The hits for a topic or for likes, or else a batch to label, or the cases listed."""
         options = self._options
         with self._searcher.current() as snapshot:
             if self._examples and not options["learned"]:
                 index = snapshot.holding(self._methods, self._examples[0])
                 return search(snapshot, index, None, NO_QUERY, self._judged, options)
-            ranks = options["learned"] or options["topic"] or options["suggest"]
-            if options["where"] and not (ranks or options["unlike"]):
+            is_plain = not (options["learned"] or options["topic"] or options["unlike"])
+            if is_plain and options["suggest"]:
+                index = snapshot.index(self._methods[0].name)
+                return to_label(snapshot, index, snapshot.matching(options["where"]), options["k"])
+            if is_plain and options["where"]:
                 return _listed(snapshot, options, self._given)
         raise UsageError(
-            "Name a query. Only a trained --topic, --like, or --where alone can do without one."
+            "Name a query. Only a trained --topic, --like, or --where or --suggest alone can do "
+            "without one."
         )
 
 

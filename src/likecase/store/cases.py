@@ -192,6 +192,10 @@ class Cases:
         rows = self._database.rows(sql, [listed(numbers), most])
         return np.array(rows, np.int64).reshape(-1, 2).T
 
+    def marked(self) -> IntArray:
+        """The cases that are lesions."""
+        return self._database.integers("SELECT group_concat(number) FROM cases WHERE is_marked")[0]
+
     def kinds(self) -> set[Kind]:
         return {Kind(kind) for (kind,) in self._database.rows("SELECT DISTINCT kind FROM cases")}
 

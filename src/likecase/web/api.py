@@ -166,6 +166,16 @@ def undo(state: State) -> Undone:
     return state.collection.undo()
 
 
+@router.get("/audit", response_model=outputs.Audit)
+def audit(
+    state: State,
+    split: inputs.Text | None = None,
+    same_subject: Annotated[float | None, Query(ge=0.01, le=1)] = None,
+) -> Response:
+    """What is wrong with the collection. The first call is slow: it compares all the pictures."""
+    return JSONResponse(state.collection.audit(split, same_subject=same_subject).to_json())
+
+
 @router.get("/topics")
 def topics(state: State) -> list[Topic]:
     """The saved topics."""

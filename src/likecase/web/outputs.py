@@ -52,6 +52,17 @@ class Page(Output):
     cases: list[Case]
 
 
+class Audit(Output):
+    """As `likecase audit --json` prints it, with a list of findings for each check."""
+
+    cases: int
+    method: str
+    summary: dict[str, int]
+    """How many findings each check has."""
+    unchecked: dict[str, str]
+    """What could not be checked, and why."""
+
+
 class Problem(Output):
     detail: str
 

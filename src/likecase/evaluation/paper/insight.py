@@ -20,10 +20,11 @@ from likecase.encoding.pruning import PrunedDictionary
 from likecase.encoding.significance import Significance
 from likecase.encoding.training import Training
 from likecase.errors import LikecaseError
-from likecase.evaluation.pages import inline, panels, svg
+from likecase.evaluation.pages import panels, svg
 from likecase.features.local import Local
 from likecase.features.regional import Regional
 from likecase.ranking.neighbours import best, euclidean
+from likecase.results.pages import inline
 from likecase.sources.places import entry_of, is_overwritten
 from likecase.sources.reading import read
 from likecase.store.cases import CaseSet
