@@ -155,6 +155,14 @@ def test_yolo_files_beside_their_pictures_take_names_from_a_list():
     ]
 
 
+def test_two_yolo_sets_in_one_folder_keep_their_own_classes():
+    for name in ("cyst", "mass"):
+        make(f"set/{name}/images/a.png")
+        write(f"set/{name}/labels/a.txt", "0 0.5 0.5 0.5 0.5")
+        write(f"set/{name}/data.yaml", "names:", f"  0: {name}")
+    assert [entry.label for entry in listed("set") if entry.annotation] == ["cyst", "mass"]
+
+
 def test_wrong_annotation_file_is_refused_with_its_cause():
     file = yolo()
     write("set/labels/b.txt", "0 40 32 10 10")

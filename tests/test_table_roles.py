@@ -96,6 +96,22 @@ def test_ambiguity_is_refused_with_the_flag_that_settles_it(header, cells, flag,
     assert rows("t.csv", columns=columns) == [expected]
 
 
+def test_row_with_two_images_is_two_cases_each_with_its_own_label(empty):
+    make("i/l.png", "i/r.png")
+    write("t.csv", "ID,Left,Right,Left dx,Right dx", "7,l.png,r.png,cataract,normal")
+    columns = {"path": ["Left", "Right"], "label": ["Left dx", "Right dx"], "patient": "ID"}
+    assert rows("t.csv", columns=columns) == [("l.png", "cataract", ""), ("r.png", "normal", "")]
+    empty.add("i", labels="t.csv", columns=columns, **QUICK)
+    assert held(empty) == {"i/l.png": "cataract", "i/r.png": "normal"}
+    assert empty.info()["patients"] == 1
+
+
+def test_of_nested_folders_the_innermost_names_the_images():
+    make("p10000032/s50414267/a.png", "p10000032/s53189527/b.png")
+    [row] = rows(write("metadata", "subject_id,study_id,dx", "10000032,53189527,cyst"))
+    assert row == ("s53189527", "cyst", "")
+
+
 def test_name_of_two_files_is_settled_by_another_cell_or_refused():
     make("train/1.png", "test/1.png")
     [entry] = queries_in([write("t.csv", "image,split", "1,test")])
@@ -135,6 +151,8 @@ def test_wrong_role_or_heading_is_refused(empty, columns, message):
 def test_list_without_a_header_loses_no_row():
     make("a b.png", "c.png")
     assert [row[0] for row in rows(write("t.txt", "a b.png", "c.png"))] == ["a b.png", "c.png"]
+    make("im_1.png", "im_2.png")
+    assert len(rows(write("t.csv", "im_1,a", "im_2,b"))) == 2
     write("t.csv", "a b.png,1", "c.png,0")
     assert [row[1] for row in rows("t.csv", columns={"label": "column_2"})] == ["1", "0"]
 

@@ -85,13 +85,22 @@ def best_column(roles: Roles, columns: list[str], find: Find, images: int) -> st
 
     if not (credible := list(filter(is_credible, columns))):
         return None
-    best = max(credible, key=lambda column: (preference(column), distinct[column]))
+
+    def merit(column: str) -> tuple[object, ...]:
+        return preference(column), distinct[column], max(map(len, matches[column].values()))
+
+    def agrees_with_best(column: str) -> bool:
+        """Whether it names the same files, or the folders that they lie in."""
+        pairs = ((matches[best].get(number, ""), path) for number, path in matches[column].items())
+        return all(f"{ours}/".startswith(f"{theirs}/") for ours, theirs in pairs)
+
+    best = max(credible, key=merit)
     rivals = [
         column
         for column in credible
         if preference(column) == preference(best)
         and 2 * distinct[column] > distinct[best]
-        and not matches[column].items() <= matches[best].items()
+        and not agrees_with_best(column)
     ]
     if rivals:
         raise roles.ambiguity("path", [c for c in columns if c == best or c in rivals])

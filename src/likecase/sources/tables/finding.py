@@ -1,6 +1,7 @@
 """Find on disk the images that a manifest's rows name: by path, by name, by UID or by folder."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -16,14 +17,14 @@ from likecase.sources.entry import has_vanished
 from likecase.sources.formats import DICOM_ENDINGS
 from likecase.sources.masks import paired_masks
 from likecase.sources.tables import evidence
-from likecase.sources.tables.file_names import NameIndex, has_image_ending, may_be_image
+from likecase.sources.tables.file_names import FEW, NameIndex, has_image_ending, may_be_image
 from likecase.sources.tables.headings import ID_LIKE
 from likecase.sources.tables.paths import Locator, best_locator
 from likecase.sources.tables.reports import ENDINGS, names_reports
 from likecase.sources.tables.roles import Roles
 from likecase.sources.tables.table import Row, Table
 
-TABLE_FOLDERS = ("annotations", "annotation", "labels", "metadata", "csv", "tables")
+TABLE_FOLDER = re.compile(r"(annotation|label|meta(data)?|csv|table|split)s?([ _-]?files)?", re.I)
 """A table in a folder of such a name has its images in a folder beside that one."""
 
 
@@ -42,7 +43,7 @@ class DiskSearch:
     def __init__(self, table: Table, memory: SourceCache, folders: Sequence[str] = ()) -> None:
         """`folders` are other places to look."""
         self._table, self._memory = table, memory
-        is_aside = os.path.basename(table.folder).lower() in TABLE_FOLDERS
+        is_aside = TABLE_FOLDER.fullmatch(os.path.basename(table.folder))
         self.tops = [os.path.dirname(table.folder) if is_aside else table.folder, *folders]
         self._locate = Locator(table.folder)
 
@@ -112,12 +113,17 @@ class DiskSearch:
         if not (column := evidence.best_column(roles, columns, index.find, len(index.paths))):
             return None
 
+        named_folders = tuple(os.path.join(folder, "") for folder in self.tops[1:])
+
         def files(row: Row) -> Sequence[str]:
             cell = row[column]
             found = index.find(cell)
             if len(found) > 1 and (own := self._locate(cell)) in found:
                 return [own]
-            if len(found := index.narrowed(cell, found, row.values())) > 1:
+            found = index.narrowed(cell, found, row.values())
+            if 1 < len(found) <= FEW:
+                found = [path for path in found if path.startswith(named_folders)] or found
+            if len(found) > 1:
                 one, other = (os.path.relpath(path, self._table.folder) for path in found[:2])
                 raise UsageError(
                     f"it could name {one} or {other}. Index the folder that is meant, "

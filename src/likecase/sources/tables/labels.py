@@ -11,7 +11,7 @@ from likecase.progress import notify
 from likecase.sources.tables.columns import comparable, is_blank
 from likecase.sources.tables.headings import RANGE, is_key, usual_role
 from likecase.sources.tables.roles import Roles, flag
-from likecase.sources.tables.table import Row, listed
+from likecase.sources.tables.table import Row, Table, listed
 
 PRESENT = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "+"})
 ABSENT = frozenset({"0", "0.0", "0,0", "false", "no", "n", "-"})
@@ -66,7 +66,7 @@ class LabelReader:
 
     def _given_findings(self) -> dict[str, str]:
         """Column → its finding, for those label columns whose cells only say yes or no."""
-        flags = [column for column in self.columns if self._holds_flags(column)]
+        flags = [column for column in self.columns if holds_flags(self._table, column)]
         if len(self.columns) == 1 and not (flags and self._is_lone_finding(flags[0])):
             return {}
         if flags:
@@ -82,13 +82,10 @@ class LabelReader:
         cells = {cell.casefold() for cell in self._table.sample(column)}
         return bool(cells & UNCERTAIN and cells & ABSENT) or cells <= PRESENT
 
-    def _holds_flags(self, column: str) -> bool:
-        return all(cell.casefold() in FLAGS for cell in self._table.sample(column))
-
     def _longest_run_of_flags(self) -> list[str]:
         runs: list[list[str]] = [[]]
         for column in self._table.columns:
-            if column and not usual_role(column) and self._holds_flags(column):
+            if column and not usual_role(column) and holds_flags(self._table, column):
                 runs[-1].append(column)
             else:
                 runs.append([])
@@ -105,6 +102,11 @@ class LabelReader:
             if sum(cell not in ABSENT for cell in cells) != 1 or PRESENT.isdisjoint(cells):
                 return []
         return run
+
+
+def holds_flags(table: Table, column: str) -> bool:
+    """Whether the column's cells say only yes, no or uncertain."""
+    return all(cell.casefold() in FLAGS for cell in table.sample(column))
 
 
 @lru_cache(4096)

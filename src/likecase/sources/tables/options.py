@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,14 +14,17 @@ from likecase.sources.entry import is_url
 from likecase.sources.formats import is_table
 from likecase.sources.tables.coco import coco_table
 from likecase.sources.tables.columns import column_name
+from likecase.sources.tables.file_names import ENDING
 from likecase.sources.tables.headings import RANGE, USUAL, is_key, usual_role
 from likecase.sources.tables.parsing import Tabular, open_table
 from likecase.sources.tables.roles import Roles
+from likecase.sources.tables.several_images import one_row_an_image
 from likecase.sources.tables.table import Table, listed
 from likecase.sources.tables.yolo import YAML_ENDINGS, yolo_table
 
 ColumnRoles: TypeAlias = Mapping[str, str | Sequence[str]]
-"""Role → the heading that has it. `label` may have several, and "" gives a role to none."""
+"""Role → its heading. `label` and `path` may have several, and "" gives a role to none."""
+HEADINGS = re.compile(rb'(\xef\xbb\xbf)?[\w ".-]+[,;\t]')
 IsKey: TypeAlias = Callable[[str], bool]
 
 
@@ -55,8 +59,8 @@ class TableInput:
             columns = _columns(table, heading)
             if columns or not heading:
                 roles[role] = list(dict.fromkeys([*roles.get(role, ()), *columns]))
-            if len(roles.get(role, ())) > 1 and role != "label":
-                raise UsageError(f"Only label can have several columns, and {role} has them.")
+            if len(roles.get(role, ())) > 1 and role not in ("label", "path"):
+                raise UsageError(f"Only label and path can have several columns, not {role}.")
         return roles
 
     def check_headings(self, tables: Sequence[Table]) -> None:
@@ -90,7 +94,7 @@ class TableOpener:
         table = options.open(or_else)
         own.check_headings([table])
         self._opened.append(table)
-        return Roles(table, options.roles_in(table))
+        return Roles(*one_row_an_image(table, options.roles_in(table)))
 
     def has_opened(self, origin: str | None) -> bool:
         return any(table.origin == origin for table in self._opened)
@@ -106,9 +110,19 @@ def is_tabular(given: object) -> bool:
         path = os.fspath(given)
         name = path.lower().removesuffix(".gz")
         is_named_so = is_table(name) or name.endswith((".json", *YAML_ENDINGS))
+        is_named_so = is_named_so or (not ENDING.search(name) and _starts_like_a_table(path))
         return is_named_so and not os.path.isdir(path) and not is_url(path)
     is_frame = "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame)
     return is_frame or isinstance(given, TableInput)
+
+
+def _starts_like_a_table(path: str) -> bool:
+    """For a file without an ending, which is otherwise taken to be DICOM."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        start = file.read(256)
+    return bool(HEADINGS.match(start)) and b"\0" not in start
 
 
 def _role(name: str) -> str:

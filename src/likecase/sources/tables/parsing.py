@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
+PATH = re.compile(r"(?=.*\d)[^\s/,;|]*(/[^\s/,;|]*){3,}")
 BRACKETED = re.compile(r"([^\[\](),]*)[\[(]([^\[\](),]+)")
 
 Tabular: TypeAlias = "str | os.PathLike[str] | DataFrame"
@@ -105,7 +106,8 @@ def _widest_header(candidates: list[Table]) -> Table | None:
     shape = max(shapes, key=lambda shape: (shapes[shape] * (shape[1] - 1), shapes[shape]))
     alike = [table for table in candidates if (table.separator, len(table.columns)) == shape]
     table = next((t for t in alike if 2 * sum(map(bool, t.columns)) > shape[1]), alike[0])
-    if not _is_data(table):
+    following = [other for other in alike if other.header_row > table.header_row]
+    if not _is_data(table) and not (following and _is_numbered_alike(table, following[0])):
         return replace(table, keys=table.columns)
     columns = [f"column_{place + 1}" for place in range(shape[1])]
     return replace(table, header_row=table.header_row - 1, headings=columns, columns=columns)
@@ -113,7 +115,13 @@ def _widest_header(candidates: list[Table]) -> Table | None:
 
 def _is_data(table: Table) -> bool:
     """Whether the supposed header names an image, as only a row of data does."""
-    return any(map(has_image_ending, table.headings))
+    return any(has_image_ending(cell) or PATH.fullmatch(cell) for cell in table.headings)
+
+
+def _is_numbered_alike(one: Table, other: Table) -> bool:
+    """Whether the first cells of two rows differ only in digits, as a heading and an id do not."""
+    first, second = (re.sub(r"\d+", "0", table.headings[0]) for table in (one, other))
+    return first == second and "0" in first
 
 
 def _is_spaced_list(table: Table) -> bool:

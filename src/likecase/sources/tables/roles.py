@@ -57,9 +57,10 @@ class Roles:
 
     def ambiguity(self, role: str, columns: list[str]) -> LikecaseError:
         headings = [self.table.heading(column) for column in columns]
+        several = ", or repeat it for each" * (role in ("path", "label"))
         return LikecaseError(
             f"{self.table.name}: the {role} could be any of the columns {listed(headings)}. "
-            f"Choose one, as in {flag(role, headings[0])}."
+            f"Choose one, as in {flag(role, headings[0])}{several}."
         )
 
     def _fits(self, role: str, column: str) -> bool:

@@ -77,7 +77,7 @@ class RowReader:
         table = self.table
         parts = [key, self.labels.describe()]
         for role in ("patient", "patient_id", "study"):
-            if column := self.columns.get(role):
+            if (column := self.columns.get(role)) and table.sample(column):
                 parts.append(f"{role.removesuffix('_id')}: {table.heading(column)}")
         parts += self.annotations.describe()
         if self.reports.columns:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from likecase.errors import LikecaseError
@@ -18,6 +18,9 @@ NAME_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels")
 LINE = re.compile(r"\s*\d{1,6}(\.0*)?(\s+-?[01](\.\d*)?(e-\d+)?|\s+\d(\.\d*)?e-\d+){4,}\s*", re.I)
 """A class, and then a box's centre and size or a polygon, in shares of the picture."""
 BOX = ("x_centre", "y_centre", "width", "height")
+
+Names = dict[int, str]
+"""The name of each class, by its number."""
 
 
 def looks_like_yolo(files: Iterable[str]) -> bool:
@@ -41,7 +44,7 @@ def yolo_table(path: str, *, whole_images: bool = False) -> Table:
     elif inside := re.fullmatch(r"(.*)/labels(/[^/]+)?", top):
         top = inside[1]
     files = [file for file, _ in walk(top)]
-    names_file, names = _class_names(files if os.path.isdir(path) else [canonical(path), *files])
+    lists = dict(_class_lists(files if os.path.isdir(path) else [canonical(path), *files]))
     texts = {file for file in files if file.endswith(".txt")}
     rows: list[dict[str, object]] = []
     for picture in filter(is_picture, files):
@@ -53,7 +56,7 @@ def yolo_table(path: str, *, whole_images: bool = False) -> Table:
         whole: dict[str, object] = {"path": picture, "label": ""}
         if split := next(filter(SPLIT.fullmatch, picture[len(top) :].split("/")), None):
             whole["split"] = split
-        boxes = _boxes(text, names) if text else []
+        boxes = _boxes(text, _nearest(lists, text)) if text else []
         rows += [whole | box for box in boxes]
         if whole_images or not boxes:
             rows.append(whole | {"label": "|".join(str(box["label"]) for box in boxes)})
@@ -62,10 +65,10 @@ def yolo_table(path: str, *, whole_images: bool = False) -> Table:
             f"{path} is no table, and has no YOLO boxes: a .txt file for each picture, "
             "beside it or under labels/ where the picture is under images/."
         )
-    return table_of(path, names_file or os.path.join(top, "*.txt"), rows)
+    return table_of(path, next(iter(lists), os.path.join(top, "*.txt")), rows)
 
 
-def _boxes(path: str, names: dict[int, str]) -> list[dict[str, object]]:
+def _boxes(path: str, names: Names) -> list[dict[str, object]]:
     boxes: list[dict[str, object]] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
@@ -87,8 +90,14 @@ def _boxes(path: str, names: dict[int, str]) -> list[dict[str, object]]:
     return boxes
 
 
-def _class_names(files: list[str]) -> tuple[str | None, dict[int, str]]:
-    """The first file that names the classes, and its names."""
+def _nearest(lists: dict[str, Names], path: str) -> Names:
+    """The names in the file that shares most folders with `path`. A folder may hold two sets."""
+    nearest = max(lists, key=lambda file: len(os.path.commonpath([file, path])), default="")
+    return lists.get(nearest, {})
+
+
+def _class_lists(files: list[str]) -> Iterator[tuple[str, Names]]:
+    """Each file that names classes, and its names."""
     import yaml
 
     for path in files:
@@ -103,8 +112,7 @@ def _class_names(files: list[str]) -> tuple[str | None, dict[int, str]]:
             names = settings.get("names") if isinstance(settings, dict) else None
         if isinstance(names, list | dict):
             pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return path, {int(n): name.strip() for n, name in pairs if _is_named(n, name)}
-    return None, {}
+            yield path, {int(n): name.strip() for n, name in pairs if _is_named(n, name)}
 
 
 def _is_named(number: object, name: object) -> bool:
