@@ -134,6 +134,7 @@ def test_long_table_equals_the_wide_one(write, text):
         "patient,label,diameter\na,benign,12.5\n",
         "patient,label,region\na,glioma,frontal\nb,glioma,parietal\n",
         "filename,patient,label,x,y,width,height\na.png,a,cyst,10,20,30,40\n",
+        "id,x_min,y_min,x_max,y_max\na,10,20,30,40\n",
         "index,name\n2001,Precentral_L\n",
         "Notes on each subject\nid est, none\n",
         "",

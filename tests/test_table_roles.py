@@ -250,6 +250,20 @@ def test_reports_under_the_heading_findings_are_no_labels():
     assert rows(write("t.csv", "path,findings", "a.png,The lungs are clear."))[0][1] is None
 
 
+def test_accession_number_cannot_be_shown_as_the_study():
+    with pytest.raises(UsageError, match="only as a hash"):
+        rows(write("t.csv", "path,AccessionNumber", "a.png,9"), columns={"study": "accession"})
+
+
+def test_export_gives_no_role_to_columns_that_were_denied_one(empty):
+    make("a.png")
+    write("t.csv", "path,study_id,exam_id,source", "a.png,1,2,gone.txt")
+    empty.add("t.csv", columns={"study": ""}, **QUICK)
+    empty.export("out.csv")
+    [entry] = queries_in(["out.csv"])
+    assert entry.columns == {"study_id": "1", "exam_id": "2", "source": "gone.txt"}
+
+
 def test_column_of_names_that_is_given_as_the_patient_is_never_shown(empty):
     make("a.png", "b.png")
     write("t.csv", "path,Patient Name", "a.png,Ada Lovelace", "b.png,Ada Lovelace")

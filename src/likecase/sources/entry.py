@@ -15,7 +15,7 @@ from likecase.cases.place import Place
 from likecase.cases.region import Region
 from likecase.errors import NotACaseError, UnreadableError, UsageError
 from likecase.sources.archives import archive_of, member_bytes, members
-from likecase.sources.tables.columns import kept
+from likecase.sources.tables.columns import storable_cells
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -173,7 +173,9 @@ class Entry:
     @property
     def facts(self) -> dict[str, str]:
         """Its label, patient and columns, without those that must never be kept."""
-        return kept(self.columns) | kept({"label": self.label, "patient": self.patient})
+        return storable_cells(self.columns) | storable_cells(
+            {"label": self.label, "patient": self.patient}
+        )
 
     @property
     def name(self) -> str:

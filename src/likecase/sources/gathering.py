@@ -21,7 +21,7 @@ from likecase.sources.reading import check_lesion
 from likecase.sources.source import Listed, Source
 from likecase.sources.table_sources import annotation_sources, names_subjects_or_scans, table_source
 from likecase.sources.tables import options
-from likecase.sources.tables.columns import kept
+from likecase.sources.tables.columns import storable_cells
 from likecase.sources.tables.manifests import Manifest
 from likecase.sources.tables.options import TableInput, TableOpener
 from likecase.sources.tables.parsing import Tabular
@@ -149,7 +149,9 @@ def _labelled(inputs: Sequence[Any], labels: Sequence[object]) -> Iterator[Any]:
             f"A list of labels needs one an image: there are {len(labels)} for {len(inputs)}."
         )
     for given, label in zip(inputs, labels, strict=True):
-        yield replace(_entry(given), label=kept({"label": _label_text(label)}).get("label"))
+        yield replace(
+            _entry(given), label=storable_cells({"label": _label_text(label)}).get("label")
+        )
 
 
 def _label_text(label: object) -> object:

@@ -11,6 +11,7 @@ from likecase.sources.cache import SourceCache
 from likecase.sources.folders import Files
 from likecase.sources.source import Source
 from likecase.sources.tables import evidence
+from likecase.sources.tables.annotations import FORMS
 from likecase.sources.tables.coco import coco_table, looks_like_coco
 from likecase.sources.tables.finding import DiskSearch
 from likecase.sources.tables.manifests import Manifest
@@ -39,23 +40,30 @@ def table_source(roles: Roles, memory: SourceCache, folders: Sequence[str]) -> S
     if scans and not has_path and evidence.are_file_names(table.sample(scans[0])):
         return Subjects.of_scans(roles.renamed_table())
     has_subjects = any(map(names_subjects, roles.renamed_table().columns))
-    has_names = any(evidence.are_file_names(table.sample(column)) for column in table.columns)
-    has_names |= any(
-        not evidence.are_numbers(table.sample(c)) for c in evidence.usual_columns(roles)
-    )
+    is_about_images = has_path or _is_about_images(roles)
     # Subjects often have folders of their names nearby, which would pass for their images.
-    if has_path or has_names or not (has_subjects and has_anatomy(table)):
+    if is_about_images or not (has_subjects and has_anatomy(table)):
         disk = DiskSearch(table, memory, folders)
         if images := disk.image_column(roles):
             return Manifest(RowReader(roles, disk.locate), images, memory)
     if scans and not has_path:
         return Subjects.of_scans(roles.renamed_table())
-    if not has_path and (has_subjects or has_anatomy(table)):
+    if (has_anatomy(table) and not has_path) or (has_subjects and not is_about_images):
         return None
     raise LikecaseError(
         f"{table.name}: no row matched, since it has no column named path, and none of its columns "
         f"({listed(table.headings)}) names files under {table.folder}. Give it as the --labels "
         "of its images' folder, or name the column with --column path=HEADING."
+    )
+
+
+def _is_about_images(roles: Roles) -> bool:
+    """Whether the table has names of images, or boxes, whether or not their files are there."""
+    table = roles.table
+    return (
+        any(evidence.are_file_names(table.sample(column)) for column in table.columns)
+        or any(not evidence.are_numbers(table.sample(c)) for c in evidence.usual_columns(roles))
+        or any(all(map(roles.candidates, form)) for form in FORMS if len(form) == 4)
     )
 
 

@@ -14,7 +14,10 @@ NAME_COLUMNS = ("name", "region", "label_name", "structure", "label")
 
 
 def names_table(atlas: str) -> tuple[str, dict[int, str]]:
-    """The file and names of the table that shares most words with the atlas, or is `labels`."""
+    """The path of the atlas's table and its names of regions, or "" and no names.
+
+    It is the table whose file name shares most words with the atlas's, or is `labels`.
+    """
     own, fits = _words(Path(atlas)), []
     for path in sorted(Path(atlas).parent.glob("*")):
         words = _words(path)

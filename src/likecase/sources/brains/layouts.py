@@ -11,7 +11,7 @@ from likecase.errors import LikecaseError
 from likecase.progress import counted, notify
 from likecase.sources.brains import names
 from likecase.sources.brains.freesurfer import CORNER, Reading, table_column
-from likecase.sources.tables.columns import column_name, identifier, kept
+from likecase.sources.tables.columns import column_name, identifier, storable_cells
 from likecase.sources.tables.headings import usual_role
 from likecase.sources.tables.numerals import is_missing, is_number, number, number_reader
 from likecase.sources.tables.table import Row, Table
@@ -50,7 +50,7 @@ def table_readings(table: Table) -> Iterator[Reading]:
     read = number_reader(sample, table.separator)
     for row, subject, region, name, text in cells():
         if not region:
-            for fact in table.at(row, kept, {name: normalize("NFC", str(text))}).items():
+            for fact in table.at(row, storable_cells, {name: normalize("NFC", str(text))}).items():
                 yield Reading(row, subject, "", *fact)
         elif (value := table.at(row, read, f"{name} of {region}", text)) is not None:
             yield Reading(row, subject, region, name, value)

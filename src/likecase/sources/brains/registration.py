@@ -16,9 +16,9 @@ COARSE, FINE = 8.0, 4.0
 MARGIN = 2
 """Fine voxels around the brain that are compared too, since its edge says the most."""
 RADIUS = 50.0
-"""Millimetres to a search's unit of length, so that a turn and a shift take steps of like size."""
+"""Millimetres in the optimiser's unit of length, so that rotations and shifts take like steps."""
 PITCHES = (0.0, -0.35, 0.35)
-"""The nods, in radians, from which a search starts: the turn in which heads differ most."""
+"""The starting pitches, in radians. Heads differ most in this rotation."""
 SAMPLES = 60_000
 
 SCALP = 4.0
@@ -40,7 +40,7 @@ def like(volume: sitk.Image, values: Array) -> sitk.Image:
 
 
 def without_scalp(mr: sitk.Image) -> sitk.Image:
-    """A rough cut, good enough to register by. With its scalp a head passes for a larger brain."""
+    """Roughly skull-strip an MR, since a head with its scalp registers as a larger brain."""
     small = _shrunk(mr)
     values = sitk.GetArrayViewFromImage(small)
     below_fat = float(np.percentile(values[values >= values.mean()], 95))
@@ -57,7 +57,7 @@ def without_scalp(mr: sitk.Image) -> sitk.Image:
 
 
 def _depth(mask: sitk.Image) -> sitk.Image:
-    """Millimetres inside the mask; negative outside it."""
+    """The signed distance to the mask's surface in millimetres, positive inside."""
     return sitk.SignedMaurerDistanceMap(mask, True, False, True)
 
 
@@ -134,7 +134,7 @@ def _pyramid(image: sitk.Image, margin: float) -> list[sitk.Image]:
 
 
 def _points(image: sitk.Image) -> FloatArray:
-    """The places of a mask's voxels."""
+    """The world coordinates of a mask's voxels."""
     indices = np.argwhere(sitk.GetArrayFromImage(image))[:, ::-1]
     axes = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     points: FloatArray = indices @ axes.T + image.GetOrigin()
@@ -144,7 +144,7 @@ def _points(image: sitk.Image) -> FloatArray:
 def _optimise(
     fixed: sitk.Image, moving: sitk.Image, mask: sitk.Image, transform: sitk.Transform
 ) -> float:
-    """Improve the transform in place, and give its cost."""
+    """Improve the transform in place, and return its cost."""
     method, size = sitk.ImageRegistrationMethod(), fixed.GetSpacing()[0]
     # Sums over several threads are rounded differently from run to run.
     method.SetNumberOfThreads(1)

@@ -14,7 +14,7 @@ from likecase.sources.brains.atlas_names import names_table
 from likecase.sources.brains.tables import read_subjects
 from likecase.sources.entry import Composite, Entry, canonical, digest_of, stamp_of
 from likecase.sources.source import Listed
-from likecase.sources.tables.columns import identifier, kept
+from likecase.sources.tables.columns import identifier, storable_cells
 from likecase.sources.tables.headings import usual_role
 from likecase.sources.tables.labels import usual_spellings
 from likecase.sources.tables.paths import Locator
@@ -90,7 +90,7 @@ class Subjects(Listed):
     def of_tables(cls, files: Sequence[Table | str]) -> Subjects:
         names = [file if isinstance(file, str) else file.name for file in files]
         rows = [
-            (Measured(name, subject), kept(facts | {"patient": name}))
+            (Measured(name, subject), storable_cells(facts | {"patient": name}))
             for name, (subject, facts) in read_subjects(files).items()
         ]
         if not rows:
@@ -110,6 +110,6 @@ class Subjects(Listed):
                 raise UsageError("its subject is listed twice. Tell visits apart in a column id.")
             seen.add(name)
             scans = [locate(row.pop(scan)) for scan in (*SCANS, "template") if scan in row]
-            return Scanned(name, tuple(scans)), kept(row)
+            return Scanned(name, tuple(scans)), storable_cells(row)
 
         return cls(table.name, table.origin, [row for _, row in table.each(parsed)])

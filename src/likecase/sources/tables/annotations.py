@@ -5,18 +5,19 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from likecase.cases.annotation import Annotation
+from likecase.cases.annotation import COLUMNS, Annotation, Shape
 from likecase.errors import LikecaseError, UsageError
-from likecase.sources.tables.columns import LESION, MILLIMETRES, is_blank
+from likecase.sources.tables.columns import is_blank
 from likecase.sources.tables.headings import FOUR_NUMBERS
 from likecase.sources.tables.numerals import number_reader
 from likecase.sources.tables.roles import Roles, flag
 from likecase.sources.tables.table import Row, listed
 
+BOX, MILLIMETRES = COLUMNS[Shape.BOX], COLUMNS[Shape.MILLIMETRES]
 CORNERS = ("x_min", "y_min", "x_max", "y_max")
 CENTRED = ("x_centre", "y_centre", "width", "height")
 FORMS = (
-    LESION,
+    BOX,
     CORNERS,
     ("x", "y", "x_max", "y_max"),
     ("x_min", "y_min", "width", "height"),
@@ -139,7 +140,7 @@ class AnnotationReader:
         needed: list[str] = []
         if len(self._form) in (0, 2):
             if has("x") or (has("y") and has("width")):
-                needed += LESION if has("width") or has("height") else LESION[:2]
+                needed += BOX if has("width") or has("height") else BOX[:2]
             if sum(map(has, CORNERS)) == 3:
                 needed += CORNERS
         if has("z") and not has("z_mm"):

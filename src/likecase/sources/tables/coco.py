@@ -1,13 +1,15 @@
 """A COCO annotation file as a table, with one row a box."""
 
 import json
+import math
 import os
 from collections import defaultdict
 from typing import Any
 
+from likecase.cases.annotation import COLUMNS, Shape
 from likecase.errors import LikecaseError
 from likecase.sources.entry import canonical
-from likecase.sources.tables.columns import LESION, column_name
+from likecase.sources.tables.columns import column_name
 from likecase.sources.tables.table import Table, table_of
 from likecase.sources.tables.text import read_bytes
 
@@ -70,26 +72,20 @@ def _rows(coco: dict[str, Any], whole_images: bool) -> list[dict[str, object]]:
 
 def _box(annotation: dict[str, Any], image: dict[str, Any]) -> dict[str, int]:
     """Its `bbox`, or else the box around its polygons, in whole pixels within the image."""
-    outlines = annotation.get("segmentation")
+    polygons = annotation.get("segmentation")
     if annotation.get("bbox"):
         left, top, width, height = map(float, annotation["bbox"])
-        right, bottom = left + width, top + height
-    elif outlines and isinstance(outlines, list):
-        points = [float(number) for outline in outlines for number in outline]
-        left, top, right, bottom = (
-            min(points[::2]),
-            min(points[1::2]),
-            max(points[::2]),
-            max(points[1::2]),
-        )
+        xs, ys = [left, left + width], [top, top + height]
+    elif polygons and isinstance(polygons, list):
+        numbers = [float(number) for polygon in polygons for number in polygon]
+        xs, ys = numbers[::2], numbers[1::2]
     else:
         return {}
-    # Drawing tools let a box be dragged past the edge.
-    x, y = round(max(left, 0)), round(max(top, 0))
-    right, bottom = (
-        min(right, image.get("width") or right),
-        min(bottom, image.get("height") or bottom),
-    )
-    return dict(
-        zip(LESION, (x, y, max(round(right) - x, 1), max(round(bottom) - y, 1)), strict=True)
-    )
+    (x, width), (y, height) = _span(xs, image.get("width")), _span(ys, image.get("height"))
+    return dict(zip(COLUMNS[Shape.BOX], (x, y, width, height), strict=True))
+
+
+def _span(places: list[float], limit: float | None) -> tuple[int, int]:
+    """The start and length along one axis. Drawing tools let a box be dragged past the edge."""
+    start, stop = round(max(min(places), 0)), round(min(max(places), limit or math.inf))
+    return start, max(stop - start, 1)

@@ -7,9 +7,6 @@ from functools import lru_cache
 
 from likecase.errors import UsageError
 
-LESION = ("x", "y", "width", "height")
-VOXEL, MILLIMETRES = ("x", "y", "z"), ("x_mm", "y_mm", "z_mm")
-
 ALIASES = {
     "path": "filepath imagepath",
     "label": "labels",
@@ -61,7 +58,7 @@ def is_blank(cell: str) -> bool:
     return not cell or (len(cell) < 5 and cell.casefold() in MISSING)
 
 
-def kept(columns: Mapping[str, object]) -> dict[str, str]:
+def storable_cells(columns: Mapping[str, object]) -> dict[str, str]:
     """The cells that may be stored, as text under their usual names. Nothing is hashed yet."""
     cells = {}
     for heading, given in columns.items():

@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from likecase.sources.tables.file_names import has_image_ending
 from likecase.sources.tables.headings import ID_LIKE, ID_ROLES, usual_role
 from likecase.sources.tables.numerals import is_number
-from likecase.sources.tables.reports import names_reports
+from likecase.sources.tables.reports import NAME_CHARACTERS, names_reports
 from likecase.sources.tables.roles import Roles
 
 ENOUGH_ROWS = 500
 """The search ends when one column has matched this many rows."""
-NAME_CHARACTERS = 500
 SIDES = ("x_min", "x_max")
 """The roles of the headings `left` and `right`, which may also name two eyes' pictures."""
 UID = re.compile(r"\d+(\.\d+){4,}")

@@ -11,14 +11,22 @@ from likecase.sources.tables.table import Row, Table
 from likecase.sources.tables.text import decoded, encoding_notice
 
 ENDINGS = (".txt", ".md")
+NAME_CHARACTERS = 500
+"""A longer cell is prose, and names no file."""
 
 
 class ReportReader:
     def __init__(self, table: Table, locate: Callable[[str], str]) -> None:
         """`locate` finds the file that a cell names."""
         self._table, self._locate = table, locate
-        self.columns = [column for column in table.columns if names_reports(table, column)]
+        self.columns: list[str] = []
         self._missing: set[str] = set()
+        for column in table.columns:
+            names = table.sample(column) if names_reports(table, column) else []
+            if any(os.path.isfile(locate(name)) for name in names if len(name) < NAME_CHARACTERS):
+                self.columns.append(column)
+            else:  # Where none of the files is at hand, their names are all that there is to keep.
+                self._missing.update(names)
         self._assumed = Counter[str]()
 
     def fill(self, row: Row) -> None:
@@ -53,5 +61,5 @@ class ReportReader:
 def names_reports(table: Table, column: str) -> bool:
     """Whether most of the column's cells are the names of text files."""
     cells = table.sample(column)
-    are_names = [len(cell) < 500 and cell.lower().endswith(ENDINGS) for cell in cells]
+    are_names = [len(cell) < NAME_CHARACTERS and cell.lower().endswith(ENDINGS) for cell in cells]
     return 2 * sum(are_names) >= len(cells) > 0

@@ -1,13 +1,15 @@
 """Which column of a table has which role: as the user says, or else by its usual heading."""
 
+import math
 import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from statistics import median
 
-from likecase.errors import LikecaseError
+from likecase.errors import LikecaseError, UsageError
 from likecase.sources.tables.columns import is_identifying
+from likecase.sources.tables.exported import is_export
 from likecase.sources.tables.file_names import has_image_ending
 from likecase.sources.tables.headings import usual_role
 from likecase.sources.tables.table import Table, listed
@@ -17,6 +19,8 @@ LABEL_CHARACTERS = 40
 
 
 class Roles:
+    """The roles of one table's columns. `given` has those that the user named, by role."""
+
     def __init__(self, table: Table, given: Mapping[str, list[str]]) -> None:
         self.table, self.given = table, dict(given)
         # An id that is hashed under its own heading stays hashed, whatever role it is given.
@@ -24,11 +28,18 @@ class Roles:
             self.given["patient_id"], self.given["patient"] = self.given["patient"], []
         elif self.given.get("patient") == []:
             self.given.setdefault("patient_id", [])
+        for role in ("label", "study"):
+            if hashed := {"patient_id", "accession"}.intersection(self.given.get(role, ())):
+                heading = table.heading(min(hashed))
+                raise UsageError(f"{heading} is stored only as a hash, so it cannot be the {role}.")
         # A column that names files may name patients too, as when each has one file.
         taken = {c for role, columns in self.given.items() if role != "path" for c in columns}
         self._usual: dict[str, dict[str, int]] = {}
+        """Role → the columns whose headings are usual for it → how far down its list they are."""
+        # In an export each role has its own name, and the other columns have none.
+        lowest_rank = 0 if is_export(table.columns) else math.inf
         for column in table.columns:
-            if column not in taken and (usual := usual_role(column)):
+            if column not in taken and (usual := usual_role(column)) and usual[1] <= lowest_rank:
                 self._usual.setdefault(usual[0], {})[column] = usual[1]
 
     def candidates(self, role: str) -> list[str]:

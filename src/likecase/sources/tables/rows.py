@@ -14,7 +14,7 @@ from likecase.sources.failures import explained
 from likecase.sources.formats import is_volume
 from likecase.sources.reading import stored_size
 from likecase.sources.tables.annotations import AnnotationReader, Mark
-from likecase.sources.tables.columns import is_identifying, kept
+from likecase.sources.tables.columns import is_identifying, storable_cells
 from likecase.sources.tables.exported import HIT_COLUMNS, column_of, is_export
 from likecase.sources.tables.file_names import has_image_ending
 from likecase.sources.tables.labels import LabelReader, usual_spellings
@@ -66,11 +66,11 @@ class RowReader:
             and not (column == key == "path")
         }
         cells |= {role: row[c] for role, c in self.columns.items() if row.get(c, "-") != "-"}
-        return kept(cells)
+        return storable_cells(cells)
 
     def stored_columns(self) -> list[str]:
         """The names under which a row can state something, but for `label`."""
-        return list(kept(dict.fromkeys([*self._stored_as.values(), *self.columns], "1")))
+        return list(storable_cells(dict.fromkeys([*self._stored_as.values(), *self.columns], "1")))
 
     def describe(self, key: str, matched: int, rows: int, remarks: Sequence[str]) -> None:
         """Say in one line how the table was read. `key` tells how its rows name their cases."""

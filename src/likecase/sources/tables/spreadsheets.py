@@ -14,6 +14,7 @@ from likecase.sources.isolation import isolated
 
 
 def sheets_of(name: str, data: bytes) -> list[str]:
+    """The text of each sheet in a workbook's bytes."""
     try:
         return isolated(_sheets, data, seconds=limits.WORKBOOK_SECONDS)
     except UnreadableError:
@@ -49,12 +50,12 @@ def _sheets(data: bytes) -> list[str]:
             for (top, left), (bottom, _) in merges:
                 for row in rows[top + 1 : bottom + 1]:
                     row[left : left + 1] = rows[top][left : left + 1]
-            csv.writer(text := io.StringIO()).writerows(map(_spelled, row) for row in rows)
+            csv.writer(text := io.StringIO()).writerows(map(_cell_text, row) for row in rows)
             texts.append(text.getvalue())
     return texts
 
 
-def _spelled(value: object) -> str:
+def _cell_text(value: object) -> str:
     # A sheet keeps 15 digits. With its exponent, a longer id is seen to be spoilt.
     if isinstance(value, float):
         return f"{value:.15g}"
