@@ -153,7 +153,7 @@ def test_tomosynthesis_looks_like_its_mammogram(tmp_path, photometric, function,
     scan = Scan(volume_in(tmp_path / "tomo"))
     assert np.abs(scan.key.image - by_dcmtk(flat)).max() <= 1
     assert (scan.header["laterality"], scan.header["view"]) == ("R", "MLO")
-    assert scan.header["slices"] == "4"
+    assert len(scan.volume.voxels) == 4
 
 
 def test_breast_views_have_the_standards_codes():
