@@ -34,7 +34,7 @@ def read_brain(pet: str, mr: str, atlas: str, template: str | None = None) -> Br
     """Register the PET to the MR and the MR to the atlas, where they are not in place already.
 
     `template` is a T1 scan in the atlas's space. Without it the MR is matched to the regions'
-    outline, which is less exact. Raises UnreadableError.
+    shape, which is less exact. Raises UnreadableError.
     """
     uptake, anatomy = _scan("PET", pet), _scan("MR", mr)
     regions, names = _regions(atlas)
