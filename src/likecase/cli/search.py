@@ -67,33 +67,18 @@ def search(
     from likecase.sources.gathering import is_tabular
 
     check_outputs([query], csv, sheet)
-    if mask_value is not None and mask is None:
-        raise UsageError("--mask-value goes with --mask.")
     options = typed_options(flags)
+    marks = _marks(box, point, slice, mask, mask_value)
     with likecase.Collection(folder) as collection:
-        marks: dict[str, Any] = {
-            "box": numbers(box),
-            "slice": slice,
-            "mask": mask,
-            "mask_value": mask_value,
-        }
-        marks |= {
-            "point": numbers(point and point.removesuffix("mm")),
-            "millimetres": str(point).endswith("mm"),
-        }
-        is_marked = (box, point, slice, mask) != (None,) * 4
         found: Iterable[likecase.Hits]
         if query is None:
             found = [collection.search(None, **marks, **options)]
         elif not is_tabular(query):
-            found = list(
-                collection.search_many(
-                    likecase.Entry(query, **marks) if is_marked else query, **options
-                )
-            )
+            given = likecase.Entry(query, **marks) if marks else query
+            found = list(collection.search_many(given, **options))
             if all(hits.error for hits in found):
                 raise Exit(FAILED)
-        elif is_marked:
+        elif marks:
             raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
         else:
             manifest = table_input(query, columns, encoding) if columns or encoding else query
@@ -111,6 +96,24 @@ def search(
         if sheet:
             save_sheet([hits.tiles() for hits in answers], sheet)
     exit_if(failed)
+
+
+def _marks(
+    box: str | None, point: str | None, slice: int | None, mask: Path | None, mask_value: int | None
+) -> dict[str, Any]:
+    """The keywords that mark a lesion or a slice in the query. Empty if no flag does."""
+    if mask_value is not None and mask is None:
+        raise UsageError("--mask-value goes with --mask.")
+    if (box, point, slice, mask) == (None, None, None, None):
+        return {}
+    return {
+        "box": numbers(box),
+        "point": numbers(point and point.removesuffix("mm")),
+        "millimetres": bool(point and point.endswith("mm")),
+        "slice": slice,
+        "mask": mask,
+        "mask_value": mask_value,
+    }
 
 
 def blobs(

@@ -83,7 +83,7 @@ def _request(index: Index, query: int, eligible: IntArray, find_copies: CopyFind
     [descriptors] = store.descriptors(index.method.features_key, [number])
     return Request(
         index=index,
-        query=EncodedQuery(descriptors, embeddings, store.fingerprints([number])[0]),
+        query=EncodedQuery(descriptors, embeddings, find_copies.signatures([number])[0]),
         eligible=index.mask(eligible),
         find_copies=find_copies,
         batch_scores=cases.embeddings.scores_of(embeddings),

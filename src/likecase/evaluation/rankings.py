@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray
+from likecase.cases.fingerprint import signatures
 from likecase.evaluation.gallery import Gallery, Prediction
 from likecase.evaluation.protocols import LabelledQuery
 from likecase.parallel import batched
@@ -71,10 +72,10 @@ class GalleryRanker:
         method, cases = index.method, index.training_sample().embeddings
         size = min(512, max(1, BATCH_SCORES // len(index.numbers))) if cases.is_flat else 16
         for batch in batched(queries, size):
-            descriptors = [self._descriptors(query, method) for query in batch]
+            descriptors = self._descriptors(batch, method)
             embeddings = Embeddings.of(method, index.model, descriptors)
             for n, (query, scores) in enumerate(zip(batch, cases.scores(embeddings), strict=True)):
-                encoded = EncodedQuery(descriptors[n], embeddings.only(n), self._fingerprint(query))
+                encoded = EncodedQuery(descriptors[n], embeddings.only(n), self._signature(query))
                 yield query, self._request(index, query, encoded, scores)
 
     def _request(
@@ -92,12 +93,12 @@ class GalleryRanker:
             return with_region_search(request, resolve(self.store, query.image.marked_entry))
         return request
 
-    def _descriptors(self, query: LabelledQuery, method: Method) -> Array:
-        if query.image:
-            return query.image.descriptors[method.features_key]
-        return self.store.descriptors(method.features_key, [query.number])[0]
+    def _descriptors(self, queries: Sequence[LabelledQuery], method: Method) -> list[Array]:
+        key = method.features_key
+        stored = iter(self.store.descriptors(key, [one.number for one in queries if not one.image]))
+        return [one.image.descriptors[key] if one.image else next(stored) for one in queries]
 
-    def _fingerprint(self, query: LabelledQuery) -> Array:
-        return (
-            query.image.fingerprint if query.image else self.store.fingerprints([query.number])[0]
-        )
+    def _signature(self, query: LabelledQuery) -> FloatArray:
+        if query.image:
+            return np.asarray(signatures(query.image.fingerprint)[0])
+        return np.asarray(self.find_copies.signatures([query.number])[0])

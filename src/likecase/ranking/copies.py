@@ -13,9 +13,12 @@ WORN_COPY = 0.88
 STANDS_OUT = 3
 
 
-def copies_among(cases: FloatArray, query: FloatArray) -> tuple[IntArray, FloatArray]:
-    """From signatures: the places of the query's copies, the closest first, and their likeness."""
-    likeness = np.minimum(cases @ query, 1)
+def copies_among(products: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The places of a query's copies, the closest first, and their likeness to it.
+
+    `products` are those of its signature with the signatures of the cases nearest to it.
+    """
+    likeness = np.minimum(products, 1)
     order = np.argsort(-likeness, kind="stable")
     tenth_distance = 1 - likeness[order[:10][-1]]
     outstanding = 1 - tenth_distance / STANDS_OUT

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.cases.fingerprint import signatures
 from likecase.cases.picture import Picture
 from likecase.cases.scan import Scan
 from likecase.ranking.neighbours import at_most, best_among
@@ -63,7 +64,8 @@ def with_region_search(request: Request, query: Query) -> Request:
     if not (request.eligible & index.is_unmarked).any():
         return request
     picture = item.unmarked() if isinstance(item, Scan) else replace(item, region=None)
-    whole = EncodedQuery(*index.described(replace(query, item=picture)), picture.fingerprint())
+    [signature] = signatures(picture.fingerprint())
+    whole = EncodedQuery(*index.described(replace(query, item=picture)), signature)
     unmarked = replace(request, query=whole, batch_scores=None)
     as_whole = raw_likeness(unmarked, unmarked.nearest(SHORTLIST))
     if as_whole < raw_likeness(request, request.nearest(SHORTLIST)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, ByteArray, FloatArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.neighbours import best_among
 from likecase.searching.copies import NO_COPIES, Copies, CopyFinder
@@ -24,8 +24,8 @@ SHORTLIST = 24
 class EncodedQuery(NamedTuple):
     descriptors: Array
     embeddings: Embeddings
-    fingerprint: ByteArray | None
-    """None for a query without pixels, which has no copies."""
+    signature: FloatArray | None
+    """What its copies are known by. None for a query without pixels."""
 
 
 class Neighbours(NamedTuple):
@@ -88,8 +88,8 @@ class Request:
         # Without a filter, the ranker asks what `related` has asked before.
         if (key := (candidates, is_among.tobytes())) not in self._neighbours:
             nearest = candidates.numbers[best_among(self.plain(candidates), is_among, NEAREST)]
-            fingerprint = self.query.fingerprint
-            copies = NO_COPIES if fingerprint is None else self.find_copies(fingerprint, nearest)
+            signature = self.query.signature
+            copies = NO_COPIES if signature is None else self.find_copies(signature, nearest)
             self._neighbours[key] = Neighbours(nearest, copies)
         return self._neighbours[key]
 
@@ -101,7 +101,7 @@ class Request:
         """
         index, store = self.index, self.index.store
         others = index.has & ~index.mask(self.own)
-        if not (others.any() and self.query and self.query.fingerprint is not None):
+        if not (others.any() and self.query and self.query.signature is not None):
             return self.own
         candidates = index.candidates(partial(self.nearest, SHORTLIST, others))
         copies = self.neighbours(candidates, others).copies.numbers.tolist()

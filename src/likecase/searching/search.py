@@ -7,6 +7,7 @@ import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.cases.case import Case, Kind
+from likecase.cases.fingerprint import signatures
 from likecase.progress import notify
 from likecase.ranking.neighbours import best_among
 from likecase.results.hits import Hidden, Hit, Hits, Likely, Routing
@@ -67,15 +68,15 @@ def search(
 def _request(
     snapshot: Snapshot, index: Index, query: Query, judged: Judged, options: SearchOptions
 ) -> Request:
-    encoded = None
+    encoded, find_copies = None, CopyFinder(index.store)
     if query is not NO_QUERY:
         descriptors, embeddings = index.described(query)
-        fingerprint = None
+        signature = None
         if query.item:
-            fingerprint = query.item.fingerprint()
+            [signature] = signatures(query.item.fingerprint())
         elif query.vector is None:
-            fingerprint = index.store.fingerprints(query.itself)[0]
-        encoded = EncodedQuery(descriptors, embeddings, fingerprint)
+            [signature] = find_copies.signatures(query.itself[:1])
+        encoded = EncodedQuery(descriptors, embeddings, signature)
     own = query.itself + ([] if snapshot.has_one_patient else query.relatives)
     eligible = _eligible(snapshot, index, query, judged, options)
     hidden = [] if options["include_same_patient"] else [n for n in sorted({*own}) if eligible[n]]
@@ -86,7 +87,7 @@ def _request(
         index=index,
         query=encoded,
         eligible=eligible,
-        find_copies=CopyFinder(index.store),
+        find_copies=find_copies,
         own=own,
         hidden_own=hidden,
         same_pixels=query.copies,
