@@ -78,9 +78,9 @@ class AnnotationReader:
         slice, value = (self._whole(row, role) for role in ("slice", "mask_value"))
         mask = row.pop(self.columns.get("mask", ""), "")
         if not is_blank(mask) and mask != "-":
-            if flat or point or slice is not None:
+            if flat or point:
                 raise UsageError("Give one of a box, a point and a mask.")
-            return Mark(Annotation.of(mask=locate(mask), mask_value=value), None, value)
+            return Mark(Annotation.of(mask=locate(mask), mask_value=value), slice, value)
         if point and len(flat) < 4:
             return Mark(Annotation.of(point=point, millimetres=True), slice, value)
         if flat and self.are_shares:
