@@ -51,6 +51,15 @@ def test_table_of_images_and_table_of_boxes_keep_each_others_labels(empty, order
     assert {case.patient for case in empty} == {"7"}
 
 
+def test_edited_export_gives_each_case_its_own_rows_label(empty):
+    make("i/a.png")
+    empty.add("i", labels=write("t.csv", BOXES, "a,mass,0,0,30,30"), **QUICK)
+    empty.export("out.csv")
+    Path("out.csv").write_text(Path("out.csv").read_text().replace("mass", "edema", 1))
+    empty.add(labels="out.csv")
+    assert held(empty) == {"i/a.png": "edema", "i/a.png 0,0,30,30": "mass"}
+
+
 def test_box_outside_its_image_is_refused_with_its_row(empty):
     make("i/a.png")
     with pytest.raises(LikecaseError, match=r"row 2: the box 0,0,90,30 reaches outside i/a\.png"):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from likecase.cases.record import Record
 from likecase.errors import UsageError
-from likecase.indexing.matching import AmbiguousName, Key, Matcher, Numbers
+from likecase.indexing.matching import AmbiguousName, KeyColumn, Matcher, Numbers
 from likecase.indexing.statements import ID_COLUMNS, Lesions, Statements, is_of_series
 from likecase.indexing.table_facts import TableWriter
 from likecase.parallel import batched
@@ -73,11 +73,12 @@ class Join:
             notify(f"{self._table.name}: kept the edited label of {counted(by_hand, 'case')}.")
         return matched
 
-    def _match(self, matcher: Matcher) -> Key:
-        key, ambiguity = matcher.key(), None
+    def _match(self, matcher: Matcher) -> KeyColumn:
+        key, cases_of = matcher.key()
+        ambiguity = None
         for number, row in self._table.rows():
             try:
-                cases = key.cases(row) if key.column in row else ()
+                cases = cases_of(row) if key.column in row else ()
             except AmbiguousName as error:
                 self._ambiguous.append(number)
                 ambiguity = ambiguity or str(error)

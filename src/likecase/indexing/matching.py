@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,16 +31,18 @@ class AmbiguousName(UsageError):
     """A row's cell fits several files."""
 
 
-@dataclass(frozen=True)
-class Key:
+class KeyColumn(NamedTuple):
     """The column that a table is joined on."""
 
     column: str
     way: str
     """How its cells name cases, for a message."""
-    cases: Callable[[Row], Numbers]
     role: str | None = None
     """The id that its cells are compared with. None if they name files or folders."""
+
+
+Key = tuple[KeyColumn, Callable[[Row], Numbers]]
+"""That column, and the function that finds a row's cases by it."""
 
 
 class CasesByValue:
@@ -70,7 +72,8 @@ class Matcher:
                 self._at_other_path[str(path)] += (record.number,)
         held = self._at_first_path.places
         held = {**held, **dict.fromkeys(self._at_other_path, 0)} if self._at_other_path else held
-        self._files = HeldFiles(self._roles, labels.disk, held, lambda: self._listed)
+        self._listed = cache(partial(_listed_paths, sources))
+        self._files = HeldFiles(self._roles, labels.disk, held, self._listed)
 
     def path_of(self, number: int) -> str:
         return self._path_column.values[int(self._path_column.codes[number])]
@@ -129,7 +132,7 @@ class Matcher:
                 raise AmbiguousName(f"it could name {paths[0]} or {paths[1]}.")
             return self._at(paths) or (self._at(self._files.under(paths[0])) if paths else ())
 
-        return Key(images.column, images.way, cases)
+        return KeyColumn(images.column, images.way), cases
 
     def _by_uid(self, columns: list[str]) -> Key | None:
         columns = [column for column in columns if evidence.are_uids(self._table.sample(column))]
@@ -145,7 +148,7 @@ class Matcher:
         if not any(cases for _, cases in self._table.each(named)):
             return None
         if role in UID_ROLES:
-            return Key(column, "UID", named, role)
+            return KeyColumn(column, "UID", role), named
         # If this run's sources settle one id, the table is theirs, and so are its other ids.
         is_this_runs = any(
             len(self._patients_of(cases)) > 1 and self._in_run(cases)
@@ -163,7 +166,7 @@ class Matcher:
                 )
             return cases
 
-        return Key(column, role.removesuffix("_id"), of_one_patient, role)
+        return KeyColumn(column, role.removesuffix("_id"), role), of_one_patient
 
     def _cases_with(self, role: str) -> Callable[[str, Row], Numbers]:
         identities = self._store.cases.identities
@@ -226,13 +229,13 @@ class Matcher:
         return self._store.cases.column("issuer").spelt(str.casefold)
 
     @cached_property
-    def _listed(self) -> set[str]:
-        """The paths that this run's sources list, whether or not they became cases."""
-        local = (source for source in self._sources if not is_url(source.origin))
-        return {entry.path for source in local for entry in source if entry.path}
-
-    @cached_property
     def _run_cases(self) -> set[int]:
         origins = filter(None, (source.origin for source in self._sources))
         listed = (self._store.cases.listed_by(origin).tolist() for origin in origins)
-        return set(self._at(self._listed)).union(*listed)
+        return set(self._at(self._listed())).union(*listed)
+
+
+def _listed_paths(sources: Sequence[Source]) -> set[str]:
+    """The paths that the sources list, whether or not they became cases."""
+    local = (source for source in sources if not is_url(source.origin))
+    return {entry.path for source in local for entry in source if entry.path}

@@ -7,7 +7,7 @@ from likecase.cases.annotation import Annotation, Shape
 from likecase.cases.facts import Cells
 from likecase.cases.labels import join_labels
 from likecase.cases.record import Record
-from likecase.indexing.matching import PATIENT_ROLES, Key
+from likecase.indexing.matching import PATIENT_ROLES, KeyColumn
 from likecase.sources.entry import Entry
 from likecase.sources.tables.label_tables import LabelRow, LabelTable
 
@@ -15,7 +15,7 @@ ID_COLUMNS = ("patient", "patient_id", "issuer", "accession", "study")
 
 
 class Statements:
-    def __init__(self, labels: LabelTable, key: Key) -> None:
+    def __init__(self, labels: LabelTable, key: KeyColumn) -> None:
         self._labels, self._key = labels, key
 
     def about(
@@ -29,7 +29,11 @@ class Statements:
         unmarked = [row for row in rows if not row.mark.annotation]
         for record in records:
             general = [row for row in unmarked if _fits(row, record)]
-            if own := marking.get(record.number):
+            own = marking.get(record.number, [])
+            if self._labels.reader.is_export:  # It has a row for each case.
+                if own := own if record.annotation else general:
+                    yield record, self._cells(own, own)
+            elif own:
                 yield record, self._cells(general + own, own)
             elif record.annotation and general:
                 # Beside its whole image, a lesion keeps the label that says what it is.

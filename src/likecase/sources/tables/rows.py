@@ -36,7 +36,7 @@ class RowReader:
         self.reports = ReportReader(table, locate)
         self.columns = {role: column for role in FACT_ROLES if (column := roles.column(role))}
         """Role → column, for the roles that become facts of the same name."""
-        self._is_export = is_export(table.columns)
+        self.is_export = is_export(table.columns)
         self._stored_as = {column: self._stored_name(column) for column in table.columns if column}
         self._signed: set[str] = set()
         """The columns in which `-` is a value, because `+` is one."""
@@ -99,7 +99,7 @@ class RowReader:
 
     def _stored_name(self, column: str) -> str:
         """The name under which a column's own cells are stored, or "" if they are not."""
-        if self._is_export and column in HIT_COLUMNS:
+        if self.is_export and column in HIT_COLUMNS:
             return ""
         if column == "path" and column in self.reports.columns:
             return "report"
@@ -113,7 +113,7 @@ class RowReader:
         reserved = {"path", "label", "mask", "slice", "x", "y", *FACT_ROLES}
         if self.annotations.has_flat_form and self.annotations.columns.get("width") != "width":
             reserved |= {"width", "height"}
-        name = column_of(column) if self._is_export else column
+        name = column_of(column) if self.is_export else column
         return f"original_{name}" if name in reserved else name
 
     def _survey(self) -> Counter[str]:
