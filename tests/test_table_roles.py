@@ -303,3 +303,9 @@ def test_vectors_follow_sources_that_mix_dicom_pictures_and_manifests(empty):
     sources = [*order[:2], write("t.csv", "path", "m.png"), *order[3:]]
     empty.add(sources, vectors={"own": np.eye(5)})
     assert [empty.search(v + 0.1, method="own")[0].path.name for v in np.eye(5)] == order
+
+
+def test_table_of_regions_takes_roles_too():
+    write("t.csv", "Proband,dx,lh_insula_area,rh_insula_area", "a,autism,10.5,11.5")
+    [subject] = queries_in([TableInput("t.csv", {"patient": "Proband"})])
+    assert (subject.part, subject.label) == ("a", "autism")

@@ -11,6 +11,8 @@ from likecase.indexing.matching import PATIENT_ROLES, KeyColumn
 from likecase.sources.entry import Entry
 from likecase.sources.tables.label_tables import LabelRow, LabelTable
 
+IMAGE_ROLES = (None, "sop_uid", "series_uid")
+"""The keys by which a row names one image, and not a study or a patient."""
 ID_COLUMNS = ("patient", "patient_id", "issuer", "accession", "study")
 
 
@@ -67,7 +69,7 @@ class Statements:
         """Rows that name an image alike are its findings. Any others must agree."""
         findings: dict[int, list[LabelRow]] = defaultdict(list)
         for row in filter(lambda row: row.labels, rows):
-            findings[row.number if self._key.role in PATIENT_ROLES else row.spelling].append(row)
+            findings[row.spelling if self._key.role in IMAGE_ROLES else row.number].append(row)
         labels: dict[str, int] = {}
         for alike in findings.values():
             joined = join_labels(label for row in alike for label in row.labels)
