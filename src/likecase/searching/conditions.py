@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from likecase.errors import UsageError
+from likecase.sources.tables.columns import column_name
 
 FORMS = "COLUMN=VALUE, or with !=, <, <=, >, >=, or ~ for 'contains'"
 SIGNS = "=<>~!≤≥≠"
@@ -32,7 +33,9 @@ class Condition:
     """One value, or under `=` any number, of which one must match. "" stands for an empty cell."""
 
     def __str__(self) -> str:
-        return f"{self.column}{self.operator}{' or '.join(self.values)}"
+        # Messages end up in logs, which must not hold an id that is stored only as a hash.
+        is_hashed = column_name(self.column) in ("patient", "patient_id", "accession")
+        return f"{self.column}{self.operator}{'…' if is_hashed else ' or '.join(self.values)}"
 
 
 Where = str | Iterable[str | Condition] | Mapping[str, object]
