@@ -3,7 +3,6 @@
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray
-from likecase.audit.keypoints import blurred
 from likecase.audit.previews import Preview
 
 BLANK = 6
@@ -22,10 +21,18 @@ def measures(preview: Preview) -> tuple[float, float, float]:
     darkest, highlights, brightest = np.searchsorted(
         greys, greys[-1] * np.array([1e-3, 0.99, 0.999])
     )
-    pixels = np.asarray(preview.content, np.float32)
-    soft = blurred(pixels, 1)
-    fine, coarse = abs(pixels - soft).mean(), abs(soft - blurred(soft, 3)).mean()
-    return brightest - darkest, highlights, (fine + 1e-3) / (coarse + 1e-3)
+    # Halving a thumbnail averages out the noise of its compression, which would pass for detail.
+    pixels = np.asarray(preview.whole.convert("F").reduce(1 + (min(preview.whole.size) > 96)))
+    return brightest - darkest, highlights, _roughness(pixels, 1) / _roughness(pixels, 4)
+
+
+def _roughness(pixels: FloatArray, step: int) -> float:
+    """The size of the second differences between pixels that are `step` apart."""
+    total = 1.0
+    for lines in pixels, pixels.T:
+        bends = lines[2 * step :] + lines[: -2 * step] - 2 * lines[step:-step]
+        total += float(np.square(bends).sum())
+    return float(np.sqrt(total))
 
 
 def flaws(measured: FloatArray, is_whole: BoolArray) -> dict[str, FloatArray]:
