@@ -157,6 +157,12 @@ def test_a_study_without_a_patient_leaks(empty, tmp_path):
     assert found(empty.duplicates("split").leaks) == {("study", "0.png", "1.png")}
 
 
+def test_a_visits_name_is_no_study(empty, tmp_path):
+    rows = [(save(tmp_path / f"{n}.png", picture(seed=n)), "baseline", n + 1) for n in range(4)]
+    empty.add(table(tmp_path / "m.csv", [("path", "study", "patient"), *rows]), methods=[CORNER])
+    assert [len(ids) for ids in empty.split(folds=2).parts.values()] == [2, 2]
+
+
 def test_pictures_are_compared_once_until_the_cases_change(empty, tmp_path, monkeypatch):
     empty.add([save(tmp_path / f"{n}.png", photograph()[n:]) for n in (0, 5)], methods=[CORNER])
     before = found(empty.duplicates().groups)

@@ -18,15 +18,10 @@ from likecase.store.store import Store
 def label_verdicts(
     store: Store, method: Method, numbers: IntArray, labels: Sequence[Labels], groups: IntArray
 ) -> Verdicts:
-    """By the vectors as a search compares them, and as labels are learnt from them."""
-    vectors, model = partial(case_vectors, store, method.name), store.methods.model(method.name)
-
-    def points(numbers: IntArray) -> Iterator[FloatArray]:
-        return (method.encoding.points(model, page) for page in vectors(numbers))
-
-    sample = next(vectors(numbers[:1]))
-    are_the_same = np.array_equal(method.encoding.points(model, sample), sample)
-    readers: list[Reader] = [vectors] if are_the_same else [points, vectors]
+    """By the vectors as labels are learnt from them, and as a search compares them."""
+    readers: list[Reader] = [_points(store, method), partial(case_vectors, store, method.name)]
+    if np.array_equal(*(next(read(numbers[:1])) for read in readers)):
+        readers.pop()
     return judge_labels([shortened(read, numbers) for read in readers], labels, groups)
 
 
@@ -38,5 +33,15 @@ def outlying(store: Store, method: Method, numbers: IntArray, groups: IntArray) 
             cases = map(method.features.parts, store.descriptors(method.features_key, page))
             yield unit(np.array([unit_descriptors(parts).mean(0) for parts in cases]))
 
-    vectors = partial(case_vectors, store, method.name)
-    return outlier_scores(descriptors if method.features.is_embedding else vectors, numbers, groups)
+    read = descriptors if method.features.is_embedding else _points(store, method)
+    return outlier_scores(read, numbers, groups)
+
+
+def _points(store: Store, method: Method) -> Reader:
+    model = store.methods.model(method.name)
+
+    def points(numbers: IntArray) -> Iterator[FloatArray]:
+        for page in case_vectors(store, method.name, numbers):
+            yield method.encoding.points(model, page)
+
+    return points

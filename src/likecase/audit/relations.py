@@ -12,6 +12,9 @@ from likecase.store.store import Store
 SAME_SERIES = 0.5
 """The most difference between copies that have one SeriesInstanceUID. Thin slices come close."""
 
+MOST_PATIENTS = 3
+"""In one study. A few may be one person under several ids."""
+
 
 class Relations:
     """Groups of some cases, by default all. To be used within one transaction.
@@ -37,14 +40,12 @@ class Relations:
 
     @cached_property
     def studies(self) -> IntArray:
-        """Studies. Two patients may each have a study of one name, such as `baseline`."""
+        """Studies. A name that many patients have, such as `baseline`, links none of them."""
         column = self.store.cases.column
         studies, patients = (column(name).codes[self.numbers] for name in ("study", "patient_key"))
-        codes = studies.astype(np.int64) * (patients.max(initial=0) + 1) + patients
-        uids = column("study_uid").codes[self.numbers]
-        return linked(
-            *(np.where(k > 0, c, -self.numbers) for k, c in ((studies, codes), (uids, uids)))
-        )
+        named = np.unique([studies[patients > 0], patients[patients > 0]], axis=1)[0]
+        is_one = np.bincount(named, minlength=studies.max(initial=0) + 1) <= MOST_PATIENTS
+        return linked(np.where((studies > 0) & is_one[studies], studies, -self.numbers))
 
     @cached_property
     def exact_copies(self) -> IntArray:
