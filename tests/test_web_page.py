@@ -122,8 +122,9 @@ def test_keyboard_alone_picks_a_case_marks_a_hit_and_compares(page, collection):
     shows(page, plain := collection.search(case, k=20))
     page.keyboard.press("l")
     shows(page, collection.search(case, k=20, like=plain[1:2]))
-    page.keyboard.press("Enter")
-    expect(page.locator("#parts-notice")).to_contain_text("cannot show which parts match")
+    with page.expect_response("**/api/parts") as matching_parts:
+        page.keyboard.press("Enter")
+    assert matching_parts.value.json()["hit"]["values"]
     page.keyboard.press("ArrowRight")
     expect(page.locator("#compare-title")).to_contain_text("hit 3")
     page.keyboard.press("Escape")
