@@ -20,7 +20,8 @@ def label_verdicts(
 ) -> Verdicts:
     """By the vectors as labels are learnt from them, and as a search compares them."""
     readers: list[Reader] = [_points(store, method), partial(case_vectors, store, method.name)]
-    if np.array_equal(*(next(read(numbers[:1])) for read in readers)):
+    point, vector = (next(read(numbers[:1])) for read in readers)
+    if np.array_equal(point, vector):
         readers.pop()
     return judge_labels([shortened(read, numbers) for read in readers], labels, groups)
 

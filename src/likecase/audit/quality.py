@@ -22,7 +22,7 @@ def measures(preview: Preview) -> tuple[float, float, float]:
         greys, greys[-1] * np.array([1e-3, 0.99, 0.999])
     )
     # Halving a thumbnail averages out the noise of its compression, which would pass for detail.
-    pixels = np.asarray(preview.whole.convert("F").reduce(1 + (min(preview.whole.size) > 96)))
+    pixels = np.asarray(preview.whole.convert("F").reduce(1 + (max(preview.whole.size) > 64)))
     return brightest - darkest, highlights, _roughness(pixels, 1) / _roughness(pixels, 4)
 
 
