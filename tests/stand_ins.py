@@ -40,6 +40,40 @@ def tiny_dinov2(folder, seed=0, width=32, layers=4):
     return str(folder)
 
 
+def tiny_siglip(folder, width=48, layers=3):
+    """A vision tower with random weights, and one tensor of a text tower."""
+    random = np.random.default_rng(0)
+    shapes = {
+        "embeddings.position_embedding.weight": (16, width),
+        "head.probe": (1, 1, width),
+        "head.attention.in_proj_weight": (3 * width, width),
+        "head.attention.in_proj_bias": (3 * width,),
+        "embeddings.patch_embedding.weight": (width, 3, 16, 16),
+    }
+    linear = ["head.attention.out_proj", "head.mlp.fc1", "head.mlp.fc2"]
+    norms = ["post_layernorm", "head.layernorm"]
+    for at in (f"encoder.layers.{n}" for n in range(layers)):
+        linear += [f"{at}.self_attn.{part}_proj" for part in ("q", "k", "v", "out")]
+        linear += [f"{at}.mlp.fc1", f"{at}.mlp.fc2"]
+        norms += [f"{at}.layer_norm1", f"{at}.layer_norm2"]
+    shapes |= {f"{name}.weight": (width, width) for name in linear}
+    tensors = {
+        name: random.normal(0, np.prod(shape[1:]) ** -0.5, shape) for name, shape in shapes.items()
+    }
+    tensors |= {f"{name}.weight": np.ones(width) for name in norms}
+    tensors |= {f"{name}.bias": np.zeros(width) for name in norms}
+    tensors = {f"vision_model.{name}": one for name, one in tensors.items()}
+    tensors["text_model.embeddings.token_embedding.weight"] = np.ones((5000, width))
+    folder.mkdir(exist_ok=True)
+    save_file({k: v.astype(np.float32) for k, v in tensors.items()}, folder / "model.safetensors")
+    vision = {"num_hidden_layers": layers, "num_attention_heads": 2, "image_size": 64}
+    (folder / "config.json").write_text(
+        json.dumps({"model_type": "siglip", "vision_config": vision})
+    )
+    (folder / "preprocessor_config.json").write_text('{"image_mean": 0.5, "image_std": 0.5}')
+    return str(folder)
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Settings that name the tiny network."""

@@ -33,7 +33,7 @@ def test_a_narrow_block_weighs_less_than_a_full_one():
 
 
 def test_a_cases_descriptors_do_not_depend_on_its_batch(deep, images, tiny, tmp_path):
-    key = PooledTokens(**tiny).key
+    key = PooledTokens(**tiny, reframes=True).key
     with Collection(tmp_path / "alone") as alone:
         alone.add(images / "rows3.png", settings=tiny)
         [single] = alone._store.descriptors(key, roster(alone).numbers)

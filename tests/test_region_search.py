@@ -33,7 +33,8 @@ def scene(seed, at=None):
 @pytest.fixture
 def scenes(empty, tmp_path, tiny):  # noqa: F811
     paths = [save(tmp_path / "scenes" / f"{n}.png", scene(n, PLACES.get(n))) for n in range(12)]
-    empty.add(paths, settings=tiny)
+    # A random network knows the bars again only where they meet its patches alike.
+    empty.add(paths, settings=tiny | {"grid": SIDE // 14})
     return empty
 
 

@@ -7,6 +7,7 @@ from likecase.encoding import pruning
 from likecase.encoding.adapted import Adapted
 from likecase.encoding.aggregates import Fisher, Vlad
 from likecase.encoding.dictionary import Dictionary
+from likecase.encoding.fusion import Fusion
 from likecase.encoding.latent import LatentTopics
 from likecase.encoding.plain import AsIs, GiftValues, Standardised
 from likecase.encoding.pruning import PrunedDictionary
@@ -17,7 +18,7 @@ from likecase.features.blobs import Blobs
 from likecase.features.gift import Gift
 from likecase.features.gift_layout import BANDS, groups
 from likecase.features.local import Global, Local
-from likecase.features.network.network import SIGLIP2
+from likecase.features.network.network import DINOV2, SIGLIP2
 from likecase.features.network.stages import Embedding, PooledTokens
 from likecase.features.regional import Regional
 from likecase.pipeline.catalogue import Presets
@@ -50,7 +51,7 @@ _OF_BAGS = (
     Method("bovw-itra", Local(), Dictionary(), Euclidean(reranker=itra)),
 )
 _OF_PICTURES = (
-    Method("deep", PooledTokens(), Adapted(), cosine),
+    Method("deep", PooledTokens(f"{DINOV2}+{SIGLIP2}", reframes=True), Fusion(), cosine),
     Method("fast", PooledTokens(), Adapted(), cosine),
     Method("embedding", Embedding(), AsIs(), cosine),
     Method("siglip", Embedding(SIGLIP2), AsIs(), cosine),

@@ -1,23 +1,21 @@
-"""The default method's encoding: a case's appearance, and its place among the other cases."""
+"""The encoding of `fast`: a case's whitened appearance, and its place among the other cases."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from likecase.arrays import Array, FloatArray, Model, unit
-from likecase.encoding.diffusion import diffusion_coordinates, distinct, placed
-from likecase.encoding.pooling import pooled
+from likecase.encoding.diffusion import diffusion_coordinates, distinct, with_diffusion
+from likecase.encoding.pooling import with_pooled_anchors
 from likecase.encoding.protocol import Encoder, Encoding
 from likecase.encoding.training import Training
-from likecase.encoding.whitening import whitening
-from likecase.parallel import batched
+from likecase.encoding.whitening import as_blocks, whitening
 from likecase.settings import setting
 
 APPEARANCE, DIFFUSION = 256, 0.7
-FULL_GRAPH = 100
-"""In a collection with fewer anchors than this, diffusion counts for less."""
 
 FULL_TRUST, UNFITTED = 300, 0.8
 """What is fitted on fewer patients misses much of a query, so up to this share stays unfitted."""
@@ -41,15 +39,15 @@ class Adapted(Encoding):
     topic_prior: ClassVar[float] = 1
 
     def fit(self, training: Training) -> Model:
-        cases = _blocks(training.descriptors)
+        cases = as_blocks(training.descriptors)
         mean = cases.mean(0)
         # The first of several blocks is the lesion's centre, whose leading axes are what matters.
         powers = (0.0,) * (cases.shape[1] > 1) + (self.whitening,) * max(1, cases.shape[1] - 1)
         projection = whitening(cases - mean, powers, APPEARANCE)
         if projection.shape[1] < FEWEST - 1:
             return {}
-        looks = unit((cases - mean).reshape(len(cases), -1) @ projection)
-        anchors, variances = distinct(looks), looks.var(0)
+        appearance = unit((cases - mean).reshape(len(cases), -1) @ projection)
+        anchors, variances = distinct(appearance), appearance.var(0)
         trust = min(1, max(len(anchors), len(np.unique(training.patients))) / FULL_TRUST)
         # Appearance can be left to the details only as far as diffusion gives the broad likeness.
         evening = trust * min(1, self.diffusion / DIFFUSION)
@@ -61,26 +59,18 @@ class Adapted(Encoding):
             "anchors": anchors,
             "coordinates": diffusion_coordinates(anchors),
         }
-        if sample := training.larger_sample and training.larger_sample():
-            pages = batched(sample.descriptors, 1024)
-            others = np.concatenate([_looks(model, _blocks(page)) for page in pages])
-            if len(np.unique(sample.patients)) > FULL_TRUST:
-                model["anchors"] = pooled(anchors, others, sample.patients)
-                model["is_pooled"] = np.array(True)
-        return model
+        return with_pooled_anchors(model, training, partial(_appearance, model))
 
     def encoder(self, model: Model) -> Encoder:
         def encode(descriptors: Sequence[Array]) -> FloatArray:
-            blocks, unfitted = _blocks(descriptors), float(model.get("unfitted", 1))
+            blocks, unfitted = as_blocks(descriptors), float(model.get("unfitted", 1))
             raw = [unfitted**0.5 * _unfitted(blocks)] if unfitted else []
             if "projection" not in model:
                 return np.asarray(raw[0])
-            looks = _looks(model, blocks)
-            place = placed(looks, model["anchors"], model["coordinates"])
-            share = self.diffusion * min(1, len(model["anchors"]) / FULL_GRAPH)
-            # The place already says what the leading axes do, so the details count as much as they.
-            details = unit(looks / model["spread"])
-            fitted = unit(np.hstack([(1 - share) ** 0.5 * details, share**0.5 * place]))
+            appearance = _appearance(model, descriptors)
+            # Diffusion already says what the leading axes do, so the details count as much as they.
+            details = unit(appearance / model["spread"])
+            fitted = with_diffusion(details, appearance, model, self.diffusion)
             return np.hstack([(1 - unfitted) ** 0.5 * fitted, *raw])
 
         return encode
@@ -93,24 +83,19 @@ class Adapted(Encoding):
         return unit(vectors[:, : len(model["spread"])] * model["spread"] ** 0.75)
 
     def views(self, model: Model, vectors: FloatArray) -> dict[str, FloatArray]:
-        looks = self.points(model, vectors)
-        place = vectors[:, looks.shape[1] :][
-            :, : model["coordinates"].shape[1] if "coordinates" in model else 0
-        ]
-        return {"appearance": looks} | (
-            {"diffusion": unit(place)} if place.shape[1] and self.diffusion else {}
-        )
+        views = {"appearance": self.points(model, vectors)}
+        if self.diffusion and "projection" in model and model["coordinates"].shape[1]:
+            start = len(model["spread"])
+            views["diffusion"] = unit(vectors[:, start : start + model["coordinates"].shape[1]])
+        return views
 
 
-def _looks(model: Model, blocks: FloatArray) -> FloatArray:
-    return unit((blocks.reshape(len(blocks), -1) - model["mean"]) @ model["projection"])
+def _appearance(model: Model, descriptors: Sequence[Array]) -> FloatArray:
+    flat = as_blocks(descriptors).reshape(len(descriptors), -1)
+    return unit((flat - model["mean"]) @ model["projection"])
 
 
 def _unfitted(blocks: FloatArray) -> FloatArray:
     blocks = unit(blocks)
     blocks[:, -1] *= WHOLE**0.5
     return unit(blocks.reshape(len(blocks), -1))
-
-
-def _blocks(descriptors: Sequence[Array]) -> FloatArray:
-    return np.array([np.atleast_2d(case) for case in descriptors], np.float32)

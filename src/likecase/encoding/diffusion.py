@@ -2,15 +2,24 @@
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray, unit
+from likecase.arrays import FloatArray, IntArray, Model, unit
 
 COORDINATES = 48
 GRAPH_NEIGHBOURS = 20
 QUERY_NEIGHBOURS = 20
-DAMPING = 0.99
 RIDGE = 1.0
+
+DAMPING = 0.99
+"""The chance that a walk on the graph goes on. Near 1, it fills a whole cluster."""
+
 REDUNDANT = 0.8
+"""The cosine above which one of two cases is enough as an anchor, a node of the graph."""
+
 ONE_WAY = 0.02
+"""The weight of a link that only one of its ends has chosen."""
+
+FULL_GRAPH = 100
+"""With fewer anchors than this, diffusion counts for less."""
 
 
 def distinct(vectors: FloatArray) -> FloatArray:
@@ -18,8 +27,8 @@ def distinct(vectors: FloatArray) -> FloatArray:
     return np.asarray(vectors[~np.tril(vectors @ vectors.T > REDUNDANT, -1).any(1)])
 
 
-def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
-    """Rows of (I − DAMPING·S)⁻¹ in the leading eigenbasis of S, the normalised neighbour graph.
+def diffusion_coordinates(anchors: FloatArray, damping: float = DAMPING) -> FloatArray:
+    """Rows of (I − damping·S)⁻¹ in the leading eigenbasis of S, the normalised neighbour graph.
 
     They have length 1, or an anchor in a tight cluster would outvote a query's nearer ones.
     """
@@ -46,7 +55,7 @@ def diffusion_coordinates(anchors: FloatArray) -> FloatArray:
         scale @ links @ scale, min(COORDINATES + 1, count // 2), which="LA", tol=1e-4, v0=start
     )
     vectors -= np.outer(unit(root), unit(root) @ vectors)  # The stationary direction says nothing.
-    return np.asarray(unit(vectors / (1 - DAMPING * values)), np.float32)
+    return np.asarray(unit(vectors / (1 - damping * values)), np.float32)
 
 
 def placed(vectors: FloatArray, anchors: FloatArray, coordinates: FloatArray) -> FloatArray:
@@ -61,6 +70,15 @@ def placed(vectors: FloatArray, anchors: FloatArray, coordinates: FloatArray) ->
     gram = near @ near.mT + RIDGE * np.eye(near.shape[1], dtype=np.float32)
     weights = np.linalg.solve(gram, cosines[..., None])[..., 0].clip(0)
     return unit(np.einsum("nk,nkd->nd", weights, coordinates[neighbours]))
+
+
+def with_diffusion(
+    appearance: FloatArray, vectors: FloatArray, model: Model, share: float
+) -> FloatArray:
+    """Unit vectors: `appearance`, and then where `vectors` lie among the model's anchors."""
+    place = placed(vectors, model["anchors"], model["coordinates"])
+    share *= min(1, len(model["anchors"]) / FULL_GRAPH)
+    return unit(np.hstack([(1 - share) ** 0.5 * appearance, share**0.5 * place]))
 
 
 def _nearest(similarity: FloatArray, k: int) -> tuple[IntArray, FloatArray]:

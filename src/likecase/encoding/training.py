@@ -29,6 +29,8 @@ class Training:
     A model that has the key `is_pooled` holds only means of several patients, and so is kept when
     cases are removed.
     """
+    whole_share: float = 1
+    """For a network's features, the share of cases that are not a marked lesion or its crop."""
     _models: dict[Fittable, Model] = field(default_factory=dict)
     _derived: dict[Hashable, Training] = field(default_factory=dict)
 
@@ -41,5 +43,6 @@ class Training:
     def derived(self, key: Hashable, convert: Callable[[Array], Array]) -> Training:
         """The same cases with converted descriptors. Callers with one `key` share their fits."""
         if key not in self._derived:
-            self._derived[key] = Training(list(map(convert, self.descriptors)), self.patients)
+            converted = list(map(convert, self.descriptors))
+            self._derived[key] = Training(converted, self.patients, whole_share=self.whole_share)
         return self._derived[key]

@@ -1,12 +1,19 @@
 """Adapt a network's descriptors to what varies within one collection."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from likecase.arrays import FloatArray, unit
+from likecase.arrays import Array, FloatArray, unit
 
 AXES_A_BLOCK = 192
 FULL_BLOCK = 256
 """A block in which fewer channels vary weighs less, by the root of its share of these."""
+
+
+def as_blocks(descriptors: Sequence[Array]) -> FloatArray:
+    """Cases × blocks × channels. A plain vector is one block."""
+    return np.array([np.atleast_2d(case) for case in descriptors], np.float32)
 
 
 def principal_axes(
@@ -18,23 +25,33 @@ def principal_axes(
     """
     is_wide = len(centred) < centred.shape[1]
     variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = np.flatnonzero(variances > max(share * variances[-1], floor))[::-1][:count]
+    kept = np.flatnonzero(variances > max(share * variances.max(initial=0), floor))[::-1][:count]
     axes = unit(axes[:, kept].T @ centred).T if is_wide else axes[:, kept]
     return variances[kept] / len(centred), axes
 
 
-def whitening(centred: FloatArray, powers: tuple[float, ...], size: int) -> FloatArray:
+def block_variances(centred: FloatArray, weights: Sequence[float] | None = None) -> FloatArray:
+    """The total variance that each block of cases × blocks × channels is given."""
+    widths = centred.any(0).sum(1).clip(max=FULL_BLOCK)
+    return np.asarray(np.sqrt(widths / widths.max(initial=1)) * np.array(weights or 1))
+
+
+def whitening(
+    centred: FloatArray, powers: Sequence[float], size: int, weights: Sequence[float] | None = None
+) -> FloatArray:
     """One matrix that evens out each block of cases × blocks × channels, and then joins them.
 
     A block's variances are divided by their `power`: 0 leaves them, and ½ would make all equal,
-    noise included. Each full block then weighs the same.
+    noise included. Each full block then has the variance in `weights`, by default 1.
     """
-    whiteners, widths = [], centred.any(0).sum(1).clip(max=FULL_BLOCK).tolist()
-    for block, power in enumerate(powers):
-        variances, axes = principal_axes(centred[:, block], AXES_A_BLOCK)
-        scale = variances**-power
-        weight = (widths[block] / max(*widths, 1)) ** 0.5
-        whiteners.append(axes * scale * weight**0.5 / np.sqrt(variances @ scale**2))
+    whiteners = []
+    for block, weight in enumerate(block_variances(centred, weights).tolist()):
+        varies = centred[:, block].any(0)
+        variances, axes = principal_axes(centred[:, block, varies], AXES_A_BLOCK)
+        scale = variances ** -powers[block]
+        whitener = np.zeros((centred.shape[2], len(scale)), axes.dtype)
+        whitener[varies] = axes * scale * weight**0.5 / np.sqrt(variances @ scale**2)
+        whiteners.append(whitener)
     joined = np.hstack([centred[:, block] @ part for block, part in enumerate(whiteners)])
     if not joined.size:
         return np.zeros((centred[0].size, 0), np.float32)

@@ -13,7 +13,7 @@ from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
 from likecase.ranking.sketches import is_large
 from likecase.store.cases import CaseSet
-from likecase.store.store import DESCRIPTORS, Store
+from likecase.store.store import DESCRIPTORS, PATCHES, Store
 
 SAMPLE = 4000
 """The most cases that a model is fitted on, which bounds its time and memory."""
@@ -69,7 +69,10 @@ class Fitter:
         ]
         parts = [part for case in by_case for part in case]
         patients = np.repeat(sample.patients, [len(case) for case in by_case])
-        return Training(parts[:size], patients[:size])
+        # Patch tokens are stored of just the whole pictures and series.
+        is_whole = np.isin(sample.numbers, self._store.parts.holders(PATCHES + key))
+        whole_share = float(is_whole.sum() / max(len(sample), 1))
+        return Training(parts[:size], patients[:size], whole_share=whole_share)
 
 
 def evenly_spaced(parts: Sequence[Array], most: int) -> Sequence[Array]:

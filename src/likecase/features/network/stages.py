@@ -35,7 +35,12 @@ from likecase.settings import setting
 PATCH_VALUES = 128
 """How many values are stored of each patch token, for region search."""
 
-SIGLIP_GRID = 11
+REDUCED_GRIDS = {("dinov2", 224, 14): 12, ("siglip", 224, 16): 11}
+"""For the general-purpose models, known by their architecture, input size and patch size."""
+
+FINER = 7 / 6
+"""How much finer DINOv2's reduced grid is for a whole picture. A lesion gains nothing by it."""
+
 FURTHER_DEPTHS = 1 / 3, 2 / 3
 """Where the networks after the first are tapped. Their early tokens hold colour and texture."""
 
@@ -79,18 +84,15 @@ class PooledTokens(Network):
     """
 
     grid: int = setting(0, "patches along a side for the first network; 0 chooses", 0, 37)
-    dinov2_grid: int = 12
-    """What is chosen for the general-purpose DINOv2 models."""
     reframes: bool = False
-    """Whether black borders are cropped, and a wide picture gets a wide grid."""
+    """Whether a whole picture loses its black borders, and gets a finer grid of its own shape."""
 
     @property
     def key(self) -> str:
         if self.version == 1:
-            return f"pooled tokens 2, grid {self.grid or self.dinov2_grid}, {self._identity}"
-        sides = "+".join(str(self.side(checkpoint)) for checkpoint in self.checkpoints)
+            return f"pooled tokens 2, grid {self.grid}, {self._identity}"
         framing = "reframed" if self.reframes else "whole"
-        return f"pooled tokens 3, {framing}, {sides} px, {self._identity}"
+        return f"pooled tokens 3, {framing}, grid {self.grid}, {self._identity}"
 
     def side(self, checkpoint: Checkpoint) -> int:
         """General-purpose models lose little at fewer pixels. Any other gets its own size."""
@@ -100,8 +102,7 @@ class PooledTokens(Network):
         patch = checkpoint.patch_size
         if self.grid and checkpoint == self.checkpoints[0]:
             return self.grid * patch
-        general = {("dinov2", 224, 14): self.dinov2_grid, ("siglip", 224, 16): SIGLIP_GRID}
-        return patch * general.get((checkpoint.architecture, own, patch), own // patch)
+        return patch * REDUCED_GRIDS.get((checkpoint.architecture, own, patch), own // patch)
 
     def __call__(self, picture: Picture) -> FloatArray:
         view, _ = self._framed(picture)
@@ -153,7 +154,7 @@ class PooledTokens(Network):
         return self._blocks(view, output), self._short_tokens(output, bounds)
 
     def _short_tokens(self, output: Output, bounds: Sequence[float] | None) -> FloatArray:
-        """On a square grid over all of the picture, whatever the view's crop and grid were."""
+        """On one square grid over all of the picture, whatever the view's crop and grid were."""
         tokens = _joined_maps(output)
         rows, columns, channels = tokens.shape
         short = tokens.reshape(-1, channels) @ directions(channels, PATCH_VALUES)
@@ -161,7 +162,7 @@ class PooledTokens(Network):
         if bounds is None:
             return short
         first = self.checkpoints[0]
-        side = rows if rows == columns else self.side(first) // first.patch_size
+        side = self.side(first) // first.patch_size if first.architecture else rows
         return spread_over_picture(short, bounds, side)
 
     def _framed(self, picture: Picture) -> tuple[View, Sequence[float] | None]:
@@ -171,15 +172,19 @@ class PooledTokens(Network):
         box = inside_borders(picture.image)
         return View(picture.image.crop(box)), np.divide(box, picture.image.size * 2).tolist()
 
-    def _first_output(self, image: Image.Image, may_be_wide: bool = False) -> Output:
-        """Only DINOv2 gets a wide grid. SigLIP was trained on squashed pictures, and needs them."""
+    def _first_output(self, image: Image.Image, is_whole: bool = False) -> Output:
+        """Only DINOv2's grid changes. SigLIP was trained on squashed pictures, and needs them."""
         checkpoint = self.checkpoints[0]
-        size = (self.side(checkpoint),) * 2
-        is_wide = may_be_wide and max(image.size) >= WIDE * min(image.size)
-        if self.reframes and is_wide and checkpoint.architecture == "dinov2":
-            patch = checkpoint.patch_size
-            short = patch * round(size[0] / patch / WIDE**0.5)
-            size = (WIDE * short, short) if image.width > image.height else (short, WIDE * short)
+        side = self.side(checkpoint)
+        if not (self.reframes and is_whole and checkpoint.architecture == "dinov2"):
+            return self.look(checkpoint, image, side)
+        patch = checkpoint.patch_size
+        if not self.grid and side < checkpoint.preprocessing.side:
+            side = patch * round(FINER * side / patch)
+        if max(image.size) < WIDE * min(image.size):
+            return self.look(checkpoint, image, side)
+        short = patch * round(side / patch / WIDE**0.5)
+        size = (WIDE * short, short) if image.width > image.height else (short, WIDE * short)
         return self.look(checkpoint, image, size)
 
     def _blocks(self, view: View, first: Output) -> FloatArray:
