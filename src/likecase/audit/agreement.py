@@ -11,7 +11,7 @@ import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray
 from likecase.audit.alignment import Overlay, details
-from likecase.audit.keypoints import blurred
+from likecase.audit.blurring import blurred
 
 TILES = 12
 """Along a side."""
@@ -38,7 +38,7 @@ NONE = Agreement(0, np.inf, 0)
 
 
 def agreement(overlay: Overlay, noise: float) -> Agreement:
-    """A tile with less variance than `noise` counts as having that much, which excuses more."""
+    """`noise` is added to each tile's variance, which excuses small errors in faint tiles."""
     fixed, moved, inside = overlay.fixed, overlay.moved, overlay.inside
     both = details(np.stack([fixed, moved])) * inside
     variances, covariance = _tiled(both * both), _tiled(both[0] * both[1])
@@ -97,19 +97,24 @@ def _without_worst_band(badness: FloatArray) -> BoolArray:
 
 
 @lru_cache(256)
-def _tile_of_each(length: int, breadth: int) -> FloatArray:
-    """Tiles × pixels along one side: 1 where the pixel is in the tile."""
-    side = max(3, np.sqrt(length * breadth) / TILES)
-    count = max(1, round(length / side))
-    return np.eye(count, dtype=np.float32)[:, np.arange(length) * count // length]
+def _tiling(height: int, width: int) -> tuple[FloatArray, FloatArray]:
+    """For rows and for columns, tiles × pixels: 1 where the pixel is in the tile."""
+    side = max(3, np.sqrt(height * width) / TILES)
+
+    def along(length: int) -> FloatArray:
+        count = max(1, round(length / side))
+        return np.eye(count, dtype=np.float32)[:, np.arange(length) * count // length]
+
+    return along(height), along(width)
 
 
 def _tiled(pixels: FloatArray | BoolArray) -> FloatArray:
     """Each tile's mean."""
-    rows, columns = _tile_of_each(*pixels.shape[-2:]), _tile_of_each(*pixels.shape[:-3:-1])
+    rows, columns = _tiling(*pixels.shape[-2:])
     return np.asarray(rows @ pixels @ columns.T / np.outer(rows.sum(1), columns.sum(1)))
 
 
 def _untiled(values: FloatArray, shape: tuple[int, ...]) -> FloatArray:
-    rows, columns = _tile_of_each(*shape), _tile_of_each(*shape[::-1])
+    """Each pixel's value, from its tile's."""
+    rows, columns = _tiling(*shape)
     return np.asarray(rows.T @ values @ columns)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import BoolArray, FloatArray, unit
-from likecase.audit.keypoints import blurred
+from likecase.audit.blurring import blurred
 
 COARSE, FINE = 56, 128
 """The sides, in pixels, at which pictures are aligned first and compared last."""

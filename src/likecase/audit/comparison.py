@@ -27,6 +27,8 @@ LEAST_CORRELATION, LEAST_OVERLAP = 0.6, 0.35
 
 
 class Tolerance(NamedTuple):
+    """How much a copy may differ: `agreement`'s noise, and the most residue that it may find."""
+
     noise: float
     residue: float
 
@@ -35,6 +37,8 @@ class Tolerance(NamedTuple):
 # place was never resampled, so it differs only where contrast is low, by compression.
 MOVED, IN_PLACE = Tolerance(8, 0.22), Tolerance(30, 0.15)
 UNMOVED = 0.02
+"""A picture is in place if no corner moves by this share of its side."""
+
 RESIDUE_A_BEND = 1.7
 """Bent greys amplify noise, and do not commute with shrinking."""
 
@@ -92,7 +96,7 @@ def _closely(first: Preview, second: Preview, starts: list[FloatArray]) -> tuple
 
 
 def _judged(overlay: Overlay, first: Preview, second: Preview) -> tuple[float, float]:
-    """Its detail and its difference."""
+    """The overlay's `detail` and `difference`, as in EVIDENCE."""
     if overlay.inside.mean() < LEAST_OVERLAP:
         return 0, np.inf
     change = np.linalg.inv(second.frame) @ overlay.transform @ first.frame - np.eye(3)

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from likecase.arrays import Array, FloatArray, IntArray, unit
+from likecase.audit.blurring import blur_matrix, blurred
 
 WHOLE, CENTRE = 48, 32
 """How many blobs are taken from the whole picture, and from a closer look at its centre."""
@@ -34,35 +35,21 @@ KEYPOINT = np.dtype(
 """`arrow` has the blob's size and direction, and is 0 in the rows that fill up a short list."""
 
 
-@lru_cache(1024)
-def blur_matrix(size: int, sigma: float) -> FloatArray:
-    """Multiplying by this blurs columns with a Gaussian, much faster than a filter does."""
-    steps = np.arange(size, dtype=np.float32)
-    weights = np.exp(-0.5 * np.square((steps[:, None] - steps) / np.float32(sigma)))
-    weights[weights < 1e-6] = 0  # Denormal numbers are slow.
-    return np.asarray(weights / weights.sum(1, keepdims=True))
-
-
-def blurred(pixels: FloatArray, sigma: float) -> FloatArray:
-    height, width = pixels.shape[-2:]
-    return blur_matrix(height, sigma) @ pixels @ blur_matrix(width, sigma).T
-
-
 def keypoints(image: Image.Image) -> Array:
     """The strongest blobs of a grey image, the strongest first.
 
     Those of its centre let it match a close-up, which the others are too coarse for.
     """
     left, top = (int(side * (1 - CENTRE_SHARE) / 2) for side in image.size)
-    close = _strongest(
-        image.crop((left, top, image.width - left, image.height - top)), CENTRE, CENTRE_SIDE
-    )
+    centre = image.crop((left, top, image.width - left, image.height - top))
+    close = _strongest(centre, CENTRE, CENTRE_SIDE)
     close["place"] += left + 1j * top
     ranks = np.concatenate([np.arange(WHOLE) / WHOLE, np.arange(CENTRE) / CENTRE])
     return np.concatenate([_strongest(image, WHOLE, SIDE), close])[np.argsort(ranks, stable=True)]
 
 
 def _strongest(image: Image.Image, count: int, side: int) -> Array:
+    """Sought at about `side` pixels, rounded to fours so that few blur matrices are needed."""
     zoom = side / np.sqrt(image.width * image.height)
     size = np.clip(4 * np.multiply(image.size, zoom / 4).round().astype(int), 8, 3 * side)
     small = np.asarray(image.resize(tuple(size), Image.Resampling.BICUBIC))
@@ -119,9 +106,8 @@ def _peaks(values: FloatArray, count: int) -> tuple[IntArray, IntArray, IntArray
     flat = highest = values.ravel()
     strides = values[0].size, values.shape[2], 1
     for step in strides:
-        highest = np.maximum(
-            np.maximum(highest[: -2 * step], highest[2 * step :]), highest[step:-step]
-        )
+        either_side = np.maximum(highest[: -2 * step], highest[2 * step :])
+        highest = np.maximum(either_side, highest[step:-step])
     inner = flat[sum(strides) : -sum(strides)]
     found = np.flatnonzero((inner >= highest) & (inner > 1e-4)) + sum(strides)
     found = found[np.argsort(-flat[found], stable=True)[:count]]

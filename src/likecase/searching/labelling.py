@@ -27,7 +27,7 @@ def to_label(snapshot: Snapshot, index: Index, allowed: BoolArray, count: int) -
     # Each round draws another pool, so that all of a large collection is in reach.
     random = np.random.default_rng(np.count_nonzero(is_known))
     drawn = [
-        random.permutation(store.cases.ordered(np.flatnonzero(mask))[0])[:most]
+        random.permutation(np.flatnonzero(mask))[:most]
         for mask, most in ((is_open, max(POOL, min(count, 3 * POOL))), (is_known, POOL))
     ]
     hits: list[Hit] = []
