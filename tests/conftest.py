@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import sys
 import warnings
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ __all__ = ["tiny"]
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Only the tests of synonyms need it, and they name it themselves.
+os.environ["LIKECASE_SENTENCE_ENCODER"] = "none"
 
 
 def pytest_addoption(parser):

@@ -78,6 +78,8 @@ def assert_whole(folder):
         then["info"]["settings"]["deep"] |= {"precision": "float", "version": 1}
         for key in ("cases", "methods", "settings", "fitted_on", "topics"):
             assert archive.info()[key] == then["info"][key]
+        labelled = {case["id"] for case in then["cases"] if "blot" in str(case["label"])}
+        assert set(scores(archive.search(text="blots", **EVERY))) == labelled != set()
         assert archive.check() == []
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
@@ -31,14 +30,12 @@ from likecase.searching.conditions import one_or_many
 from likecase.searching.listing import Cases
 from likecase.searching.naming import Named, find_case, find_patient
 from likecase.searching.options import SearchOptions
-from likecase.searching.queries import expanded
 from likecase.searching.searcher import PreparedSearch, Searcher
 from likecase.searching.topics.saved import Topics
 from likecase.settings import Settings
 from likecase.sources.cache import SourceCache
-from likecase.sources.entry import Entry
 from likecase.sources.folders import FolderOptions
-from likecase.sources.gathering import gather, is_tabular, queries_in
+from likecase.sources.gathering import gather, is_tabular
 from likecase.sources.tables.label_tables import LabelTable
 from likecase.sources.tables.options import ColumnRoles, TableInput, TableOpener
 from likecase.sources.vectors import read_vectors
@@ -138,7 +135,7 @@ class Collection:
 
     def search(
         self,
-        query: Input | Case | None = None,
+        query: Input | Case | Sequence[Input | Case] | None = None,
         *,
         box: Sequence[float | str] | None = None,
         point: Sequence[float | str] | None = None,
@@ -151,7 +148,8 @@ class Collection:
         """The cases most like a case, a file, a series, an array, a dataset, or examples.
 
         The arguments from `box` to `millimetres` mark a lesion, as those of an Entry do. With
-        only `where`, the hits are all the cases that meet it.
+        only `where`, the hits are all the cases that meet it. With `as_study`, the query may be a
+        list, a folder or a study's name.
         """
         search = PreparedSearch(self._searcher, options)
         annotation = Annotation.of(
@@ -163,10 +161,10 @@ class Collection:
             if marks:
                 raise UsageError("A box, a point, a mask or a slice needs a query to be in.")
             return search.answer_without_query()
-        found = self._queries([query], marks)
+        found = search.each(_flat([query]) if options.get("as_study") else [query], marks)
         if len(found) != 1:
             raise UsageError(f"That is {len(found)} queries, so pass it to search_many.")
-        return search.answer(*found[0])
+        return found[0].answer()
 
     def search_many(
         self, queries: Input | Case | Iterable[Input | Case], **options: Unpack[SearchOptions]
@@ -174,13 +172,14 @@ class Collection:
         """One search for each manifest row, lesion of a mask, case in a folder or item of a list.
 
         Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
+        With `as_study`, there is one for each study of a manifest, and one for all the rest.
         """
         search = PreparedSearch(self._searcher, options)
-        found = self._queries(_flat([queries]), {})
+        found = search.each(_flat([queries]), {})
         with progress("Searching", len(found)) as advance:
-            for name, entry in found:
+            for name, answer in found:
                 try:
-                    yield search.answer(name, entry)
+                    yield answer()
                 except UnreadableError as error:
                     notify(str(error))
                     yield Hits(name, error=str(error))
@@ -376,13 +375,6 @@ class Collection:
         if not self._store.set_aside.drop_patient(self._store.cases.identities.patient(id)):
             raise LikecaseError(f"No case in {self.folder} has that patient.")
         return []
-
-    def _queries(self, inputs: Sequence[Any], marks: dict[str, Any]) -> list[tuple[str, Entry]]:
-        found = []
-        for given in queries_in([one.id if isinstance(one, Case) else one for one in inputs]):
-            entries = expanded(self._store, replace(given, **marks) if marks else given)
-            found += [(given.name if len(entries) == 1 else entry.name, entry) for entry in entries]
-        return found
 
 
 def _joined(address: str | None) -> AbstractContextManager[Cluster | None]:

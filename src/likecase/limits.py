@@ -27,6 +27,16 @@ ZIP_MEMBERS = 500_000
 ZIP_EXPANSION = 100
 """Scans shrink a few times. Below EXPANDED_BYTES in all, any ratio passes, as masks need."""
 
+TEXT_CHARACTERS = 200_000
+"""Of one case's text, so many are searched. A long report has about 10,000."""
+PASSAGES = 32
+"""Of one case's text, so many passages are read for their meaning. Keywords cover the rest."""
+QUERY_CHARACTERS = 20_000
+STUDY_CASES = 1000
+"""In one study as a query, and listed for one study that is found."""
+STUDY_CASES_OF_A_HIT = 24
+"""Listed beside a hit that is a single case."""
+
 LESIONS = 1000
 """Label values, segments or ROIs in one mask file."""
 CONTOUR_POINTS = 100_000

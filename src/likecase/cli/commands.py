@@ -10,7 +10,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from likecase.cli import audit, evaluate, manage, search, serve, tables, topics
+from likecase.cli import audit, evaluate, manage, search, serve, show, tables, topics
 from likecase.cli.options import FAILED, INTERRUPTED, WRONG_USAGE
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import notify
@@ -45,6 +45,7 @@ def _options(
 for _command in (
     manage.index,
     search.search,
+    show.show,
     serve.serve,
     evaluate.evaluate,
     manage.label,

@@ -1,15 +1,31 @@
 """The answer to a search, on a terminal."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
+from likecase import limits
 from likecase.cli.tables import printable, short, show_table
 from likecase.progress import counted
 
 if TYPE_CHECKING:
     from likecase.results.hits import Hidden, Hit, Hits, Likely, Routing
+    from likecase.results.matches import Excerpt
 
 MOST_LISTED = 1000
+HEADINGS = (
+    "rank",
+    "score",
+    "matched",
+    "label",
+    "patient",
+    "study",
+    "id",
+    "slice",
+    "lesion",
+    "path",
+)
 
 
 def show_hits(hits: "Hits") -> None:
@@ -19,12 +35,15 @@ def show_hits(hits: "Hits") -> None:
     label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
     paths = ["" if hit.regions else short(hit.path) for hit in hits]
     rows = [
-        (h.rank, h.score, h.label, h.patient, h.id, h.slice, h.region, path)
+        (h.rank, h.score, h.matched, h.label, h.patient, _study(h), h.id, h.slice, h.region, path)
         for h, path in zip(hits, paths, strict=True)
     ]
-    outcome = f", by {hits.method}" if hits else ": no hits"
-    title = f"{short(hits.query) or hits.topic or 'Examples'}{label}{outcome}"
-    show_table(title, ("rank", "score", "label", "patient", "id", "slice", "lesion", "path"), rows)
+    outcome = (f", by {hits.method}" if hits.method else "") if hits else ": no hits"
+    words = hits.text and f"“{shorten(hits.text, 60, placeholder='…')}”"
+    asked = " and ".join(filter(None, [short(hits.query) + label, words]))
+    show_table(f"{asked or hits.topic or 'Examples'}{outcome}", HEADINGS, rows)
+    _show_passages(hits)
+    _show_pairs(hits)
     if hits.hidden:
         _show_hidden(hits.hidden)
     if hits.routing:
@@ -34,6 +53,36 @@ def show_hits(hits: "Hits") -> None:
         print("\nThe query is unlike anything in this collection, so its hits mean little.")
     if hits.differential:
         _show_differential(hits.differential)
+
+
+def _study(hit: "Hit") -> str | None:
+    """How many cases `likecase show` would list beside it."""
+    if not hit.cases:
+        return None
+    is_cut = not hit.pairs and len(hit.cases) == limits.STUDY_CASES_OF_A_HIT
+    return f"{len(hit.cases)}+ cases" if is_cut else counted(len(hit.cases), "case")
+
+
+def _show_passages(hits: "Hits") -> None:
+    if rows := [(h.rank, h.passage.column, _marked(h.passage)) for h in hits if h.passage]:
+        show_table("\nWhat matched", ("rank", "column", "passage"), rows)
+
+
+def _marked(passage: "Excerpt") -> str:
+    """With the query's words between asterisks."""
+    cuts = [0, *(place for mark in passage.marks for place in mark), len(passage.text)]
+    return "*".join(passage.text[start:stop] for start, stop in pairwise(cuts)).replace("* *", " ")
+
+
+def _show_pairs(hits: "Hits") -> None:
+    rows = [
+        (hit.rank, short(pair.query), pair.id, pair.slice, pair.score)
+        for hit in hits[:3]
+        for pair in hit.pairs or ()
+    ]
+    if rows:
+        title = "\nIn the first studies, the case most like each image"
+        show_table(title, ("rank", "image", "id", "slice", "score"), rows)
 
 
 def _show_list(hits: "Hits", total: int) -> None:

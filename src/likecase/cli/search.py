@@ -1,6 +1,8 @@
 """Commands that search."""
 
 import json
+import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,9 +31,9 @@ from likecase.progress import notify
 @with_search_options
 def search(
     folder: Folder,
-    query: Annotated[
-        str | None,
-        Argument(metavar="[QUERY]", help="A case's id, an image, a series, or a manifest."),
+    queries: Annotated[
+        list[str] | None,
+        Argument(metavar="[QUERY]...", help="A case's id, an image, a series, or a manifest."),
     ] = None,
     *,
     box: Box = None,
@@ -61,28 +63,38 @@ def search(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Find the cases most like a query, or list those that meet conditions."""
+    """Find the cases most like a query or some words, or list those that meet conditions."""
     from likecase.results.hits import write_csv
     from likecase.results.sheets import save_sheet
     from likecase.sources.gathering import is_tabular
 
-    check_outputs([query], csv, sheet)
+    queries = queries or []
+    check_outputs([*queries], csv, sheet)
     options = typed_options(flags)
     marks = _marks(box, point, slice, mask, mask_value)
     with likecase.Collection(folder) as collection:
         found: Iterable[likecase.Hits]
-        if query is None:
+        if not queries:
             found = [collection.search(None, **marks, **options)]
-        elif not is_tabular(query):
-            given = likecase.Entry(query, **marks) if marks else query
+        elif marks and len(queries) > 1:
+            raise UsageError("A mark is in one query. To mark several, list them in a manifest.")
+        elif not any(map(is_tabular, queries)):
+            given = [likecase.Entry(query, **marks) if marks else query for query in queries]
             found = list(collection.search_many(given, **options))
             if all(hits.error for hits in found):
+                if not any(os.path.exists(query) or {*query} & {*"./\\"} for query in queries):
+                    notify(f"To search by words, use: --text {shlex.quote(' '.join(queries))}")
                 raise Exit(FAILED)
         elif marks:
             raise UsageError("A manifest marks its own lesions, in columns such as x, y and mask.")
         else:
-            manifest = table_input(query, columns, encoding) if columns or encoding else query
-            found = collection.search_many(manifest, **options)
+            opened = [
+                table_input(query, columns, encoding)
+                if is_tabular(query) and (columns or encoding)
+                else query
+                for query in queries
+            ]
+            found = collection.search_many(opened, **options)
         answers, failed = [], False
         for hits in found:
             if as_json:

@@ -27,7 +27,7 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obje
     used = [n for n in range(len(headings)) if any(row[n] for row in cells)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for n in used:
-        may_wrap = headings[n] in ("path", "settings", "label")
+        may_wrap = headings[n] in ("path", "settings", "label", "passage")
         table.add_column(printable(headings[n]), overflow="fold", no_wrap=not may_wrap)
     for row in cells:
         table.add_row(*(row[n] for n in used))

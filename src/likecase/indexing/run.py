@@ -18,6 +18,7 @@ from likecase.indexing.reading import Cluster, readings
 from likecase.indexing.summary import Summary
 from likecase.indexing.table_facts import TableWriter
 from likecase.indexing.task import Task
+from likecase.indexing.text import index_text
 from likecase.pipeline import updating
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
@@ -104,6 +105,7 @@ def index(
         summary.skipped["removed case"] += writer.barred
     if has_erased or writer.barred:
         store.database.scrub()
+    index_text(store)
     if new := max(0, store.patients.shared_ids() - shared_ids):
         notify(
             f"Each of {counted(new, 'patient id')} belongs to several people, by their issuers or "

@@ -111,11 +111,11 @@ class Embeddings:
         if not isinstance(self.scorer, FeedbackScorer):
             relevance = Relevance(plain, self.views, liked, unliked)
             return lambda others, plain: np.tanh(relevance(plain, others.views))
-        # Such a ranking is never quantised, so these cases are the only ones to be scored.
+        # Such a ranking is never quantised, so the first of these cases are all that are scored.
         positives = [*(query.vectors if query else ()), *self.vectors[liked]]
         weights = np.repeat([1.0, -1.0], [len(positives), len(unliked)])
         scores = self.scorer.feedback(np.array([*positives, *self.vectors[unliked]]), weights)
-        return lambda *_: np.asarray(scores / max(1, scores.max()))
+        return lambda others, _: np.asarray(scores[: len(others.sizes)] / max(1, scores.max()))
 
     @cached_property
     def scorer(self) -> Scorer:

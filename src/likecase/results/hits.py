@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from likecase.cases.case import Case
 from likecase.cases.json_shape import InJson, InJsonIfSet, JsonShape
 from likecase.cases.picture import outlined
+from likecase.results.matches import Excerpt, Pair, StudyCase
 from likecase.results.rows import case_row, write_rows
 from likecase.results.sheets import Tile, contact_sheet, save_sheet
 
@@ -29,6 +30,14 @@ class Hit(Case):
     """For subjects, the regions in which it and the query `agree` and `differ`, with z-scores."""
     outline: InJsonIfSet[Sequence[float] | None] = None
     """If `region` was found by the search: that box as shares of the case's thumbnail."""
+    matched: InJsonIfSet[Literal["words", "pixels", "both"] | None] = None
+    """In a search with words: whether its own words matched, or its picture, or both."""
+    passage: InJsonIfSet[Excerpt | None] = field(default=None, hash=False)
+    """The part of its text that matched."""
+    cases: InJsonIfSet[Sequence[StudyCase] | None] = field(default=None, hash=False, repr=False)
+    """The cases of its study, itself included. A single case that has no others has none."""
+    pairs: InJsonIfSet[Sequence[Pair] | None] = field(default=None, hash=False)
+    """In a search for a study: for each of its images, the case of this study most like it."""
     cells: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
     """Its annotation and its own slice, as a manifest gives them."""
 
@@ -37,6 +46,8 @@ class Hit(Case):
         row = {"rank": self.rank, "score": self.score, **case_row(self, self.cells)}
         for way, found in (self.regions or {}).items():
             row[way] = ", ".join(f"{one['region']} {one['measure']}" for one in found)
+        if self.matched:
+            row |= {"matched": self.matched, "matched_text": self.passage and self.passage.text}
         return row
 
 
@@ -89,9 +100,11 @@ class Hits(Sequence[Hit], JsonShape):
     """The answer to one query. Its JSON is what `likecase search --json` prints."""
 
     query: InJson[str | None]
-    """As it was named. None for a search by examples or conditions alone."""
+    """As it was named. None for a search by words, examples or conditions alone."""
     hits: InJson[Sequence[Hit]] = ()
     method: str | None = None
+    text: InJsonIfSet[str | None] = None
+    """The words that were searched for."""
     topic: InJsonIfSet[str | None] = None
     routing: InJsonIfSet[Routing | None] = None
     unfamiliar: InJsonIfSet[bool | None] = None
@@ -147,6 +160,8 @@ class Hits(Sequence[Hit], JsonShape):
     def _query_tile(self) -> Tile:
         case = self.case or Case(id="")
         title, label = ("An example", self.topic) if self.query is None else ("Query", case.label)
+        if self.text and self.query is None and not self.picture:
+            title = "Words"  # They may be a patient's history, so they stay off the sheet.
         if self.unfamiliar:
             title += ": unlike any case"
         return Tile(title, label, case.id, lambda: self.picture or self.thumbnail(case.id, None))

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.feedback import MOST_DOUBTFUL, Relevance, Views
 from likecase.ranking.neighbours import best_among
 from likecase.searching.index import Candidates
@@ -100,7 +101,15 @@ class _Corrected:
         self._prior = lru_cache(1)(prior) if prior else None
         query = request.query.embeddings if request.query else None
         liked, unliked = map(training.places, request.judged)
-        self._feedback = training.embeddings.feedback(query, self._scores(training), liked, unliked)
+        cases, scores = training.embeddings, self._scores(training)
+        if files := request.files:
+            places = len(training.numbers) + np.arange(len(files.is_liked))
+            liked = np.concatenate([liked, places[files.is_liked]])
+            unliked = np.concatenate([unliked, places[~files.is_liked]])
+            cases = Embeddings.joined([cases, files.embeddings])
+            # Not every prior can score an image from outside, and a judgement says far more.
+            scores = None if scores is None else np.pad(scores, (0, len(places)), "median")
+        self._feedback = cases.feedback(query, scores, liked, unliked)
 
     def __call__(self, candidates: Candidates) -> FloatArray:
         return self._feedback(candidates.embeddings, self._scores(candidates))

@@ -18,6 +18,7 @@ from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
 from likecase.ranking.layout import layout
+from likecase.results.matches import CaseWithStudy
 from likecase.searching.conditions import Where
 from likecase.searching.filters import column_values
 from likecase.searching.naming import Named, find_case
@@ -26,6 +27,7 @@ from likecase.sources.places import entry_of, is_overwritten
 from likecase.sources.reading import read
 from likecase.sources.tables.columns import column_name
 from likecase.store.store import Store
+from likecase.store.studies import study_members
 
 MOST_ON_MAP = 50_000
 
@@ -59,6 +61,14 @@ class Cases:
     def __contains__(self, id: str) -> bool:
         """Whether a case has this id. A path is never one."""
         return self._store.cases.with_id(id) is not None
+
+    def with_study(self, case: Named) -> CaseWithStudy:
+        """A case, with all the cases of its study in `cases`."""
+        store = self._store
+        with store.database.transaction():
+            record = find_case(store, case)
+            members = store.cases.numbered(study_members(store.database, record.number))
+        return record.to_case(CaseWithStudy, cases=[one.to_case(Case) for one in members])
 
     def page(self, where: Where | None = None, offset: int = 0, limit: int = 100) -> Page:
         """Some of the cases that meet the conditions, in the order in which they were indexed."""

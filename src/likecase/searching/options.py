@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, cast
 
+from likecase import limits
 from likecase.errors import UsageError
 from likecase.searching.conditions import Where, one_or_many, parse_where
 
 if TYPE_CHECKING:
-    from likecase.searching.naming import Named
+    from likecase.cases.case import Case
+    from likecase.sources.gathering import Input
 
 AUTO = "auto"
 """In place of a topic's name: route the query to one."""
@@ -28,10 +30,10 @@ class Option:
     default: bool | int | tuple[()] | None
     help: str
     metavar: str | None = None
-    """What stands for its value in `--help`. Over HTTP, a CASE can only be an id."""
+    """What stands for its value in `--help`. Over HTTP, a CASE can only be an id or an upload."""
     least: int = 0
     most_over_http: int = 10**9
-    """The greatest number, or the longest list, that a server accepts."""
+    """The greatest number, or the longest list or WORDS, that a server accepts."""
 
 
 class SearchOptions(TypedDict, total=False):
@@ -39,6 +41,19 @@ class SearchOptions(TypedDict, total=False):
 
     k: Annotated[int, Option(10, "How many hits.", "N", least=1, most_over_http=1000)]
     method: Annotated[str | None, Option(None, "By default the first one held.", "NAME")]
+    text: Annotated[
+        str | None,
+        Option(
+            None,
+            'Words to find in reports and labels, or in pictures that have none. "A phrase" in '
+            "double quotes must be there.",
+            "WORDS",
+            most_over_http=limits.QUERY_CHARACTERS,
+        ),
+    ]
+    as_study: Annotated[
+        bool, Option(False, "Take all the queries as one study, and give studies as hits.")
+    ]
     learned: Annotated[
         bool, Option(False, "Rank by what the collection's labels teach, and give a differential.")
     ]
@@ -50,10 +65,12 @@ class SearchOptions(TypedDict, total=False):
         Option((), "A level for the topic auto, the broadest first.", "COLUMN", most_over_http=5),
     ]
     like: Annotated[
-        Sequence["Named"], Option((), "A case of the kind wanted.", "CASE", most_over_http=2000)
+        Sequence["Input | Case"],
+        Option((), "A case or a file of the kind wanted.", "CASE", most_over_http=2000),
     ]
     unlike: Annotated[
-        Sequence["Named"], Option((), "A case of another kind.", "CASE", most_over_http=2000)
+        Sequence["Input | Case"],
+        Option((), "A case or a file of another kind.", "CASE", most_over_http=2000),
     ]
     suggest: Annotated[bool, Option(False, "Give the cases whose judgement would teach the most.")]
     where: Annotated[
@@ -92,6 +109,8 @@ def with_defaults(given: SearchOptions) -> SearchOptions:
         raise UsageError("Rank by --learned or by --topic, not both.")
     if options["route"] and options["topic"] != AUTO:
         raise UsageError(f"--route goes with --topic {AUTO}.")
+    if options["as_study"] and (options["topic"] or options["suggest"]):
+        raise UsageError("--topic and --suggest rank single cases, so they go without --as-study.")
     return options
 
 
@@ -105,8 +124,20 @@ def _checked(name: str, option: Option, value: Any) -> object:
         return option.default
     if option.metavar == "CONDITION":
         return parse_where(value)
+    if option.metavar == "WORDS":
+        return _checked_words(value)
     if option.default == ():
         return one_or_many(value)
     if type(option.default) is int and value < option.least:
         raise UsageError(f"{flag(name)} is at least {option.least}, not {value}.")
     return value
+
+
+def _checked_words(text: object) -> str:
+    if not isinstance(text, str) or not any(map(str.isalnum, text)):
+        raise UsageError("--text needs at least one word.")
+    if len(text) > limits.QUERY_CHARACTERS:
+        raise UsageError(
+            f"--text has {len(text):,} characters, and takes at most {limits.QUERY_CHARACTERS:,}."
+        )
+    return text.encode(errors="replace").decode()  # A command line may hold stray bytes.

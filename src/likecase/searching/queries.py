@@ -60,6 +60,12 @@ def expanded(store: Store, entry: Entry) -> list[Entry]:
     return sound or found[:1]
 
 
+def named_entries(store: Store, given: Entry) -> list[tuple[str, Entry]]:
+    """What `expanded` gives, each with its name. A lone one keeps the name that the user gave."""
+    entries = expanded(store, given)
+    return [(given.name if len(entries) == 1 else entry.name, entry) for entry in entries]
+
+
 def resolve(store: Store, entry: Entry) -> Query:
     """Read a query, if need be, and find its kin. `entry` is one of those that `expanded` gives."""
     facts = Facts.from_cells(store.cases.identities.protected(entry.facts))

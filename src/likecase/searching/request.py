@@ -41,6 +41,15 @@ class Judged(NamedTuple):
     unliked: tuple[int, ...] = ()
 
 
+class JudgedFiles(NamedTuple):
+    """The images from outside the collection that a user has liked and unliked."""
+
+    embeddings: Embeddings
+    is_liked: BoolArray
+    thumbnail: bytes | None
+    """That of the first."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Request:
     """Cases are named by their numbers here, and masks go by those."""
@@ -58,6 +67,7 @@ class Request:
     same_pixels: Sequence[int] = ()
     """Cases that are known to have the query's very pixels, in another file."""
     judged: Judged = field(default_factory=Judged)
+    files: JudgedFiles | None = None
     heeds_patients: bool = True
     """False if every case has the same patient id, which then says nothing."""
     regions: RegionSearch | None = None

@@ -20,9 +20,12 @@ from likecase.searching.options import AUTO, SearchOptions, trained_topic
 from likecase.searching.out_of_distribution import is_out_of_distribution
 from likecase.searching.queries import NO_QUERY, Query
 from likecase.searching.ranker import Ranked, rank, with_region_search
-from likecase.searching.request import EncodedQuery, Judged, Request
+from likecase.searching.request import EncodedQuery, Judged, JudgedFiles, Request
 from likecase.searching.scoring import LikelyLabel, PlainScoring, Scoring
 from likecase.searching.snapshot import Snapshot
+from likecase.searching.studies.members import with_study_cases
+from likecase.searching.text.scores import TextScores
+from likecase.searching.text.scoring import WordScoring
 from likecase.searching.topics.scoring import TopicScoring
 
 
@@ -32,14 +35,16 @@ def search(
     name: str | None,
     query: Query,
     judged: Judged,
+    files: JudgedFiles | None,
     options: SearchOptions,
 ) -> Hits:
     """Answer one query, which the user called `name`. `options` have their defaults filled in."""
-    request = with_region_search(_request(snapshot, index, query, judged, options), query)
+    request = replace(request_for(snapshot, index, query, judged, options), files=files)
+    request, words = with_words(snapshot, with_region_search(request, query), options)
     is_routed = options["topic"] == AUTO
     # Only routing has to know this beforehand. Afterwards, the hits make it quick to tell.
     is_unlike = is_out_of_distribution(request, query) if is_routed else None
-    scoring = _scoring(snapshot, request, query, options, is_unlike=bool(is_unlike))
+    scoring = _scoring(snapshot, request, query, words, options, is_unlike=bool(is_unlike))
     ranked = rank(request, scoring, options["k"], options["per_patient"])
     if not is_routed:
         is_unlike = is_out_of_distribution(request, query, ranked.nearest.tolist())
@@ -49,25 +54,41 @@ def search(
     if scoring.likely is not None:
         likely = () if is_unlike else scoring.likely
         differential = [_with_example(snapshot, request, label) for label in likely]
-    hits = _hits(request, ranked.candidates, ranked.places, ranked.scores)
+    hits = hits_at(request, ranked.candidates, ranked.places, ranked.scores)
+    numbers = ranked.candidates.numbers[ranked.places]
+    if words:
+        records = index.store.cases.numbered(numbers)
+        hits = [words.explained(*one, has_image=True) for one in zip(hits, records, strict=True)]
     return Hits(
         name,
-        _explained(request, hits, ranked.candidates.numbers[ranked.places]),
+        with_study_cases(index.store, _explained(request, hits, numbers), numbers.tolist()),
         method=index.method.name,
+        text=options["text"],
         topic=options["topic"],
         routing=scoring.routing,
         unfamiliar=is_unlike,
         differential=differential,
-        hidden=_hidden(request, ranked, options["k"]),
+        hidden=hidden_by_patient(request, ranked, options["k"]),
         case=query.record.to_case(Case) if query.record else None,
         picture=_query_picture(snapshot, request, query, options),
         thumbnail=index.store.thumbnail,
     )
 
 
-def _request(
+def with_words(
+    snapshot: Snapshot, request: Request, options: SearchOptions
+) -> tuple[Request, TextScores | None]:
+    """The scores of the search's words, if it has any, and the request less what they rule out."""
+    if not options["text"]:
+        return request, None
+    words = snapshot.text(options["method"]).scores(options["text"], request.eligible)
+    return replace(request, eligible=request.eligible & ~words.is_ruled_out), words
+
+
+def request_for(
     snapshot: Snapshot, index: Index, query: Query, judged: Judged, options: SearchOptions
 ) -> Request:
+    """The query encoded, with the cases that may answer it."""
     encoded, find_copies = None, CopyFinder(index.store)
     if query is not NO_QUERY:
         descriptors, embeddings = index.described(query)
@@ -112,7 +133,13 @@ def _eligible(
 
 
 def _scoring(
-    snapshot: Snapshot, request: Request, query: Query, options: SearchOptions, *, is_unlike: bool
+    snapshot: Snapshot,
+    request: Request,
+    query: Query,
+    words: TextScores | None,
+    options: SearchOptions,
+    *,
+    is_unlike: bool,
 ) -> Scoring:
     """The way to score that the options ask for."""
     index, topic = request.index, None
@@ -127,16 +154,18 @@ def _scoring(
     elif request.query:
         base = PlainScoring(request)
         base.routing = Routing() if options["topic"] == AUTO else None
+    if words:
+        base = WordScoring(request, words.scores, base)
 
     if options["suggest"]:
         return SuggestionScoring(request, base, topic, options["k"])
     # A topic has taken the judgements in as examples already.
-    if base and (topic or not any(request.judged)):
+    if base and (topic or not (any(request.judged) or request.files)):
         return base
     return FeedbackScoring(request, base)
 
 
-def _hidden(request: Request, ranked: Ranked, k: int) -> Hidden | None:
+def hidden_by_patient(request: Request, ranked: Ranked, k: int) -> Hidden | None:
     """How many cases scored as well as a hit, and were left out by the patient rules."""
     lowest = ranked.scores[ranked.places[-1]] if len(ranked.places) == k else -np.inf
     own = ranked.scores[ranked.candidates.places(request.hidden_own)]
@@ -150,11 +179,14 @@ def _query_picture(
     """The thumbnail of a query that is not stored, or of an example where there is no query."""
     if request.query:
         return query.item.thumbnail() if query.item else None
-    examples = request.judged.liked or snapshot.topic(str(options["topic"])).members
-    return request.index.store.thumbnail_of_row(int(examples[0]), 0)
+    topic = trained_topic(options)
+    examples = request.judged.liked or (snapshot.topic(topic).members if topic else ())
+    if len(examples):
+        return request.index.store.thumbnail_of_row(int(examples[0]), 0)
+    return request.files.thumbnail if request.files and request.files.is_liked[0] else None
 
 
-def _hits(
+def hits_at(
     request: Request, candidates: Candidates, places: IntArray, scores: FloatArray
 ) -> list[Hit]:
     """The candidates at these places as hits, each with its matching slice or region."""
@@ -198,5 +230,5 @@ def _with_example(snapshot: Snapshot, request: Request, likely: LikelyLabel) -> 
         among &= request.eligible
     candidates = index.candidates(partial(request.nearest, 1, among))
     plain = request.plain(candidates)
-    [example] = _hits(request, candidates, best_among(plain, among[candidates.numbers], 1), plain)
+    [example] = hits_at(request, candidates, best_among(plain, among[candidates.numbers], 1), plain)
     return Likely(*likely, example)

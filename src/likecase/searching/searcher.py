@@ -1,9 +1,12 @@
 """Answer queries on a collection as it is when each is asked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
-from likecase.cases.case import Kind
+from likecase.cases.case import Case, Kind
 from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline import updating
 from likecase.pipeline.catalogue import Catalogue
@@ -13,14 +16,17 @@ from likecase.ranking.neighbours import at_most
 from likecase.results.hits import Hit, Hits
 from likecase.searching.conditions import no_match
 from likecase.searching.index import Index
+from likecase.searching.judgements import Judgements
 from likecase.searching.labelling import to_label
-from likecase.searching.naming import Named, find_case
-from likecase.searching.options import SearchOptions, trained_topic, with_defaults
-from likecase.searching.queries import NO_QUERY, Query, resolve
-from likecase.searching.request import Judged
+from likecase.searching.options import AUTO, SearchOptions, trained_topic, with_defaults
+from likecase.searching.queries import NO_QUERY, Query, named_entries, resolve
 from likecase.searching.search import search
 from likecase.searching.snapshot import Snapshot
+from likecase.searching.studies.queries import StudyQuery, one_study, studies_of_rows
+from likecase.searching.studies.search import search_study
+from likecase.searching.text.search import search_by_words
 from likecase.sources.entry import Entry
+from likecase.sources.gathering import is_tabular, queries_in
 from likecase.store.store import Store
 
 
@@ -28,20 +34,20 @@ class Searcher:
     """Keeps a collection's latest snapshot."""
 
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
-        self._store, self._catalogue = store, catalogue
+        self.store, self._catalogue = store, catalogue
         self._snapshot: Snapshot | None = None
 
     @contextmanager
     def current(self) -> Iterator[Snapshot]:
         """One state of the collection, in which every case that has been read has its vectors."""
-        database = self._store.database
+        database = self.store.database
         with database.transaction():
             if not (snapshot := self._latest()).is_behind:
                 yield snapshot
                 return
         # If it is read-only or busy, those cases are left out, with a notice.
         with suppress(LikecaseError), database.transaction(write=True, wait=False):
-            updating.update(self._store, self._catalogue.held(), interim=True)
+            updating.update(self.store, self._catalogue.held(), interim=True)
         with database.transaction():
             yield self._latest()
 
@@ -56,9 +62,16 @@ class Searcher:
 
     def _latest(self) -> Snapshot:
         snapshot = self._snapshot
-        if snapshot is None or snapshot.revision != self._store.revision():
-            snapshot = self._snapshot = Snapshot(self._store, self._catalogue, snapshot)
+        if snapshot is None or snapshot.revision != self.store.revision():
+            snapshot = self._snapshot = Snapshot(self.store, self._catalogue, snapshot)
         return snapshot
+
+
+class Pending(NamedTuple):
+    """One search that has not been run yet."""
+
+    name: str
+    answer: Callable[[], Hits]
 
 
 class PreparedSearch:
@@ -70,30 +83,61 @@ class PreparedSearch:
         with searcher.current() as snapshot:
             topic = snapshot.topic(name) if (name := trained_topic(options)) else None
             self._methods = snapshot.methods(options["method"] or (topic.method if topic else None))
-            liked = _numbers(snapshot.store, options["like"])
-            unliked = _numbers(snapshot.store, options["unlike"])
             snapshot.matching(options["where"])  # A wrong condition is refused before any reading.
-        if set(liked) & set(unliked):
-            raise UsageError("A case cannot be both liked and unliked.")
+            self._judgements = judged = Judgements(
+                snapshot.store, options["like"], options["unlike"]
+            )
+        if judged.has_files and (options["topic"] or options["suggest"]):
+            raise UsageError(
+                "With --topic or --suggest, only cases can be liked or unliked. "
+                "Index those files first."
+            )
         if not options["learned"]:
             self._methods[0].note_unused_metric()
-        self._judged = Judged(liked, unliked)
-        self._examples = [*(topic.members[:1].tolist() if topic else ()), *liked]
+        self._examples = [*(topic.members[:1].tolist() if topic else ()), *judged.cases.liked]
+
+    def each(self, inputs: Sequence[Any], marks: Mapping[str, Any]) -> list[Pending]:
+        """The searches that some inputs stand for. `marks` replace fields of each one's Entry."""
+        store = self._searcher.store
+
+        def entries(given: Sequence[Any]) -> list[Entry]:
+            found = queries_in([one.id if isinstance(one, Case) else one for one in given])
+            return [replace(entry, **marks) for entry in found] if marks else found
+
+        if not self._options["as_study"]:
+            named = (one for entry in entries(inputs) for one in named_entries(store, entry))
+            return [Pending(name, partial(self.answer, name, entry)) for name, entry in named]
+        loose = entries([one for one in inputs if not is_tabular(one)])
+        studies = [one_study(store, loose)] if loose else []
+        for manifest in filter(is_tabular, inputs):
+            studies += studies_of_rows(store, entries([manifest]))
+        return [Pending(study.name, partial(self.answer_study, study)) for study in studies]
 
     def answer(self, name: str, entry: Entry) -> Hits:
         """The hits for one of the entries that `expanded` gives, which the user called `name`."""
         with self._searcher.current() as snapshot:
             query = resolve(snapshot.store, entry)
             index = _index_for(snapshot, self._methods, query)
-            return search(snapshot, index, name, query, self._judged, self._options)
+            return self._search(snapshot, index, name, query)
+
+    def answer_study(self, study: StudyQuery) -> Hits:
+        """The studies most like this one. An image that cannot be read fails the whole study."""
+        with self._searcher.current() as snapshot:
+            queries = [(name, resolve(snapshot.store, entry)) for name, entry in study.images]
+            indexes = {_index_for(snapshot, self._methods, query) for _, query in queries}
+            if len(indexes) > 1:
+                raise UsageError(f"No one method can search for all that {study.name} holds.")
+            [index] = indexes
+            judged, files = self._judgements.cases, self._judgements.files(index)
+            return search_study(snapshot, index, study.name, queries, judged, files, self._options)
 
     def answer_without_query(self) -> Hits:
         """The hits for a topic or for likes, or else a batch to label, or the cases listed."""
         options = self._options
         with self._searcher.current() as snapshot:
-            if self._examples and not options["learned"]:
-                index = snapshot.holding(self._methods, self._examples[0])
-                return search(snapshot, index, None, NO_QUERY, self._judged, options)
+            needs_query = options["learned"] or options["topic"] == AUTO
+            if not needs_query and (hits := self._by_examples_or_words(snapshot)) is not None:
+                return hits
             is_plain = not (options["learned"] or options["topic"] or options["unlike"])
             if is_plain and options["suggest"]:
                 index = snapshot.index(self._methods[0].name)
@@ -101,13 +145,31 @@ class PreparedSearch:
             if is_plain and options["where"]:
                 return _listed(snapshot, options, self._given)
         raise UsageError(
-            "Name a query. Only a trained --topic, --like, or --where or --suggest alone can do "
-            "without one."
+            "Name a query. Only --text, a trained --topic, --like, or --where or --suggest alone "
+            "can do without one."
         )
 
+    def _by_examples_or_words(self, snapshot: Snapshot) -> Hits | None:
+        """None if there are neither."""
+        options, judged = self._options, self._judgements
+        is_judged = any(judged.cases) or judged.has_files or options["suggest"]
+        if options["text"] and not (self._examples or is_judged):
+            return search_by_words(snapshot, options)
+        if self._examples:
+            index = snapshot.holding(self._methods, self._examples[0])
+        elif judged.liked_files:
+            index = _index_for(snapshot, self._methods, judged.liked_files[0])
+        elif options["text"]:
+            index = snapshot.index(self._methods[0].name)
+        else:
+            return None
+        if options["as_study"]:
+            raise UsageError("With --as-study, name the study's images as the queries.")
+        return self._search(snapshot, index, None, NO_QUERY)
 
-def _numbers(store: Store, cases: Sequence[Named]) -> tuple[int, ...]:
-    return tuple(find_case(store, case).number for case in cases)
+    def _search(self, snapshot: Snapshot, index: Index, name: str | None, query: Query) -> Hits:
+        judged, files = self._judgements.cases, self._judgements.files(index)
+        return search(snapshot, index, name, query, judged, files, self._options)
 
 
 def _index_for(snapshot: Snapshot, methods: list[Method], query: Query) -> Index:

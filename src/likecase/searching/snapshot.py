@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache, partial
 
+import numpy as np
+
 from likecase.arrays import BoolArray, IntArray
 from likecase.cases.labels import join_labels
 from likecase.errors import LikecaseError, UsageError
@@ -16,10 +18,14 @@ from likecase.searching.filters import column_values, matching
 from likecase.searching.index import UNFINISHED, Index
 from likecase.searching.request import Judged
 from likecase.searching.stored_vectors import StoredVectors
+from likecase.searching.studies.grouping import Studies
+from likecase.searching.studies.index import study_index
+from likecase.searching.text.scores import TextSearch
 from likecase.searching.topics.scoring import LearnedTopic, examples_of
 from likecase.sources.tables.columns import column_name
 from likecase.store.columns import Column
 from likecase.store.store import Store
+from likecase.store.studies import first_cases
 from likecase.store.topics import StoredTopic
 
 ANATOMY = ("anatomy", "organ", "body_part", "bodypartexamined", "region")
@@ -44,6 +50,9 @@ class Snapshot:
         self.label_model = lru_cache(2)(self._learn_labels)
         self.learned_topic = lru_cache(8)(self._learn_topic)
         self.route_model = lru_cache(2)(self._learn_routes)
+        self.text = lru_cache(2)(self._text)
+        self.studies = lru_cache(2)(self._studies)
+        self.study_label_model = lru_cache(2)(self._learn_study_labels)
         self._matching = lru_cache(64)(partial(matching, store))
 
     @cached_property
@@ -53,6 +62,18 @@ class Snapshot:
     @cached_property
     def _numbers(self) -> IntArray:
         return self.store.cases.numbers()
+
+    @cached_property
+    def exists(self) -> BoolArray:
+        """A mask, by number, of the cases that there are."""
+        found = np.zeros(self.store.cases.span, bool)
+        found[self._numbers] = True
+        return found
+
+    @cached_property
+    def study_of(self) -> IntArray:
+        """By number, a value that is equal for the cases of one study."""
+        return first_cases(self.store.database)
 
     @cached_property
     def size(self) -> int:
@@ -142,6 +163,19 @@ class Snapshot:
 
     def _learn_labels(self, index: Index) -> LabelModel:
         return LabelModel(index, self.column("label"))
+
+    def _text(self, method: str | None) -> TextSearch:
+        # Opening a method finds its weights, which a search among reports can do without.
+        return TextSearch(self.store, partial(self.methods, method))
+
+    def _studies(self, index: Index) -> tuple[Studies, Index]:
+        """The studies of the cases that an index has, and an index of those."""
+        studies = Studies(self.study_of, index.numbers)
+        return studies, study_index(index, studies)
+
+    def _learn_study_labels(self, index: Index) -> LabelModel:
+        studies, of_studies = self.studies(index)
+        return LabelModel(of_studies, studies.labels(self.column("label")))
 
     def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> RouteModel:
         names = list(map(column_name, columns)) or self._usual_levels()

@@ -155,3 +155,13 @@ CREATE TRIGGER outdating_by_delete AFTER DELETE ON parts WHEN old.number > 0 BEG
     DELETE FROM parts WHERE name = old.name AND number = -1 - old.number / 1024;
     UPDATE state SET vectors = vectors + 1 WHERE old.name GLOB 'vector *';
 END;
+
+-- The blocks of the text index are derived from the records. See text.py.
+CREATE TRIGGER outdating_text_by_insert AFTER INSERT ON parts
+WHEN new.name = 'record' AND new.number > 0 BEGIN
+    DELETE FROM parts WHERE name IN ('words', 'passages') AND number = -1 - new.number / 1024;
+END;
+CREATE TRIGGER outdating_text_by_delete AFTER DELETE ON parts
+WHEN old.name = 'record' AND old.number > 0 BEGIN
+    DELETE FROM parts WHERE name IN ('words', 'passages') AND number = -1 - old.number / 1024;
+END;

@@ -22,6 +22,7 @@ from likecase.store.parts import AMONG, Numbers, Parts, listed
 from likecase.store.patients import Patients
 from likecase.store.removals import Removals
 from likecase.store.set_aside import SetAside
+from likecase.store.text import TextStore
 from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
@@ -42,6 +43,7 @@ class Store:
         self.parts = Parts(self.database)
         self.cases = Cases(self.database)
         self.notes = Notes(self.database)
+        self.text = TextStore(self.database)
         self.topics = Topics(self.database)
         self.methods = Methods(self.database)
         self.patients = Patients(self.database)

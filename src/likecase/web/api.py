@@ -48,7 +48,7 @@ def info(state: State) -> Any:
 
 @router.post("/search", response_model=outputs.Hits)
 def search(state: State, body: inputs.Search) -> Response:
-    """The cases most like a case, an upload or a topic. `like` and `unlike` are feedback."""
+    """The cases most like a case, an upload, words or a topic. `like` and `unlike` are feedback."""
     return JSONResponse(state.search(body).to_json())
 
 
@@ -60,7 +60,7 @@ def search_file(
 ) -> Response:
     """Upload and search in one request, after which nothing of the query is held."""
     parsed = inputs.Options.model_validate_json(options)
-    return JSONResponse(state.search_image(state.decoded(file), parsed).to_json())
+    return JSONResponse(state.search_files(file, parsed).to_json())
 
 
 @router.post("/uploads", response_model=outputs.Upload, status_code=201)
@@ -98,6 +98,12 @@ def matching_parts(state: State, body: inputs.Comparison) -> Any:
 def case(state: State, case: inputs.Text) -> Response:
     """One case, by its id."""
     return JSONResponse(state.collection[state.case(case)].to_json())
+
+
+@router.get("/study", response_model=outputs.CaseWithStudy)
+def case_with_study(state: State, case: inputs.Text) -> Response:
+    """One case, with all the cases of its study."""
+    return JSONResponse(state.collection.cases.with_study(state.case(case)).to_json())
 
 
 @router.post("/cases", response_model=outputs.Page)

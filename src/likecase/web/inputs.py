@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from likecase.searching.options import OPTIONS, Option
+from likecase.web.settings import UPLOAD_STUDY_IMAGES
 
 MOST_HITS, MOST_JUDGED = OPTIONS["k"].most_over_http, OPTIONS["like"].most_over_http
 MOST_LABELLED = 200_000
@@ -44,6 +45,8 @@ def _field(option: Option) -> tuple[Any, Any]:
         type(None): Text | None,
     }
     kind = Where if option.metavar == "CONDITION" else kinds[type(default)]
+    if option.metavar == "WORDS":
+        kind = Annotated[str, Field(max_length=most)] | None
     return kind, Field([] if default == () else default, description=option.help)
 
 
@@ -69,7 +72,10 @@ class Options(_SearchOptions):
 
 
 class Search(Options, ImageName):
-    """The query is a case or an upload. With a topic or with likes it may be neither."""
+    """The query is a case or an upload. With words, a topic or likes it may be neither."""
+
+    images: Annotated[list[ImageName], Field(max_length=UPLOAD_STUDY_IMAGES)] = []
+    """With `as_study`, the study's further images."""
 
 
 class Comparison(Search):

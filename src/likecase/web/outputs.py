@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 
 from likecase.cases import case
 from likecase.cases.json_shape import JsonShape
-from likecase.results import hits
+from likecase.results import hits, matches
 
 
 class Output(BaseModel):
@@ -44,6 +44,7 @@ def _described(hint: Any) -> Any:
 
 
 Case: Any = _described(case.Case)
+CaseWithStudy: Any = _described(matches.CaseWithStudy)
 Hits: Any = _described(hits.Hits)
 
 

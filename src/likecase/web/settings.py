@@ -9,6 +9,8 @@ from likecase.errors import UsageError
 
 UPLOAD_MEGABYTES = 512
 UPLOAD_FILES = 5000
+UPLOAD_STUDY_IMAGES = 32
+"""Pictures or series in one upload that is a study. All are held in memory at once."""
 JSON_BYTES = 4 * 2**20
 
 

@@ -24,7 +24,7 @@ from likecase.web.cache import ImageCache
 from likecase.web.listing import Listing
 from likecase.web.matching_parts import matching_parts
 from likecase.web.settings import Settings
-from likecase.web.uploads import read_upload
+from likecase.web.uploads import read_study_upload, read_upload
 from likecase.web.viewer import Decoded, ViewerImage
 
 
@@ -64,14 +64,25 @@ class ServerState:
         return image if image.notice else self.images.put(key, image)
 
     def search(self, body: inputs.Search) -> Hits:
-        is_marked = (body.box, body.point, body.slice) != (None, None, None)
-        if is_marked or body.upload is not None:
-            return self.search_image(self.viewer_image(body), body, body.case or "")
-        return self._search(None if body.case is None else self.case(body.case), body)
+        if body.images and not body.search_options().get("as_study"):
+            raise UsageError("Several images are one query only with as_study.")
+        has_own = (body.case, body.upload, body.box, body.point, body.slice) != (None,) * 5
+        queries = [self._query(body, body)] if has_own else []
+        queries += [self._query(name, inputs.Options()) for name in body.images]
+        hits = self._search(queries, body)
+        return replace(hits, query=body.case or "upload") if queries else hits
 
-    def search_image(self, image: ViewerImage, options: inputs.Options, id: str = "") -> Hits:
-        hits = self._search(Entry(Decoded(_marked(image, options), id)), options)
-        return replace(hits, query=id or "upload")
+    def search_files(self, files: Sequence[UploadFile], options: inputs.Options) -> Hits:
+        """With `as_study`, the files may hold several pictures or series."""
+        if not options.search_options().get("as_study"):
+            queries = [Entry(Decoded(_marked(self.decoded(files), options)))]
+        elif (options.box, options.point, options.slice) != (None, None, None):
+            raise UsageError("To mark one image of a study, upload each, and use /api/search.")
+        else:
+            with self._decoding:
+                items = read_study_upload([(file.filename or "", file.file) for file in files])
+            queries = [Entry(Decoded(item)) for item in items]
+        return replace(self._search(queries, options), query="upload")
 
     def parts(self, body: inputs.Comparison) -> dict[str, Any]:
         """Maps of which parts of a query and a hit match, or why there are none."""
@@ -100,13 +111,27 @@ class ServerState:
         if method and method not in (held := self.listing.info()["methods"]):
             raise UsageError(f"The collection holds {', '.join(held)}, not {method}.")
 
-    def _search(self, query: Entry | Case | None, body: inputs.Options) -> Hits:
+    def _query(self, name: inputs.ImageName, marks: inputs.Options) -> Entry | Case:
+        is_marked = (marks.box, marks.point, marks.slice) != (None, None, None)
+        if name.case is not None and name.upload is None and not is_marked:
+            return self.case(name.case)
+        item = _marked(self.viewer_image(name), marks)
+        return Entry(Decoded(item, name.case or ""))
+
+    def _judged(self, name: str) -> Entry | Case:
+        """What `like` and `unlike` name: an upload, or else a case."""
+        image = self.uploads.get(name)
+        return Entry(Decoded(_marked(image, inputs.Options()))) if image else self.case(name)
+
+    def _search(self, queries: Sequence[Entry | Case], body: inputs.Options) -> Hits:
         options = body.search_options()
         self._check_held(options.get("method"))
         for name in options:
             if OPTIONS[name].metavar == "CASE":
-                options[name] = self.cases(options[name])
-        return self.collection.search(query, **options)
+                options[name] = list(map(self._judged, options[name]))
+        return self.collection.search(
+            queries[0] if len(queries) == 1 else queries or None, **options
+        )
 
 
 def _marked(image: ViewerImage, options: inputs.Options) -> Item:

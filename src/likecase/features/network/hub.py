@@ -14,6 +14,7 @@ from likecase.features.network.disk_cache import cache_folder, written
 from likecase.progress import notify, progress
 
 CONFIG, WEIGHTS, PREPROCESSOR = "config.json", "model.safetensors", "preprocessor_config.json"
+TOKENIZER = "tokenizer.json"
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors", "open_clip_pytorch_model.bin"
 
@@ -29,11 +30,8 @@ def fetch(weights: str, tower: str | None) -> Path:
 
     The cache comes first: the Hub is not told of each use, nor asked for a newer version.
     """
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    name, _, revision = weights.partition("@")
     try:
-        with warnings.catch_warnings(action="ignore"):  # In a notebook, its bars ask for widgets.
-            repository = _Repository(name, revision or None)
+        repository = _Repository(weights)
         if folder := repository.cached(tower):
             return folder
         notify(f"Downloading the weights {weights}, once.")
@@ -49,12 +47,37 @@ def fetch(weights: str, tower: str | None) -> Path:
         ) from None
 
 
-class _Repository:
-    def __init__(self, name: str, revision: str | None) -> None:
-        import huggingface_hub
-        import huggingface_hub.file_download
+def fetch_files(weights: str, *files: str) -> Path:
+    """The folder that holds these files of a model, which is a folder or a name as for `fetch`."""
+    if (folder := Path(weights).expanduser()).is_dir():
+        if missing := [file for file in files if not (folder / file).is_file()]:
+            raise LikecaseError(f"{folder} lacks {' and '.join(missing)}.")
+        return folder
+    try:
+        return _Repository(weights).folder_with(files)
+    except Exception as error:  # The errors of its HTTP clients share no base with its own.
+        raise LikecaseError(
+            f"{', '.join(files)} of {weights} could not be downloaded ({type(error).__name__}). "
+            "Connect to huggingface.co once."
+        ) from None
 
-        self._hub, self._name, self._revision = huggingface_hub, name, revision
+
+class _Repository:
+    def __init__(self, weights: str) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        with warnings.catch_warnings(action="ignore"):  # In a notebook, its bars ask for widgets.
+            import huggingface_hub
+            import huggingface_hub.file_download
+
+        name, _, revision = weights.partition("@")
+        self._hub, self._name, self._revision = huggingface_hub, name, revision or None
+
+    def folder_with(self, files: tuple[str, ...]) -> Path:
+        held = list(map(self._held, files))
+        if held[0] and all(held):
+            return held[0].parent
+        notify(f"Downloading {', '.join(files)} of {self._name}, once.")
+        return [self._downloaded(file) for file in files][-1].parent
 
     def cached(self, tower: str | None) -> Path | None:
         if self._held(OPEN_CLIP_CONFIG):

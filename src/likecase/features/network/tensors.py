@@ -1,6 +1,6 @@
 """A weights file as a mapping from names to arrays, each read when it is asked for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,17 @@ class Tensors(Mapping[str, FloatArray]):
         else:
             stored = _pytorch_tensors(file)
             self._read = lambda name: stored[name].float().numpy()
-        names = list(stored.keys())
+        self._stored, names = stored, list(stored.keys())
         chosen = [name for name in names if name.startswith(prefix)] or names
         self._names = {name.removeprefix(prefix): name for name in sorted(chosen)}
 
     def __getitem__(self, name: str) -> FloatArray:
         return np.asarray(self._read(self._names[name]), np.float32)
+
+    def rows(self, name: str, places: Sequence[int]) -> FloatArray:
+        """Some rows of a table in a safetensors file, of which no more is read."""
+        table = self._stored.get_slice(self._names[name])
+        return np.concatenate([table[place : place + 1] for place in places], dtype=np.float32)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

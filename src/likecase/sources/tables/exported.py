@@ -6,7 +6,17 @@ from collections.abc import Sequence
 MARKS = ("x", "y", "width", "height", "z", "x_mm", "y_mm", "z_mm", "slice", "mask", "mask_value")
 """The columns that say where in its file a case is."""
 
-HIT_COLUMNS = ("query", "rank", "score", "id", "best_slice", "agree", "differ")
+HIT_COLUMNS = (
+    "query",
+    "rank",
+    "score",
+    "id",
+    "best_slice",
+    "agree",
+    "differ",
+    "matched",
+    "matched_text",
+)
 """What an export says of a search or of the collection that it came from, and not of the cases."""
 
 OWN = "own_"

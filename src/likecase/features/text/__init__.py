@@ -1,0 +1,1 @@
+"""Words: how a report is cut into terms and passages, and the networks that encode them."""

@@ -1,0 +1,112 @@
+"""An inverted index of the cases' words, kept in blocks of 1,024 cases.
+
+A block's postings are spread over shards by the word's hash, so a search reads only the shards of
+its own words. A change to a case costs its block alone, which is derived again when it is needed.
+"""
+
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from likecase.arrays import Array, IntArray
+from likecase.cases.text import CaseText
+from likecase.features.text.keywords import keywords
+from likecase.ranking.bm25 import POSITION_BITS
+from likecase.store.blocks import SIZE
+from likecase.store.store import Store
+from likecase.store.text import WORDS
+
+SHARD_POSTINGS = 1024
+PADDING = 128
+"""Shards are filled up to a multiple of this, so that a wiped slot soon finds data of its size."""
+
+_WORDS, _COUNTING, _WORDING = range(3)
+_NO_KEY = 2**32 - 1
+
+
+class KeywordIndex:
+    """To be used within a transaction, and only while the collection is unchanged.
+
+    With `columns` it holds the text of those alone, and in memory.
+    """
+
+    def __init__(self, store: Store, columns: Collection[str] | None = None) -> None:
+        self._store, self.columns = store, columns
+        self._unsaved: dict[int, dict[str, Array]] = {}
+        self.postings = lru_cache(256)(self._postings)
+
+    @cached_property
+    def lengths(self) -> IntArray:
+        """How many words that count each case has, by number."""
+        return np.concatenate([summary[_COUNTING] for summary in self._summaries]).astype(np.int64)
+
+    @cached_property
+    def wording(self) -> IntArray:
+        """Each case's `Wording`, by number."""
+        return np.concatenate([summary[_WORDING] for summary in self._summaries])
+
+    def summary(self, block: int) -> Array:
+        """Of each case of a block: its count of words, of those that count, and its `Wording`."""
+        return self._field(block, "")
+
+    def texts(self, block: int) -> dict[int, CaseText]:
+        records = self._store.cases.numbered(self._store.text.cases_in(block))
+        return {record.number: CaseText.of(record, self.columns) for record in records}
+
+    @cached_property
+    def _summaries(self) -> list[Array]:
+        return [self.summary(block) for block in self._store.text.blocks()]
+
+    @cached_property
+    def _shard_counts(self) -> list[int]:
+        return [_shard_count(summary) for summary in self._summaries]
+
+    def _postings(self, key: int) -> IntArray:
+        """Where a word occurs, as `ranking.bm25` takes it."""
+        found = [np.zeros(0, np.int64)]
+        short, spread = np.uint32(key % _NO_KEY), key >> 32
+        for block, shards in enumerate(self._shard_counts):
+            if shards:
+                keys, places = self._field(block, str(spread % shards))
+                if len(own := places[keys == short]):
+                    found.append(own + np.int64(block * SIZE << POSITION_BITS))
+        return np.concatenate(found)
+
+    def _field(self, block: int, field: str) -> Array:
+        if block in self._unsaved:
+            return self._unsaved[block][field]
+        text, is_whole = self._store.text, self.columns is None
+        if is_whole and (stored := text.field(WORDS, block, field)) is not None:
+            return np.asarray(stored)
+        fields = _derived(self.texts(block))
+        if not (is_whole and text.save_block(WORDS, block, fields)):
+            self._unsaved[block] = fields
+        return fields[field]
+
+
+def _shard_count(summary: Array) -> int:
+    return -(-int(summary[_WORDS].sum()) // SHARD_POSTINGS)
+
+
+def _derived(texts: dict[int, CaseText]) -> dict[str, Array]:
+    """A block's fields: its summary, and each shard as a row of hashes and a row of places."""
+    summary = np.zeros((3, SIZE), np.uint32)
+    keys: list[int] = []
+    places: list[int] = []
+    for number, text in texts.items():
+        own, start = keywords(text.cells.values()), number % SIZE << POSITION_BITS
+        summary[:, number % SIZE] = len(own), sum(word.counts for word in own), text.wording
+        keys += [word.key for word in own]
+        places += [start + word.position for word in own]
+    fields: dict[str, Array] = {"": summary}
+    if not keys:
+        return fields
+    hashes, count = np.array(keys), _shard_count(summary)
+    shards = (hashes >> 32) % count
+    postings = np.array([hashes % _NO_KEY, places], np.uint32)[:, np.argsort(shards, kind="stable")]
+    ends = np.bincount(shards, minlength=count).cumsum()
+    for shard, part in enumerate(np.split(postings, ends[:-1], axis=1)):
+        filling = PADDING - part.shape[1] % PADDING
+        fields[str(shard)] = np.pad(part, [(0, 0), (0, filling)], constant_values=_NO_KEY)
+    return fields

@@ -1,0 +1,1 @@
+"""Search by words: in reports and labels, in pictures that have none, and beside an image."""
