@@ -42,6 +42,8 @@ def show_hits(hits: "Hits") -> None:
     words = hits.text and f"“{shorten(hits.text, 60, placeholder='…')}”"
     asked = " and ".join(filter(None, [short(hits.query) + label, words]))
     show_table(f"{asked or hits.topic or 'Examples'}{outcome}", HEADINGS, rows)
+    if hits.query_box:
+        _show_query_box(hits.query_box, hits.query_slice)
     _show_passages(hits)
     _show_pairs(hits)
     if hits.hidden:
@@ -53,6 +55,14 @@ def show_hits(hits: "Hits") -> None:
         print("\nThe query is unlike anything in this collection, so its hits mean little.")
     if hits.differential:
         _show_differential(hits.differential)
+    if hits.withheld:
+        print(printable(f"\nNo differential. {hits.withheld}"))
+
+
+def _show_query_box(box: Sequence[int], slice: int | None) -> None:
+    flags = "--box " + ",".join(map(str, box)) + ("" if slice is None else f" --slice {slice}")
+    print(f"\nThe cases are lesions, so likecase chose a region of the query: {flags}")
+    print("If the lesion lies elsewhere, search again with your own box.")
 
 
 def _study(hit: "Hit") -> str | None:

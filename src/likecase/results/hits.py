@@ -105,12 +105,18 @@ class Hits(Sequence[Hit], JsonShape):
     method: str | None = None
     text: InJsonIfSet[str | None] = None
     """The words that were searched for."""
+    query_box: InJsonIfSet[Sequence[int] | None] = None
+    """If likecase chose a region of an unmarked query: its x, y, width and height."""
+    query_slice: InJsonIfSet[int | None] = None
+    """In a series, the slice that `query_box` is on."""
     topic: InJsonIfSet[str | None] = None
     routing: InJsonIfSet[Routing | None] = None
     unfamiliar: InJsonIfSet[bool | None] = None
     """Whether the query is unlike anything in the collection. None if the method cannot tell."""
     differential: InJsonIfSet[Sequence[Likely] | None] = None
-    """Under `learned`, the likeliest labels first. Empty for a query that is unlike any case."""
+    """Under `learned`, the likeliest labels first. Empty if it is `withheld`."""
+    withheld: InJsonIfSet[str | None] = None
+    """Under `learned`, why there is no differential, in a sentence."""
     hidden: InJsonIfSet[Hidden | None] = None
     """None if the rules about patients hid no hit."""
     total: InJsonIfSet[int | None] = None

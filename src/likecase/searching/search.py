@@ -27,6 +27,7 @@ from likecase.searching.studies.members import with_study_cases
 from likecase.searching.text.scores import TextScores
 from likecase.searching.text.scoring import WordScoring
 from likecase.searching.topics.scoring import TopicScoring
+from likecase.searching.withholding import Evidence, reason_to_withhold
 
 
 def search(
@@ -50,9 +51,16 @@ def search(
         is_unlike = is_out_of_distribution(request, query, ranked.nearest.tolist())
     is_unlike = is_unlike and not len(ranked.copies.numbers)
 
-    differential = None
+    differential = withheld = None
     if scoring.likely is not None:
-        likely = () if is_unlike else scoring.likely
+        evidence = Evidence(
+            snapshot=snapshot,
+            images=[(query, request)],
+            likely=scoring.likely,
+            is_unlike=bool(is_unlike),
+        )
+        withheld = reason_to_withhold(evidence)
+        likely = () if withheld else scoring.likely
         differential = [_with_example(snapshot, request, label) for label in likely]
     hits = hits_at(request, ranked.candidates, ranked.places, ranked.scores)
     numbers = ranked.candidates.numbers[ranked.places]
@@ -68,6 +76,7 @@ def search(
         routing=scoring.routing,
         unfamiliar=is_unlike,
         differential=differential,
+        withheld=withheld,
         hidden=hidden_by_patient(request, ranked, options["k"]),
         case=query.record.to_case(Case) if query.record else None,
         picture=_query_picture(snapshot, request, query, options),

@@ -29,6 +29,7 @@ from likecase.searching.studies.index import averaged
 from likecase.searching.studies.members import with_study_cases
 from likecase.searching.text.scores import TextScores
 from likecase.searching.text.scoring import WordScoring
+from likecase.searching.withholding import Evidence, reason_to_withhold
 
 
 class Image(NamedTuple):
@@ -72,9 +73,16 @@ def search_study(
 
     pairing = _Pairing(index, studies, images, shown, words)
     is_unlike = _is_unlike(images)
-    differential = None
+    differential = withheld = None
     if scoring.likely is not None:
-        likely = () if is_unlike else scoring.likely
+        evidence = Evidence(
+            snapshot=snapshot,
+            images=[(image.query, image.request) for image in images],
+            likely=scoring.likely,
+            is_unlike=bool(is_unlike),
+        )
+        withheld = reason_to_withhold(evidence)
+        likely = () if withheld else scoring.likely
         differential = [_with_example(snapshot, request, pairing, label) for label in likely]
     found = ranked.candidates.numbers[ranked.places]
     return Hits(
@@ -84,6 +92,7 @@ def search_study(
         text=options["text"],
         unfamiliar=is_unlike,
         differential=differential,
+        withheld=withheld,
         hidden=hidden_by_patient(request, ranked, options["k"]),
         picture=_thumbnail(index, images[0].query),
         thumbnail=index.store.thumbnail,
