@@ -98,11 +98,11 @@ class Collection:
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
-        memory, tables = SourceCache(self._store.notes), TableOpener(columns, encoding)
-        table = LabelTable(tables.open(given), memory) if is_table else None
+        cache, tables = SourceCache(self._store.notes), TableOpener(columns, encoding)
+        table = LabelTable(tables.open(given), cache) if is_table else None
         gathered = gather(
             _flat(sources),
-            memory,
+            cache,
             labels=None if is_table or labels is None else list(given),
             tables=tables,
             folders=FolderOptions(labelled=folder_labels, masks=masks),
@@ -117,7 +117,7 @@ class Collection:
                 self._store,
                 gathered,
                 chosen,
-                memory=memory,
+                cache=cache,
                 labels=table,
                 vectors=own,
                 prune=prune,

@@ -62,7 +62,7 @@ def in_order(
 
 
 def threaded(work: Callable[[T], R], items: Iterable[T], *, ahead: int = 4) -> Iterator[R]:
-    """Like `map`, on all cores."""
+    """The results of `work` for each item, in order, computed on all cores."""
     with local_pool() as pool:
         for future in in_order((pool.submit(work, item) for item in items), ahead):
             yield future.result()

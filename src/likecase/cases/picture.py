@@ -74,6 +74,7 @@ class Picture:
 
     @property
     def placed(self) -> tuple[float, ...]:
+        """Its `frame`, or if it has none the matrix that only scales shares to pixels."""
         return self.frame or (self.image.width, 0, 0, 0, self.image.height, 0)
 
     def around(self, side: int) -> Image.Image:
@@ -149,7 +150,7 @@ class Picture:
 
 
 def outlined(thumbnail: bytes | None, box: Sequence[float] | None) -> bytes | None:
-    """With a box that is given in shares of it."""
+    """A thumbnail with a box drawn in, which is given as shares of its sides."""
     if not (thumbnail and box):
         return thumbnail
     shown = fitted(Image.open(io.BytesIO(thumbnail)), THUMBNAIL).convert("RGB")

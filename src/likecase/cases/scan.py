@@ -25,7 +25,7 @@ class Scan:
 
     @cached_property
     def key(self) -> Picture:
-        """The slice that stands for it. CT is toned by its values, whatever its header's window."""
+        """The slice that stands for it. CT is shown by its values, whatever its window."""
         return (
             self.displayed if self.displayed and not self.volume.hounsfield else shown(self.volume)
         )
@@ -87,7 +87,7 @@ class Scan:
         return np.asarray(mosaic).ravel()
 
     def thumbnail(self) -> bytes | None:
-        """As a viewer shows a lone slice, unless that is not the way up that it is compared in."""
+        """A JPEG of the key slice. A lone slice is as a viewer shows it, unless it was turned."""
         across, _, _, _, down, _ = self.key.placed
         return (
             self.displayed if self.displayed and min(across, down) > 0 else self.key

@@ -65,14 +65,14 @@ class Subject(_Unpictured):
         return hashlib.sha256(self.pack().tobytes()).digest()[:16]
 
     def updated(self, newer: Subject) -> Subject:
-        """With the values of both, the newer one's where they overlap."""
+        """A subject with the values of both, and the newer one's where they overlap."""
         regions = {**self.values, **newer.values}
         return Subject(
             {name: {**self.values.get(name, {}), **newer.values.get(name, {})} for name in regions}
         )
 
     def pack(self) -> ByteArray:
-        """As descriptors to store. They carry their names, since subjects' regions may differ."""
+        """Its values as bytes to store, with their names, since subjects' regions may differ."""
         text = json.dumps(self.values, sort_keys=True, separators=(",", ":"))
         return np.frombuffer(text.encode(), np.uint8)
 

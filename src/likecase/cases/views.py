@@ -24,7 +24,7 @@ MOST_SLICES = 160
 MOST_STRETCH = 16
 
 
-def toned(values: Array, volume: Volume) -> ByteArray:
+def to_greys(values: Array, volume: Volume) -> ByteArray:
     """Values from a volume: by its window, by a fixed curve for CT, or by their percentiles."""
     if volume.window:
         return volume.window.apply(values)
@@ -45,7 +45,7 @@ def toned(values: Array, volume: Volume) -> ByteArray:
 
 def plain(volume: Volume, place: int) -> Picture:
     """The slice at this place in the voxels, with square pixels. No other slice affects it."""
-    image = Image.fromarray(toned(volume.voxels[place], volume))
+    image = Image.fromarray(to_greys(volume.voxels[place], volume))
     height, width = (volume.voxels.shape[1:] * _stretch(volume)).round().astype(int).tolist()
     image = image.resize((width, height), Image.Resampling.BICUBIC)
     return Picture(image, None, volume.header, volume.frames.get(volume.slices[place]))

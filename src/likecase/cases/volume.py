@@ -57,7 +57,7 @@ class Volume:
     """The number by which users know each slice."""
     lesion: Lesion | None = None
     header: dict[str, str] = field(default_factory=dict, repr=False)
-    """As in a Picture."""
+    """The DICOM tags that are kept, as in a Picture."""
     axis: int = 0
     """The source's axis that `slices` counts along: 0 its slices (z), 1 its rows, 2 its columns."""
     frames: Mapping[int, tuple[float, ...]] = field(default_factory=dict, repr=False)

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from likecase.arrays import Array, ByteArray, FloatArray, unit
-from likecase.cases.views import resampled, steps, toned
+from likecase.cases.views import resampled, steps, to_greys
 from likecase.cases.volume import Volume
 from likecase.features.outlines import outline
 
@@ -71,7 +71,7 @@ def _isotropic(volume: Volume, centre: list[float], step: float, counts: list[in
     offsets = [steps(step * count, count * by) for count, by in zip(counts, fine, strict=True)]
     values = resampled(volume.voxels, centre, volume.spacing, offsets)
     values = values.reshape(np.ravel([counts, fine], "F")).mean((1, 3, 5))
-    return toned(values, volume).astype(np.float32)
+    return to_greys(values, volume).astype(np.float32)
 
 
 def _binning(size: int, places: Array) -> FloatArray:

@@ -31,10 +31,10 @@ class Join:
     """The rows of one table, matched with the cases as they are held when it is made."""
 
     def __init__(
-        self, store: Store, labels: LabelTable, sources: Sequence[Source], memory: SourceCache
+        self, store: Store, labels: LabelTable, sources: Sequence[Source], cache: SourceCache
     ) -> None:
         self._store, self._labels, self._table = store, labels, labels.table
-        self._expand = Expander(memory)
+        self._expand = Expander(cache)
         self._rows_by_cases: dict[Numbers, list[LabelRow]] = {}
         self._unmatched, self._ambiguous = array("q"), array("q")
         """The numbers of the rows that name no case, and of those that fit several files."""

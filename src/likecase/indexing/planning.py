@@ -5,7 +5,7 @@ case may yet turn up under another name.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from likecase.arrays import Array
@@ -38,14 +38,14 @@ class Planner:
     def __init__(
         self,
         store: Store,
-        features_for: Callable[[Kind], frozenset[str]],
+        features: Mapping[Kind, frozenset[str]],
         ledger: Ledger,
         summary: Summary,
         *,
         restore: bool,
     ) -> None:
-        """`features_for` gives the keys of the features that a kind of case must have."""
-        self._store, self._cases, self._features_for = store, store.cases, features_for
+        """`features` has the keys of the features that each kind of case must have."""
+        self._store, self._cases, self._features = store, store.cases, features
         self._ledger, self._summary = ledger, summary
         self._identities = store.cases.identities
         self._has_removals = bool(store.removals) and not restore
@@ -170,12 +170,12 @@ class Planner:
 
     def _for_held(self, task: Task, record: Record) -> Task:
         self._ledger.found.add(record.number)
-        missing = self._features_for(record.kind) - self._store.features_of(record.number)
+        missing = self._features[record.kind] - self._store.features_of(record.number)
         read = bool(missing) or not record.pixels or record.kind is not task.entry.kind
         return replace(task, number=record.number, features=missing, read=read)
 
     def _to_read(self, task: Task) -> Task:
-        return replace(task, read=True, features=self._features_for(task.entry.kind))
+        return replace(task, read=True, features=self._features[task.entry.kind])
 
     def _has_met(self, identity: object) -> bool:
         count = len(self._met)

@@ -8,6 +8,8 @@ from likecase.sources.entry import stamp_of
 
 
 class Notes(Protocol):
+    """Where results are stored, each under a file's name and stamp."""
+
     def recall(self, name: str, stamp: str) -> str | None: ...
 
     def note(self, rows: Iterable[tuple[str, str, str]], case: int | None) -> None: ...
@@ -22,7 +24,10 @@ class SourceCache:
     def known(
         self, name: str, find: Callable[[], object], stamp: str | None = None, *, role: str = ""
     ) -> Any:
-        """What `find` gives, as JSON gives it back. A file is known apart in each `role`."""
+        """The result of `find` for a file, from the cache if the file's stamp is unchanged.
+
+        It has been through JSON. A file has a separate result in each `role`, such as a mask.
+        """
         stamp, key = stamp or stamp_of(name), role + name
         stamped, learnt = self._learnt.get(name, {}).get(key, ("", ""))
         if stamped == stamp:
@@ -34,16 +39,16 @@ class SourceCache:
         return json.loads(text)
 
     def keep(self, names: Iterable[str], case: int | None) -> None:
-        """Store what is new of these, to be erased with the case that they belong to."""
+        """Store the new results for these files, to be erased with the case they belong to."""
         rows = [(key, *note) for name in names for key, note in self._learnt.pop(name, {}).items()]
         if self._notes and rows:
             self._notes.note(rows, case)
 
-    def set_aside(self, name: str) -> None:
-        """Have what is known of it outlast any case. It must say nothing of a patient."""
+    def keep_without_case(self, name: str) -> None:
+        """Keep a file's result though it belongs to no case. It must say nothing of a patient."""
         self._caseless.append(name)
 
     def keep_caseless(self) -> None:
-        """Sources are listed before there is a collection, so this is a step of its own."""
+        """Store those results. That must wait, since sources are listed before a store exists."""
         names, self._caseless = self._caseless, []
         self.keep(names, None)

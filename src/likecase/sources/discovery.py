@@ -53,7 +53,7 @@ def _is_unhidden(name: str) -> bool:
     return not name.startswith(".") and name != "__MACOSX"
 
 
-def cases_in(paths: Iterable[str], memory: SourceCache, *, expected: bool) -> Iterator[Entry]:
+def cases_in(paths: Iterable[str], cache: SourceCache, *, expected: bool) -> Iterator[Entry]:
     """The cases that these files hold. If images are `expected`, any other file is a failure.
 
     What is no case, or cannot be read, comes as an entry that says so when its turn comes.
@@ -68,11 +68,11 @@ def cases_in(paths: Iterable[str], memory: SourceCache, *, expected: bool) -> It
                 if is_archive(path) or (archive_of(path) and members(path) not in ([], [path])):
                     pending += [(member, False) for member in reversed(members(path))]
                 elif is_volume(path) and not archive_of(path):
-                    if not expected and _is_mask(path, memory):
-                        memory.set_aside(path)
+                    if not expected and _is_mask(path, cache):
+                        cache.keep_without_case(path)
                         raise NotACaseError("mask")
-                    yield from _volumes_in(path, memory)
-                elif isinstance(found := _inspected(path, memory, is_expected), HeaderSummary):
+                    yield from _volumes_in(path, cache)
+                elif isinstance(found := _inspected(path, cache, is_expected), HeaderSummary):
                     headers[path] = found
                 else:
                     yield from found
@@ -87,16 +87,16 @@ def cases_in(paths: Iterable[str], memory: SourceCache, *, expected: bool) -> It
         yield from [Entry(Failed("", NotACaseError(name)))] * count
 
 
-def mask_values(path: str, memory: SourceCache) -> list[int]:
-    return list(memory.known(path, lambda: values_in_mask(path), role="mask"))
+def mask_values(path: str, cache: SourceCache) -> list[int]:
+    return list(cache.known(path, lambda: values_in_mask(path), role="mask"))
 
 
-def _is_mask(path: str, memory: SourceCache) -> bool:
+def _is_mask(path: str, cache: SourceCache) -> bool:
     """By its name and its few values: either alone could be a scan's or a phantom's."""
     if not re.search("mask|label|seg|atlas", "/".join(path.lower().split(os.sep)[-2:])):
         return False
     try:
-        return len(mask_values(path, memory)) < MASK_VALUES
+        return len(mask_values(path, cache)) < MASK_VALUES
     except UnreadableError:
         return False
 
@@ -111,27 +111,27 @@ def _without_data_files(paths: Iterable[str]) -> list[str]:
     return [path for path in named if path not in data or is_volume(path)]
 
 
-def _volumes_in(path: str, memory: SourceCache) -> list[Entry]:
+def _volumes_in(path: str, cache: SourceCache) -> list[Entry]:
     try:
-        count = memory.known(path, lambda: stored_header(path).volumes, role="volumes")
+        count = cache.known(path, lambda: stored_header(path).volumes, role="volumes")
     except (UnreadableError, OSError):  # Reading it will name the cause, and keep its stored case.
         count = 1
     return [Entry(FileStack(path, index if count > 1 else None)) for index in range(count)]
 
 
-def _inspected(path: str, memory: SourceCache, expected: bool) -> HeaderSummary | list[Entry]:
+def _inspected(path: str, cache: SourceCache, expected: bool) -> HeaderSummary | list[Entry]:
     """A DICOM file's header, or the cases in a picture file."""
-    found = memory.known(path, lambda: _contents(path, memory, expected), role="contents")
+    found = cache.known(path, lambda: _contents(path, cache, expected), role="contents")
     if "skipped" in found:
         raise NotACaseError(found["skipped"])
     if "header" in found:
         return HeaderSummary.from_json(found["header"])
     if not (pages := found["pages"]):
-        return _volumes_in(path, memory)
+        return _volumes_in(path, cache)
     return [Entry(path, slice=page if len(pages) > 1 else None) for page in pages]
 
 
-def _contents(path: str, memory: SourceCache, expected: bool) -> dict[str, object]:
+def _contents(path: str, cache: SourceCache, expected: bool) -> dict[str, object]:
     """What is remembered of a file, so that it is not opened again. A stack has no `pages`."""
     format = checked_format(path, expected=expected)
     if format == "picture":
@@ -143,5 +143,5 @@ def _contents(path: str, memory: SourceCache, expected: bool) -> dict[str, objec
     try:
         return {"header": read_header(path)}
     except NotACaseError as kind:
-        memory.set_aside(path)
+        cache.keep_without_case(path)
         return {"skipped": str(kind)}

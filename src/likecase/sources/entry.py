@@ -40,7 +40,7 @@ class Composite:
 
     @property
     def part(self) -> str:
-        """What tells it from others at its path. A subject's is its name, and its id."""
+        """A key that tells it from other series at its path. For a subject, its name."""
         return ""
 
     @property
@@ -48,18 +48,19 @@ class Composite:
         return ()
 
     def recipe(self) -> str | None:
-        """What is stored so that it can be read again."""
+        """Text to store, from which it can be read again. None if its path is enough."""
         return None
 
     def stamp(self) -> str:
-        """Quick to find, and the same while it is unchanged; or empty if there is no such thing."""
+        """Text that is quick to get and changes when it does, such as its files' times."""
         return ""
 
     def check(self, entry: Entry, name: str) -> None:
         """Raise UsageError if it is known, without reading it, that the entry's mark misses it."""
 
     @abstractmethod
-    def digest(self) -> bytes: ...
+    def digest(self) -> bytes:
+        """A hash of its bytes."""
 
     @abstractmethod
     def read(self, entry: Entry) -> Item: ...
@@ -173,9 +174,8 @@ class Entry:
     @property
     def facts(self) -> dict[str, str]:
         """Its label, patient and columns, without those that must never be kept."""
-        return storable_cells(self.columns) | storable_cells(
-            {"label": self.label, "patient": self.patient}
-        )
+        roles = {"label": self.label, "patient": self.patient}
+        return storable_cells(self.columns) | storable_cells(roles)
 
     @property
     def name(self) -> str:
@@ -211,7 +211,7 @@ def canonical(path: str | os.PathLike[str]) -> str:
 
 
 def has_vanished(path: str) -> bool:
-    """A file that we may not look at has not, and of a PACS we cannot tell."""
+    """Whether a file is known to be missing. False if we may not look, or if it is on a PACS."""
     try:
         if archive_of(path):
             return not members(path)
@@ -224,11 +224,13 @@ def has_vanished(path: str) -> bool:
 
 
 def stamp_of(path: str) -> str:
+    """A file's size and times, or those of the zip file that holds it."""
     status = os.stat(archive_of(path) or path)
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def digest_of(path: str) -> bytes:
+    """A hash of a file's bytes."""
     if archive_of(path):
         return hashlib.sha256(member_bytes(path)).digest()[:16]
     with open(path, "rb") as file:

@@ -23,13 +23,13 @@ from likecase.sources.scans.reading import VOLUME_INDEX, referenced_series
 
 
 class Expander:
-    def __init__(self, memory: SourceCache) -> None:
-        self._memory = memory
+    def __init__(self, cache: SourceCache) -> None:
+        self._cache = cache
         # Not a method: a cycle of references would keep downloads on disk.
-        self._held = lru_cache(16)(partial(_held, memory))
+        self._held = lru_cache(16)(partial(_held, cache))
 
     def __call__(self, entry: Entry) -> list[Entry]:
-        """Raises UsageError for a mark that fits no single case."""
+        """The entries of its cases. Raises UsageError for a mark that fits no single case."""
         is_one = entry.is_composite or not entry.path or is_flat_picture(entry.path)
         if is_one and not entry.is_composite and not entry.mask:
             return [entry]
@@ -72,16 +72,14 @@ class Expander:
     def _segments(self, entry: Entry, mask: str) -> dict[int, Entry]:
         return {
             value: replace(entry, annotation=Annotation.of(mask=mask, mask_value=value))
-            for value in mask_values(mask, self._memory)
+            for value in mask_values(mask, self._cache)
         }
 
 
-def _held(memory: SourceCache, path: str) -> list[Entry]:
-    """Its cases, and the files that cannot be read."""
+def _held(cache: SourceCache, path: str) -> list[Entry]:
+    """The cases at a path, and an entry for each file there that cannot be read."""
     files = [file for file, _ in walk(canonical(path))] if os.path.isdir(path) else [path]
-    found = (
-        Pacs(path, memory) if is_url(path) else cases_in(files, memory, expected=files == [path])
-    )
+    found = Pacs(path, cache) if is_url(path) else cases_in(files, cache, expected=files == [path])
     return [one for one in found if not one.is_no_case]
 
 

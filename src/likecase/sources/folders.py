@@ -36,7 +36,7 @@ class Files(Source):
         self,
         origin: str | None,
         paths: Callable[[], Iterable[str]],
-        memory: SourceCache,
+        cache: SourceCache,
         options: FolderOptions,
     ) -> None:
         """`origin` is the folder or the zip file, or None for files that were named one by one."""
@@ -49,7 +49,7 @@ class Files(Source):
             )
             self._labels = FolderLabels(origin, pictures_or_all, is_zip=is_archive(origin))
         # A file that is named by itself is meant as a case, whatever it is called.
-        self._masks = paired_masks(self._with_members, memory) if origin or options.masks else {}
+        self._masks = paired_masks(self._with_members, cache) if origin or options.masks else {}
         self._masks_of: dict[str, list[str]] = {}
         for mask, images in self._masks.items() if options.masks else ():
             for image in images:
@@ -68,10 +68,10 @@ class Files(Source):
             elif path not in self._masks:
                 self.other_files.append(path)
         self._others: list[Entry] = []
-        expand = Expander(memory)
-        for entry in cases_in(self.other_files, memory, expected=origin is None):
+        expand = Expander(cache)
+        for entry in cases_in(self.other_files, cache, expected=origin is None):
             if entry.path not in self._masks:
-                self._others += self._lesions(self._labelled(entry), expand, memory)
+                self._others += self._lesions(self._labelled(entry), expand, cache)
         self._report_masks()
 
     @property
@@ -107,12 +107,12 @@ class Files(Source):
             return self._labels.labelled(entry, path)
         return replace(entry, label=os.path.basename(os.path.dirname(path)))
 
-    def _lesions(self, entry: Entry, expand: Expander, memory: SourceCache) -> list[Entry]:
+    def _lesions(self, entry: Entry, expand: Expander, cache: SourceCache) -> list[Entry]:
         """The lesions that masks mark in the image, or the image itself if they mark none."""
         lesions = []
         for mask in self._masks_of.get(entry.path or "", ()):
             found = expand(replace(entry, annotation=Annotation.of(mask=mask)))
-            if not (isinstance(found[0].image, Failed) and is_empty(mask, memory)):
+            if not (isinstance(found[0].image, Failed) and is_empty(mask, cache)):
                 lesions += found
         return lesions or [entry]
 

@@ -40,7 +40,7 @@ def is_tabular(given: object) -> bool:
 
 def gather(
     inputs: Sequence[Any],
-    memory: SourceCache,
+    cache: SourceCache,
     *,
     labels: Sequence[object] | None = None,
     tables: TableOpener | None = None,
@@ -68,35 +68,35 @@ def gather(
     # Loose slices join into series, and tables of regions into subjects, so these are read last.
     loose: dict[int, str] = {}
     regional: list[Table | str] = []
-    expand = Expander(memory)
+    expand = Expander(cache)
     for place, given in enumerate(inputs):
         path = _path(given)
         if place in opened:
-            if (source := table_source(opened[place], memory, tops)) is None:
+            if (source := table_source(opened[place], cache, tops)) is None:
                 regional.append(opened[place].renamed_table())
             else:
                 sources[place].append(source)
         elif is_url(path):
-            sources[place].append(Pacs(path, memory))
+            sources[place].append(Pacs(path, cache))
         elif os.path.isdir(path):
-            folder = _folder(canonical(path), without, memory, folders)
+            folder = _folder(canonical(path), without, cache, folders)
             regional += folder.stats
             if folder.has_images or not folder.stats:
                 sources[place].append(folder)
                 sources[place] += annotation_sources(
-                    folder, tables, memory, is_labelled=folders.labelled
+                    folder, tables, cache, is_labelled=folders.labelled
                 )
         elif _is_stats(path):
             regional.append(path)
         elif is_archive(path):
             archive = [canonical(path)]
-            sources[place].append(Files(archive[0], archive.copy, memory, folders))
+            sources[place].append(Files(archive[0], archive.copy, cache, folders))
         elif path:
             loose[place] = canonical(path)
         else:
             sources[place].append(_single(_entry(given), expand))
     if loose:
-        files = Files(None, loose.values, memory, folders)
+        files = Files(None, loose.values, cache, folders)
         for place, entries in _in_named_order(files, loose).items():
             sources[place].append(entries)
     ordered = [source for place in sorted(sources) for source in sources[place]]
@@ -118,11 +118,11 @@ def queries_in(inputs: Sequence[Any]) -> list[Entry]:
     return entries
 
 
-def _folder(top: str, without: str, memory: SourceCache, options: FolderOptions) -> Files:
+def _folder(top: str, without: str, cache: SourceCache, options: FolderOptions) -> Files:
     def paths() -> Iterator[str]:
         return (path for path, _ in walk(top, without, subjects=True))
 
-    return Files(top, paths, memory, options)
+    return Files(top, paths, cache, options)
 
 
 def _in_named_order(entries: Iterable[Entry], named: dict[int, str]) -> dict[int, Listed]:

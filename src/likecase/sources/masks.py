@@ -32,11 +32,11 @@ Key = tuple[bool, str, str]
 """Whether it is a volume; its folder, perhaps with `*` for one name; and a name without ending."""
 
 
-def paired_masks(files: Callable[[], Iterable[str]], memory: SourceCache) -> dict[str, list[str]]:
+def paired_masks(files: Callable[[], Iterable[str]], cache: SourceCache) -> dict[str, list[str]]:
     """Mask → the images that it belongs to. `files` lists the paths anew on each call."""
     pairs: dict[str, list[str]] = {}
     for candidates in _pairs_by_name(files).values():
-        if _are_masks(list(candidates), memory):
+        if _are_masks(list(candidates), cache):
             pairs |= candidates
     pairs = {mask: [one for one in images if one not in pairs] for mask, images in pairs.items()}
     return {mask: images for mask, images in pairs.items() if images}
@@ -64,10 +64,10 @@ def _pairs_by_name(files: Callable[[], Iterable[str]]) -> dict[Sign, dict[str, l
     return pairs
 
 
-def is_empty(mask: str, memory: SourceCache) -> bool:
+def is_empty(mask: str, cache: SourceCache) -> bool:
     """Whether the mask can be read, and marks nothing."""
     with suppress(UnreadableError), explained():
-        return not (stored_values(mask)[0].any() if is_picture(mask) else mask_values(mask, memory))
+        return not (stored_values(mask)[0].any() if is_picture(mask) else mask_values(mask, cache))
     return False
 
 
@@ -104,7 +104,7 @@ def _keys_of_image(path: str, names: set[str]) -> Iterator[tuple[int, Key]]:
                 yield looseness, (is_volume(path), other, one)
 
 
-def _are_masks(paths: list[str], memory: SourceCache) -> bool:
+def _are_masks(paths: list[str], cache: SourceCache) -> bool:
     """Their names alone could be those of cropped pictures, or of a class called `mask`."""
     votes = 0
     for path in paths[:: max(len(paths) // SAMPLED, 1)][:SAMPLED]:
@@ -112,6 +112,6 @@ def _are_masks(paths: list[str], memory: SourceCache) -> bool:
             if is_picture(path):
                 votes += 1 if has_few_values(path) else -1
             else:
-                votes += 1 if len(mask_values(path, memory)) < MASK_VALUES else -1
-                memory.set_aside(path)
+                votes += 1 if len(mask_values(path, cache)) < MASK_VALUES else -1
+                cache.keep_without_case(path)
     return votes > 0

@@ -29,7 +29,7 @@ def names_subjects_or_scans(column: str) -> bool:
     return column in SCANS or names_subjects(column)
 
 
-def table_source(roles: Roles, memory: SourceCache, folders: Sequence[str]) -> Source | None:
+def table_source(roles: Roles, cache: SourceCache, folders: Sequence[str]) -> Source | None:
     """The table as a manifest of images or of brain scans. None if it holds regional values.
 
     Its images are looked for beside it, and in `folders`.
@@ -43,9 +43,9 @@ def table_source(roles: Roles, memory: SourceCache, folders: Sequence[str]) -> S
     is_about_images = has_path or _is_about_images(roles)
     # Subjects often have folders of their names nearby, which would pass for their images.
     if is_about_images or not (has_subjects and has_anatomy(table)):
-        disk = DiskSearch(table, memory, folders)
+        disk = DiskSearch(table, cache, folders)
         if images := disk.image_column(roles):
-            return Manifest(RowReader(roles, disk.locate), images, memory)
+            return Manifest(RowReader(roles, disk.locate), images, cache)
     if scans and not has_path:
         return Subjects.of_scans(roles.renamed_table())
     if (has_anatomy(table) and not has_path) or (has_subjects and not is_about_images):
@@ -68,7 +68,7 @@ def _is_about_images(roles: Roles) -> bool:
 
 
 def annotation_sources(
-    folder: Files, tables: TableOpener, memory: SourceCache, *, is_labelled: bool
+    folder: Files, tables: TableOpener, cache: SourceCache, *, is_labelled: bool
 ) -> Iterator[Source]:
     """The lesions of the COCO and YOLO files in a folder, but for those that the run names.
 
@@ -82,6 +82,6 @@ def annotation_sources(
             read = yolo_table if path == top else coco_table
             table: Table = read(path, whole_images=not is_labelled)
             if not tables.has_opened(table.origin):
-                yield from filter(None, [table_source(Roles(table, {}), memory, [top])])
+                yield from filter(None, [table_source(Roles(table, {}), cache, [top])])
         except LikecaseError as error:  # The images themselves are what was asked for.
             notify(f"Left out the boxes of {os.path.relpath(path)}: {error}")

@@ -28,7 +28,7 @@ class Block:
     place: int
     derive: Derive
     is_full: bool
-    """The last one is still filling, and is derived each time."""
+    """False for the last block, which is still filling, and so is derived each time."""
 
     def __getitem__(self, field: str) -> Any:
         with suppress(DamagedError):
@@ -49,19 +49,19 @@ class Block:
 
 @dataclass(frozen=True)
 class Blocks:
-    """Those of the parts of one name."""
+    """All the blocks that are derived from the parts of one name."""
 
     database: Database
     name: str
     derive: Derive
 
     def __iter__(self) -> Iterator[Block]:
-        """To be used within one transaction."""
+        """The blocks in order. They must be used within one transaction."""
         parts, last = Parts(self.database), span(self.database) // SIZE - 1
         return (Block(parts, self.name, n, self.derive, n < last) for n in range(last + 1))
 
     def complete(self) -> None:
-        """Store those that are missing, so that no search has to."""
+        """Derive and store the blocks that are missing, so that no search has to."""
         stored = set(Parts(self.database).holders(self.name, range(-(2**62), 0)).tolist())
         for block in self:
             if block.is_full and -1 - block.place not in stored:

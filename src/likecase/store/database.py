@@ -121,7 +121,7 @@ class Database:
             yield from self._connection.execute(sql)
 
     def integers(self, sql: str, values: Sequence[object] = ()) -> list[IntArray]:
-        """For a query of group_concats, which is many times quicker than one of rows."""
+        """The arrays of a query of group_concats, which is many times quicker than rows."""
         return [np.fromstring(text or "", np.int64, sep=",") for text in self.rows(sql, values)[0]]
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
@@ -130,7 +130,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False, wait: bool = True) -> Iterator[None]:
-        """All or nothing, on one state of the collection. An inner one joins the outer."""
+        """A transaction, which sees one state of the collection. A nested one joins the outer."""
         with self._explained():
             connection = self._connection
         if connection.in_transaction:
@@ -157,7 +157,7 @@ class Database:
         self._patiently(lambda: not self._connection.execute(checkpoint).fetchone()[0])
 
     def _patiently(self, attempt: Callable[[], bool]) -> None:
-        """In short waits, since Ctrl-C cannot break into one."""
+        """Repeat an attempt while the file is busy, in short waits that Ctrl-C can end."""
         deadline, is_told = time.monotonic() + WAIT_SECONDS, False
         while time.monotonic() < deadline:
             with self._explained():

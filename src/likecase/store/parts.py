@@ -34,18 +34,19 @@ class Parts:
         self._database = database
 
     def put(self, parts: Iterable[tuple[str, int, str, Part]]) -> None:
-        """Each is a name, a case's number, a field and the data."""
+        """Store parts, each given as a name, a case's number, a field and the data."""
         rows = ((name, int(n), field, *_packed(part)) for name, n, field, part in parts)
         self._database.many("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def one(self, name: str, number: int | None, field: str = "") -> Any:
-        """None if there is none. Without a number, that of whichever case has it."""
+        """One part's data, or None. Without a number, that of whichever case has it."""
         which = "? IS NULL" if number is None else "number = ?"
         sql = f"SELECT {STORED} FROM contents WHERE name = ? AND {which} AND field = ?"
         rows = self._database.rows(sql, [name, number, field])
         return self._unpacked(*rows[0]) if rows else None
 
     def each(self, name: str, numbers: Numbers) -> list[Any]:
+        """The part of this name of each of these cases, all of which must have one."""
         sql = f"SELECT number, {STORED} FROM contents WHERE name = ? AND number {AMONG}"
         rows = self._database.rows(f"{sql} AND field = ''", [name, listed(numbers)])
         found = {number: self._unpacked(*part) for number, *part in rows}
@@ -67,7 +68,7 @@ class Parts:
         return cases, int(rows)
 
     def damaged(self) -> Iterator[tuple[str, int]]:
-        """The names and numbers of those that are not as they were written."""
+        """The name and the case's number of each part that fails its checksum."""
         sql = f"""SELECT name, number, {STORED} FROM parts LEFT JOIN slots USING (slot)
                  WHERE number >= 0"""
         for name, number, *stored in self._database.stream(sql):

@@ -52,7 +52,7 @@ class Store:
         self.set_aside = SetAside(self.database)
 
     def revision(self) -> Revision:
-        """Differs after any change, also if the collection was replaced by another."""
+        """A value that differs after any change, also if the collection was replaced by another."""
         [(secret, *counters)] = self.database.rows("SELECT secret, vectors, revision FROM state")
         return Revision((secret, self.database.inode), *counters)
 
@@ -89,7 +89,7 @@ class Store:
                 self.parts.drop(name, [number])
 
     def slice_numbers(self, number: int) -> list[int]:
-        """Those of a series that are compared, in the order of its rows."""
+        """The numbers of a series' slices that are compared, in the order of its vectors."""
         found = self.parts.one("slices", number)
         return [] if found is None else list(found.tolist())
 
@@ -115,7 +115,7 @@ class Store:
         return np.array(self.parts.each("fingerprint", numbers))
 
     def thumbnail(self, id: str, slice: int | None = None) -> bytes | None:
-        """Of a series, that of the slice if it is kept."""
+        """A case's JPEG, or that of one of its slices if that is kept. None if it has none."""
         record = self.cases.with_id(id)
         if not record or is_burned_in(record.columns):
             return None
@@ -142,7 +142,7 @@ class Store:
             self.parts.put((PATCHES + features, number, *field) for field in fields)
 
     def patches(self, features: str, numbers: Numbers, rows: Numbers) -> Patches:
-        """One row of each of these cases."""
+        """The patch tokens of one picture or slice of each of these cases."""
         name = PATCHES + features
         found = [
             (self.parts.one(name, int(number), str(row)), about[row])

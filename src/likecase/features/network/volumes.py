@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from likecase.cases.views import resampled, steps, toned
+from likecase.cases.views import resampled, steps, to_greys
 from likecase.cases.volume import Volume
 from likecase.features.network.framing import View
 from likecase.features.outlines import outline
@@ -29,7 +29,7 @@ def lesion_planes(volume: Volume) -> list[View]:
     ]
     values = [resampled(volume.voxels, shape.centre, volume.spacing, g).squeeze() for g in grids]
     light = DIMMED + (1 - DIMMED) * np.array([shape.cover(grid).squeeze() for grid in grids])
-    greys = (toned(np.array(values), volume) * light).round()
+    greys = (to_greys(np.array(values), volume) * light).round()
     return [
         View(Image.fromarray(grey.astype(np.uint8)), extent / side / 2)
         for grey, extent in zip(greys, extents, strict=True)

@@ -97,8 +97,8 @@ class Remote(Composite):
 
 
 class Pacs(Source):
-    def __init__(self, url: str, memory: SourceCache) -> None:
-        self._address, self._memory = Address.of(url), memory
+    def __init__(self, url: str, cache: SourceCache) -> None:
+        self._address, self._cache = Address.of(url), cache
         self.origin = str(self._address)
         try:
             self._series, self._unusable = list_series(url)
@@ -133,9 +133,9 @@ class Pacs(Source):
 
     def _entries(self, url: str, stamp: str) -> Iterator[Entry]:
         download = Download(url)
-        kinds, skipped, faults = self._memory.known(url, download.contents, stamp)
+        kinds, skipped, faults = self._cache.known(url, download.contents, stamp)
         if not faults:  # A damaged instance may come whole next time.
-            self._memory.set_aside(url)
+            self._cache.keep_without_case(url)
         for part, kind in kinds.items():
             yield Entry(Remote(download, part, stamp, Kind(kind)))
         for kind, count in skipped.items():

@@ -40,9 +40,9 @@ class ImageColumn:
 class DiskSearch:
     """The files under a table's folder, listed only if its paths do not lead to them."""
 
-    def __init__(self, table: Table, memory: SourceCache, folders: Sequence[str] = ()) -> None:
+    def __init__(self, table: Table, cache: SourceCache, folders: Sequence[str] = ()) -> None:
         """`folders` are other places to look."""
-        self._table, self._memory = table, memory
+        self._table, self._cache = table, cache
         is_aside = TABLE_FOLDER.fullmatch(os.path.basename(table.folder))
         self.tops = [os.path.dirname(table.folder) if is_aside else table.folder, *folders]
         self._locate = Locator(table.folder)
@@ -157,7 +157,7 @@ class DiskSearch:
         for path in self.images.paths:
             if path.lower().endswith(DICOM_ENDINGS) or not has_image_ending(path):
                 with suppress(UnreadableError, OSError):
-                    for uid in self._memory.known(path, partial(read_uids, path), role="uids"):
+                    for uid in self._cache.known(path, partial(read_uids, path), role="uids"):
                         files[uid].append(path)
         return files
 
@@ -165,7 +165,7 @@ class DiskSearch:
     def images(self) -> NameIndex:
         """Without the masks, which often have their images' names."""
         paths = list(filter(may_be_image, self._files))
-        masks = paired_masks(lambda: paths, self._memory)
+        masks = paired_masks(lambda: paths, self._cache)
         return NameIndex([path for path in paths if path not in masks])
 
     @cached_property

@@ -28,10 +28,10 @@ class LabelRow(NamedTuple):
 class LabelTable:
     """Making one refuses whatever can be seen to be wrong without the collection."""
 
-    def __init__(self, roles: Roles, memory: SourceCache) -> None:
+    def __init__(self, roles: Roles, cache: SourceCache) -> None:
         table = roles.table
         self.table, self.roles = table, roles
-        self.disk = DiskSearch(table, memory)
+        self.disk = DiskSearch(table, cache)
         self.reader = RowReader(self.roles, self.disk.locate)
         self.ids = {
             role: column

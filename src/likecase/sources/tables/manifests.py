@@ -32,10 +32,10 @@ class Manifest(Source):
 
     is_table = True
 
-    def __init__(self, reader: RowReader, images: ImageColumn, memory: SourceCache) -> None:
+    def __init__(self, reader: RowReader, images: ImageColumn, cache: SourceCache) -> None:
         self.table, self.origin = reader.table, reader.table.origin
-        self._reader, self._images, self._expand = reader, images, Expander(memory)
-        self._cases_in = lru_cache(16)(partial(_cases_in, memory))
+        self._reader, self._images, self._expand = reader, images, Expander(cache)
+        self._cases_in = lru_cache(16)(partial(_cases_in, cache))
         self._joined_labels: dict[int, str | None] = {}
         """For each case that has several rows, by the hash of its place."""
         self._length = 0
@@ -155,8 +155,8 @@ class Manifest(Source):
         return [f"Cases with labels from several rows: {len(gained):,}."] if gained else []
 
 
-def _cases_in(memory: SourceCache, files: Sequence[str]) -> list[Entry]:
-    return [case for case in cases_in(files, memory, expected=False) if not case.is_no_case]
+def _cases_in(cache: SourceCache, files: Sequence[str]) -> list[Entry]:
+    return [case for case in cases_in(files, cache, expected=False) if not case.is_no_case]
 
 
 def _is_marked(entry: Entry) -> bool:
