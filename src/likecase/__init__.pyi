@@ -16,6 +16,7 @@ from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate
 from .evaluation.sweeps import Sweep as Sweep
 from .evaluation.sweeps import sweep as sweep
+from .evaluation.text import evaluate_text as evaluate_text
 from .evaluation.topics import evaluate_topics as evaluate_topics
 from .indexing.summary import Summary as Summary
 from .pipeline.method import Method as Method

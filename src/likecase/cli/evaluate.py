@@ -49,16 +49,33 @@ def evaluate(
     columns: Columns = None,
     encoding: Encoding = None,
     include_same_patient: SamePatient = False,
+    as_study: Annotated[bool, Option("--as-study", help="Let studies find studies.")] = False,
+    texts: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="Search for the words in its column text, with no image."),
+    ] = None,
+    text_from: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Add a study's own words from here.")
+    ] = None,
+    text_in: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help='Search only this text; "" for none, and so the pictures.'),
+    ] = None,
     as_json: Json = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
     trec: Annotated[Path | None, Option(metavar="DIR", help="Write files for trec_eval.")] = None,
 ) -> None:
     """Score methods on patients that they were not fitted on."""
-    check_outputs([queries], report)
-    if (columns or encoding) and not queries:
+    check_outputs([queries, texts], report)
+    if (columns and not queries) or (encoding and not (queries or texts)):
         raise UsageError("--column and --encoding go with --queries.")
     by_examples = protocol in ("topics", "feedback")
-    if by_examples and (learned or folds or queries or include_same_patient or trec):
+    for_images = learned or folds or queries or include_same_patient or text_from
+    if texts and (for_images or methods or sets or protocol != "folds"):
+        raise UsageError(
+            "--texts takes --label, --text-in, --as-study, --json, --report and --trec."
+        )
+    if by_examples and (for_images or as_study or text_in or trec):
         raise UsageError(
             f"The {protocol} protocol takes --method, --set, --label, --json and --report."
         )
@@ -68,8 +85,14 @@ def evaluate(
             found: Any = likecase.evaluate_topics(collection, examples=examples, **options)
         elif protocol == "feedback":
             found = likecase.evaluate_feedback(collection, rounds=rounds, **options)
+        elif texts:
+            table = table_input(texts, None, encoding)
+            found = likecase.evaluate_text(
+                collection, table, label=label, text_in=text_in, as_study=as_study, trec=trec
+            )
         else:
             options |= {"learned": learned, "include_same_patient": include_same_patient}
+            options |= {"as_study": as_study, "text_from": text_from or (), "text_in": text_in}
             manifest = table_input(queries, columns, encoding) if queries else None
             found = likecase.evaluate(
                 collection, protocol=protocol, folds=folds, queries=manifest, trec=trec, **options

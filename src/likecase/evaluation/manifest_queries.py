@@ -39,7 +39,7 @@ def read_queries(
     column = column_name(label)
     if not any(column in entry.facts for entry in entries):
         raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
-    spellings = _Spellings(column_values(store, column).label_counts())
+    spellings = Spellings(column_values(store, column).label_counts())
     found, patients = ManifestQueries(), dict[object, int]()
     with progress("Reading queries", len(entries)) as advance:
         for row, entry in enumerate(entries, 1):
@@ -64,7 +64,7 @@ def read_queries(
     return found
 
 
-class _Spellings:
+class Spellings:
     """Spells a query's labels as the collection does, whatever their letter case."""
 
     def __init__(self, labels: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from likecase.arrays import Array, FloatArray, IntArray
 from likecase.cases.fingerprint import signatures
 from likecase.evaluation.gallery import Gallery, Prediction
-from likecase.evaluation.protocols import LabelledQuery
+from likecase.evaluation.protocols import LabelledQuery, Split
 from likecase.parallel import batched
 from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.fitting import Fitter
@@ -19,7 +19,7 @@ from likecase.searching.index import Candidates, ExactIndex, Index
 from likecase.searching.queries import resolve
 from likecase.searching.ranker import rank, with_region_search
 from likecase.searching.request import EncodedQuery, Request
-from likecase.searching.scoring import PlainScoring
+from likecase.searching.scoring import PlainScoring, Scoring
 from likecase.store.cases import CaseSet
 from likecase.store.columns import Column
 from likecase.store.store import Store
@@ -45,25 +45,37 @@ class GalleryRanker:
     scored_labels: Sequence[str]
     """Those whose probabilities a prediction keeps."""
 
+    def fitter(self, split: Split) -> Fitter:
+        return Fitter(self.store, split.cases)
+
     def rankings(
         self, gallery: Gallery, fitter: Fitter, method: Method
     ) -> Iterator[tuple[LabelledQuery, IntArray, Prediction | None]]:
         """Each query's full ranking, as places in the gallery, and its prediction if it learns."""
-        index, names = fitted_index(self.store, fitter, method, gallery.cases), gallery.labels.names
+        index, names = self._index(gallery, fitter, method), gallery.labels.names
         # A rare label may lie wholly in the querying fold, which leaves the others one to learn.
         model = LabelModel(index, self.labels) if self.labels and len(names) > 1 else None
         code_of = {name: code for code, name in enumerate(names)}
         kept = [code_of.get(name, len(names)) for name in self.scored_labels]
         for query, request in self._requests(index, gallery.queries):
+            scoring: Scoring = PlainScoring(request)
+            prediction = None
             if model:
-                scoring = LabelScoring(request, model)
-                label, stated, _ = scoring.likely[0]
-                prediction = Prediction(label, stated, np.append(scoring.probabilities, 0)[kept])
-                yield query, rank(request, scoring, len(gallery.cases)).places, prediction
-            else:
-                order = rank(request, PlainScoring(request), len(gallery.cases)).places
-                only_label = Prediction(names[0], None, np.equal(kept, 0).astype(float))
-                yield query, order, only_label if self.labels else None
+                scoring = learned = LabelScoring(request, model)
+                label, stated, _ = learned.likely[0]
+                prediction = Prediction(label, stated, np.append(learned.probabilities, 0)[kept])
+            elif self.labels:
+                prediction = Prediction(names[0], None, np.equal(kept, 0).astype(float))
+            scoring = self._with_words(query, request, scoring)
+            yield query, rank(request, scoring, len(gallery.cases)).places, prediction
+
+    def _index(self, gallery: Gallery, fitter: Fitter, method: Method) -> Index:
+        """Its candidates are in the gallery's order."""
+        return fitted_index(self.store, fitter, method, gallery.cases)
+
+    def _with_words(self, query: LabelledQuery, request: Request, scoring: Scoring) -> Scoring:
+        """A query of one case has none."""
+        return scoring
 
     def _requests(
         self, index: Index, queries: Sequence[LabelledQuery]

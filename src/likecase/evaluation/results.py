@@ -36,6 +36,7 @@ class Evaluation(Mapping[str, dict[str, Any]]):
     """The column that hits were judged by."""
     settings: dict[str, Settings]
     queries: list[LabelledQuery]
+    query_noun: str = "case"
     with_patient_id: Container[str]
     """The ids of the queries whose patient is known."""
     outcomes: dict[str, list[Outcome]]
@@ -114,9 +115,11 @@ class Evaluation(Mapping[str, dict[str, Any]]):
         known = [query.patient for query in self.queries if query.id in self.with_patient_id]
         parts = []
         if known:
-            parts.append(f"{counted(len(known), 'case')} of {counted(len(set(known)), 'patient')}")
+            parts.append(
+                f"{counted(len(known), self.query_noun)} of {counted(len(set(known)), 'patient')}"
+            )
         if unknown := len(self.queries) - len(known):
-            parts.append(counted(unknown, "case") + (" without an id" if known else ""))
+            parts.append(counted(unknown, self.query_noun) + (" without an id" if known else ""))
         return f"{' and '.join(parts)} as queries; {self.protocol}"
 
     def __repr__(self) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from likecase.evaluation.protocols import (
 )
 from likecase.evaluation.rankings import GalleryRanker
 from likecase.evaluation.results import Evaluation
+from likecase.evaluation.studies import StudyRanker, StudySet, study_words
 from likecase.evaluation.testbed import CollectionOrFolder, open_testbed
 from likecase.evaluation.trec import TrecFiles
 from likecase.pipeline.fitting import Fitter
@@ -40,6 +42,8 @@ from likecase.store.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+RankerType = Callable[[Store, CachingCopyFinder, Column | None, Sequence[str]], GalleryRanker]
+
 MOST_SCORED_LABELS = 200
 """Under `learned`, how many of the commonest labels get an AUC of their own."""
 
@@ -55,16 +59,28 @@ def evaluate(
     folds: str | None = None,
     queries: str | os.PathLike[str] | DataFrame | TableInput | None = None,
     include_same_patient: bool = False,
+    as_study: bool = False,
+    text_from: Sequence[str] = (),
+    text_in: Sequence[str] | None = None,
     trec: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Score methods, by default those held. A hit is relevant if it shares a `label`.
 
     Five folds of patients each query the other four, on which everything is fitted. `folds` names
     a column to take the folds from, and `queries` a manifest that queries the whole collection.
+
+    With `as_study`, queries and hits are studies. A study's cells in the columns `text_from` are
+    then its words, which are sought in the columns `text_in`, by default all but `label`.
     """
     check_protocol(protocol)
     if (folds is not None) + (queries is not None) + (protocol != "folds") > 1:
         raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
+    if as_study and queries is not None:
+        raise UsageError("Studies are scored by folds. Index the queries, and use --folds COLUMN.")
+    if (text_from and not as_study) or (text_in is not None and not text_from):
+        raise UsageError(
+            "--text-from goes with --as-study, and --text-in with words to search for."
+        )
     testbed = open_testbed(collection)
     store, chosen = testbed.store, testbed.catalogue.chosen(methods, settings)
     for method in () if learned else chosen:
@@ -75,6 +91,11 @@ def evaluate(
 
     with store.database.transaction():
         cases = testbed.cases(chosen, label)
+        ranker: RankerType = GalleryRanker
+        studies = StudySet(store, cases) if as_study else None
+        if studies:
+            words = study_words(store, chosen, text_from, text_in, label) if text_from else None
+            cases, ranker = studies.as_cases, partial(StudyRanker, studies=studies, words=words)
         ids = _ids(store, cases)
         if len(set(cases.labels.tolist()) - {None}) == 1:
             notify(f"Every case has the same {column_name(label)}, so any ranking is perfect.")
@@ -94,13 +115,16 @@ def evaluate(
             unit = column_name(folds or ("patient" if with_patient_id else "image"))
             name = f"{len(splits)} folds by {unit}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
-        scored = _score(store, splits, chosen, ids, files, cases if learned else None)
+        scored = _score(store, ranker, splits, chosen, ids, files, cases if learned else None)
     labelled = cases[cases.labels.astype(bool)]
     return Evaluation(
-        protocol=name + ("; learned from labels" if learned else ""),
+        protocol=name
+        + (f"; with {', '.join(text_from)}" if text_from else "")
+        + ("; learned from labels" if learned else ""),
         label=column_name(label),
         settings={method.name: method.settings for method in chosen},
         queries=scored.queries,
+        query_noun="study" if as_study else "case",
         with_patient_id=with_patient_id,
         outcomes=scored.outcomes,
         baselines=scored.baselines,
@@ -144,6 +168,7 @@ def _held_out(cases: CaseSet, manifest: ManifestQueries) -> Split:
 
 def _score(
     store: Store,
+    ranker_type: RankerType,
     splits: Sequence[Split],
     methods: Sequence[Method],
     ids: Mapping[int, str],
@@ -165,7 +190,7 @@ def _score(
     counts = Counter(label for query in queries for label in query.labels)
     labels = [label for label, _ in counts.most_common(MOST_SCORED_LABELS)] if learn_from else []
     column = _label_column(store, learn_from) if learn_from else None
-    ranker = GalleryRanker(store, CachingCopyFinder(store), column, labels)
+    ranker = ranker_type(store, CachingCopyFinder(store), column, labels)
 
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     baselines: dict[str, list[FloatArray]] = defaultdict(list)
@@ -173,7 +198,7 @@ def _score(
         for split, gallery in zip(splits, galleries, strict=True):
             if not gallery.queries:
                 continue
-            fitter = Fitter(store, split.cases)
+            fitter = ranker.fitter(split)
             for method in methods:
                 for outcome in _outcomes(ranker, gallery, fitter, method, ids, files):
                     outcomes[method.name].append(outcome)

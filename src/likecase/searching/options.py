@@ -125,7 +125,7 @@ def _checked(name: str, option: Option, value: Any) -> object:
     if option.metavar == "CONDITION":
         return parse_where(value)
     if option.metavar == "WORDS":
-        return _checked_words(value)
+        return checked_words(value)
     if option.default == ():
         return one_or_many(value)
     if type(option.default) is int and value < option.least:
@@ -133,7 +133,8 @@ def _checked(name: str, option: Option, value: Any) -> object:
     return value
 
 
-def _checked_words(text: object) -> str:
+def checked_words(text: object) -> str:
+    """The words of a query, which must have one and not be too long."""
     if not isinstance(text, str) or not any(map(str.isalnum, text)):
         raise UsageError("--text needs at least one word.")
     if len(text) > limits.QUERY_CHARACTERS:

@@ -69,6 +69,10 @@ def keywords(cells: Iterable[str]) -> list[Keyword]:
     return [_keyword(term, position) for term, position in _placed(cells)]
 
 
+def unquoted(text: str) -> str:
+    return re.sub('["“”„]', " ", text)
+
+
 def key_of(term: Term) -> int:
     return _hashed(term.stem, _is_denied(term))
 

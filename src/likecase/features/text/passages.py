@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from likecase import limits
+from likecase.features.text.keywords import unquoted
 from likecase.features.text.terms import LONGEST_SENTENCE, affirmed, sentences
 
 _PLAIN_WORD = re.compile(r"(?<![\w/\\.])[^\W\d_]{3,}(?![\w/\\])|[^\W\d_]{3,}_[^\W\d_]{2}")
@@ -33,7 +34,7 @@ def passages(cells: Mapping[str, str]) -> list[Passage]:
 
 def meaning_of(text: str) -> str:
     """A query as an encoder is given it: without its quotes, and without what it denies."""
-    return " ".join(filter(None, map(affirmed, sentences(re.sub('["“”„]', " ", text)))))
+    return " ".join(filter(None, map(affirmed, sentences(unquoted(text)))))
 
 
 def _runs(cell: str) -> Iterator[list[str]]:

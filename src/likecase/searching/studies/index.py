@@ -27,13 +27,13 @@ def averaged(cases: Embeddings, sizes: IntArray) -> Embeddings:
 
 def study_index(cases: Index, studies: Studies) -> Index:
     """It is exact if the index of the cases is."""
-    large = LargeStudyIndex(cases, studies)
+    found = StudyIndex(cases, studies)
     if not cases.is_complete(cases.candidates(list)):
-        return large
-    return ExactIndex(cases.store, large.candidates(lambda: studies.numbers))
+        return found
+    return ExactIndex(cases.store, found.candidates(lambda: studies.numbers))
 
 
-class LargeStudyIndex(Index):
+class StudyIndex(Index):
     """Finds studies through their cases, and averages only those that it has found."""
 
     def __init__(self, cases: Index, studies: Studies) -> None:

@@ -147,31 +147,51 @@ class _Pairing:
     words: TextScores | None
 
     def hits(self, studies: IntArray, scores: FloatArray) -> list[Hit]:
-        found = [self._best_case(study) for study in studies.tolist()]
-        hits = [
-            replace(hit, rank=rank, score=round(float(score), 6))
-            for rank, ((hit, _), score) in enumerate(zip(found, scores, strict=True), 1)
-        ]
-        numbers = [number for _, number in found]
+        """Each study as its case that is most like any of the images."""
+        if not len(studies):
+            return []
+        cases, groups = self._cases(studies)
+        by_image = [self._best_cases(image.request, cases, groups) for image in self.images]
+        hits, numbers = [], []
+        for n, places in enumerate(groups):
+            best = [own[n] for own in by_image]
+            hit, number = max(best, key=lambda one: one[0].score)
+            pairs = [
+                Pair(image.name, own.id, own.score, own.slice)
+                for image, (own, _) in zip(self.images, best, strict=True)
+            ]
+            hit = replace(hit, rank=n + 1, score=round(float(scores[n]), 6), pairs=pairs)
+            hits.append(self._explained(hit, cases.numbers[places]))
+            numbers.append(number)
         return with_study_cases(self.index.store, hits, numbers, are_studies=True)
 
-    def _best_case(self, study: int) -> tuple[Hit, int]:
-        """The case that is most like any of the images, with the pairs; and its number."""
-        store, (members, _) = self.index.store, self.studies.members([study])
-        numbers = members[self.shown[members]] if self.shown[members].any() else members
-        numbers, patients = store.cases.ordered(numbers, limits.STUDY_CASES)
+    def _cases(self, studies: IntArray) -> tuple[Candidates, list[IntArray]]:
+        """The cases that may stand for the studies, and the places of each study's among them."""
+        members, sizes = self.studies.members(studies)
+        groups = [
+            (own[self.shown[own]] if self.shown[own].any() else own)[: limits.STUDY_CASES]
+            for own in np.split(members, sizes.cumsum()[:-1])
+        ]
+        numbers, patients = self.index.store.cases.ordered(np.concatenate(groups))
         cases = Candidates(numbers, self.index.embeddings(numbers), patients)
-        pairs, best = [], []
-        for name, _, request in self.images:
-            scores = request.plain(cases)
-            [hit] = hits_at(request, cases, scores.argmax(0, keepdims=True), scores)
-            pairs.append(Pair(name, hit.id, hit.score, hit.slice))
-            best.append((hit, int(numbers[scores.argmax()])))
-        hit, number = max(best, key=lambda one: one[0].score)
-        if self.words:
-            [wordiest] = store.cases.numbered([numbers[self.words.scores[numbers].argmax()]])
-            hit = self.words.explained(hit, wordiest, has_image=True)
-        return replace(hit, pairs=pairs), number
+        return cases, [cases.places(own) for own in groups]
+
+    @staticmethod
+    def _best_cases(
+        request: Request, cases: Candidates, groups: Sequence[IntArray]
+    ) -> list[tuple[Hit, int]]:
+        """In each group, the case most like one image, and its number."""
+        scores = request.plain(cases)
+        places = np.array([own[scores[own].argmax()] for own in groups])
+        hits = hits_at(request, cases, places, scores)
+        return list(zip(hits, cases.numbers[places].tolist(), strict=True))
+
+    def _explained(self, hit: Hit, numbers: IntArray) -> Hit:
+        """With the passage of whichever of the study's cases has the best words."""
+        if not self.words:
+            return hit
+        [record] = self.index.store.cases.numbered([numbers[self.words.scores[numbers].argmax()]])
+        return self.words.explained(hit, record, has_image=True)
 
 
 def _is_unlike(images: Sequence[Image]) -> bool | None:
