@@ -43,7 +43,7 @@ def fetch(weights: str, tower: str | None) -> Path:
             "  check the name, and connect to huggingface.co once (a gated model needs HF_TOKEN);\n"
             f"  copy {CONFIG}, {PREPROCESSOR} and {WEIGHTS} from there into a folder, "
             "and add --set weights=FOLDER;\n"
-            "  or use a method that needs no weights, such as --method pd-lst."
+            "  or use --method fast (DINOv2 alone) or --method pd-lst (no weights)."
         ) from None
 
 

@@ -49,6 +49,10 @@ class Transformer:
     """`gelu`, `gelu_pytorch_tanh` or `swiglu`."""
     int8: bool = False
 
+    def __post_init__(self) -> None:
+        if self.activation not in ("gelu", "gelu_pytorch_tanh", "swiglu"):
+            raise ValueError(f"its activation is {self.activation}")
+
     def dense(self, name: str, scale: str | None = None) -> Dense:
         """The layer of this name, with its outputs multiplied by the tensor `scale`."""
         weight = self.tensors[f"{name}.weight"]
@@ -97,31 +101,33 @@ class Transformer:
         if self.activation == "swiglu":
             gate, value = op.split(x, 2, 2).outputs()
             return op.multiply(op.swish(gate), value)
-        return op.gelu(x, {"gelu": "erf", "gelu_pytorch_tanh": "tanh"}[self.activation])
+        if self.activation == "gelu":
+            return op.gelu(x, "erf")
+        # GELU's tanh form, by ½(1 + tanh u) = sigmoid 2u, which is quicker than OpenVINO's own.
+        slope = op.add(constant(1), op.multiply(op.multiply(x, x), constant(0.044715)))
+        twice_u = op.multiply(op.multiply(x, constant(2 * (2 / np.pi) ** 0.5)), slope)
+        return op.multiply(x, op.sigmoid(twice_u))
 
     def product(self, x: Node, layer: Dense, *, after_gelu: bool = False) -> Node:
         """A linear layer. In int8 each token and output has its own scale: none is calibrated."""
         if not self.int8:
             return self.linear(x, layer)
-        if after_gelu:  # Few of the 256 levels are needed below zero.
-            low = -1 / 4
-            reach = op.maximum(op.reduce_max(x, [2], True), constant(GELU_FLOOR / -low))
+        steps = np.maximum(abs(layer.weight).max(1, keepdims=True), 1e-20) / 127
+        integers, bias = np.rint(layer.weight / steps).astype(np.int8), layer.bias
+        if after_gelu:  # Lifted above zero, its values get all 256 levels. The bias undoes that.
+            x = magnitude = op.add(x, constant(GELU_FLOOR))
+            low, bias = 0.0, bias - GELU_FLOOR * steps[:, 0] * integers.sum(1)
         else:
-            low = -128 / 127
-            reach = op.maximum(op.reduce_max(op.abs(x), [2], True), constant(1e-9))
+            low, magnitude = -128 / 127, op.abs(x)
+        reach = op.maximum(op.reduce_max(magnitude, [2], True), constant(1e-9))
         bounds = [constant(low), constant(1)]
-        scaled = op.multiply(x, op.divide(constant(1), reach))
-        product = op.matmul(
-            op.fake_quantize(scaled, *bounds, *bounds, 256), _rounded(layer.weight), False, True
+        rounded = op.fake_quantize(
+            op.multiply(x, op.divide(constant(1), reach)), *bounds, *bounds, 256
         )
-        return op.add(op.multiply(product, reach), constant(layer.bias[None, None]))
+        weight = op.multiply(op.convert(op.constant(integers), "f32"), constant(steps))
+        product = op.matmul(rounded, weight, False, True)
+        return op.add(op.multiply(product, reach), constant(bias[None, None]))
 
 
 def first_token(x: Node) -> Node:
     return op.slice(x, [0], [1], [1], [1])
-
-
-def _rounded(weight: FloatArray) -> Node:
-    steps = np.maximum(abs(weight).max(1, keepdims=True), 1e-20) / 127
-    integers = op.constant(np.rint(weight / steps).astype(np.int8))
-    return op.multiply(op.convert(integers, "f32"), constant(steps))
