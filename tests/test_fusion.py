@@ -8,7 +8,7 @@ from stand_ins import tiny, tiny_siglip
 
 from likecase import Picture, UsageError
 from likecase.arrays import unit
-from likecase.encoding.fusion import Fusion
+from likecase.encoding.fusion import Fusion, centredness
 from likecase.encoding.training import Training
 from likecase.features.network.framing import inside_borders
 from likecase.features.network.stages import Embedding, PooledTokens
@@ -119,6 +119,18 @@ def test_diffusion_counts_for_more_among_lesions_than_among_whole_pictures(empty
     empty.add([picture("blot", n, (33, 33)) for n in range(24)])
     half = empty._store.methods.model("deep")["diffusion_kept"]
     assert (whole, half) == pytest.approx((0.6, 0.8))
+
+
+def test_lesions_at_the_centre_are_told_from_tiles_of_texture(tiny):
+    tiles = np.random.default_rng(0).integers(0, 128, (100, 32, 32), np.uint8)
+    lesions = tiles.copy()
+    lesions[:, 12:20, 12:20] += 100
+    stage = PooledTokens(**tiny, grid=4)
+    found = [
+        centredness(np.array([stage(Picture(Image.fromarray(one))) for one in crops], np.float32))
+        for crops in (tiles, lesions)
+    ]
+    assert (found[0] < 0.5, found[1]) == (True, 1)
 
 
 def test_a_case_that_the_axes_of_a_small_collection_miss_is_unlike_its_cases():

@@ -31,6 +31,12 @@ RESIDUAL = 128
 FIRST_BLOCKS = 6
 """Those of the first network. Each further one adds two means of tokens and its embedding."""
 
+GREYS = 4, slice(24)
+"""The block and channels that hold three greys for each ring, from the centre outwards."""
+
+STANDING_OUT = 0.5
+"""The centres of lesions' views differ from their rims by this many deviations, or more."""
+
 ONE_KIND, MANY_KINDS = 0.12, 0.16
 """The variance of the last network's unit embeddings, below and above which a collection is so."""
 
@@ -38,7 +44,7 @@ ONE_KIND, MANY_KINDS = 0.12, 0.16
 EMBEDDING_WEIGHT = 1, 15
 EMBEDDING_WHITENING = 1, 0
 
-# Each pair is for whole pictures, and for lesions.
+# For whole pictures or tiles, and for lesions at the centre of their views.
 CENTRE_WEIGHT = 0.7, 2
 
 # Each pair is for clusters that may be cameras or scanners, and for those that are likely answers.
@@ -67,7 +73,7 @@ class Fusion(Encoding):
         mean, variety = cases.mean(0), variety_of(cases) * training.whole_share
         centred, lesion_share = cases - mean, 1 - training.whole_share
         power = self.whitening * min(1, len(cases) / FULL_WHITENING) ** 0.5
-        weights, powers = _recipe(cases.shape[1], variety, lesion_share, power)
+        weights, powers = _recipe(cases.shape[1], variety, lesion_share * centredness(cases), power)
         projection = whitening(centred, powers, AXES, weights)
         if projection.shape[1] < FEWEST_AXES:
             return {}
@@ -121,14 +127,23 @@ def variety_of(cases: FloatArray) -> float:
     return float(np.interp(variance, (ONE_KIND, MANY_KINDS), (0, 1)))
 
 
+def centredness(cases: FloatArray) -> float:
+    """From 0 for tiles, whose centres are like their rims, to 1 for views with a subject there."""
+    if cases.shape[1] < FIRST_BLOCKS:
+        return 0
+    greys = cases[:, *GREYS]
+    contrasts = greys[:, :6].mean(1) - greys[:, -6:].mean(1)
+    return float(min(1, abs(contrasts.mean()) / max(STANDING_OUT * contrasts.std(), 1e-9)))
+
+
 def _recipe(
-    count: int, variety: float, lesion_share: float, power: float
+    count: int, variety: float, centred_share: float, power: float
 ) -> tuple[list[float], list[float]]:
     """The weight of each block, and the power by which it is whitened."""
     weights, powers = [1.0] * count, [power] * count
     if count >= FIRST_BLOCKS:
         # The first block is the view's centre, whose leading axes tell lesions apart.
-        weights[0], powers[0] = _between(CENTRE_WEIGHT, lesion_share), 0
+        weights[0], powers[0] = _between(CENTRE_WEIGHT, centred_share), 0
     for start in range(FIRST_BLOCKS, count - 2, 3):
         weights[start : start + 2] = TOKEN_WEIGHTS
     if count > FIRST_BLOCKS:
