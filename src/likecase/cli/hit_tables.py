@@ -5,7 +5,7 @@ from itertools import pairwise
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
-from likecase import limits
+from likecase.cli.hit_columns import Columns, hit_columns
 from likecase.cli.tables import printable, short, show_table
 from likecase.progress import counted
 
@@ -14,34 +14,20 @@ if TYPE_CHECKING:
     from likecase.results.matches import Excerpt
 
 MOST_LISTED = 1000
-HEADINGS = (
-    "rank",
-    "score",
-    "matched",
-    "label",
-    "patient",
-    "study",
-    "id",
-    "slice",
-    "lesion",
-    "path",
-)
 
 
-def show_hits(hits: "Hits") -> None:
+def show_hits(hits: "Hits", columns: Sequence[str] = ()) -> None:
+    """`columns` are shown in place of the usual ones."""
     if hits.total is not None:
-        _show_list(hits, hits.total)
+        _show_list(hits, hits.total, columns)
         return
     label = f" ({hits.case.label})" if hits.case and hits.case.label else ""
-    paths = ["" if hit.regions else short(hit.path) for hit in hits]
-    rows = [
-        (h.rank, h.score, h.matched, h.label, h.patient, _study(h), h.id, h.slice, h.region, path)
-        for h, path in zip(hits, paths, strict=True)
-    ]
     outcome = (f", by {hits.method}" if hits.method else "") if hits else ": no hits"
     words = hits.text and f"“{shorten(hits.text, 60, placeholder='…')}”"
     asked = " and ".join(filter(None, [short(hits.query) + label, words]))
-    show_table(f"{asked or hits.topic or 'Examples'}{outcome}", HEADINGS, rows)
+    _show_cases(
+        f"{asked or hits.topic or 'Examples'}{outcome}", hit_columns(hits, columns, is_ranked=True)
+    )
     if hits.query_box:
         _show_query_box(hits.query_box, hits.query_slice)
     _show_passages(hits)
@@ -65,12 +51,8 @@ def _show_query_box(box: Sequence[int], slice: int | None) -> None:
     print("If the lesion lies elsewhere, search again with your own box.")
 
 
-def _study(hit: "Hit") -> str | None:
-    """How many cases `likecase show` would list beside it."""
-    if not hit.cases:
-        return None
-    is_cut = not hit.pairs and len(hit.cases) == limits.STUDY_CASES_OF_A_HIT
-    return f"{len(hit.cases)}+ cases" if is_cut else counted(len(hit.cases), "case")
+def _show_cases(title: str, columns: Columns) -> None:
+    show_table(title, list(columns), zip(*columns.values(), strict=True))
 
 
 def _show_passages(hits: "Hits") -> None:
@@ -95,11 +77,10 @@ def _show_pairs(hits: "Hits") -> None:
         show_table(title, ("rank", "image", "id", "slice", "score"), rows)
 
 
-def _show_list(hits: "Hits", total: int) -> None:
+def _show_list(hits: "Hits", total: int, columns: Sequence[str]) -> None:
     shown = hits[:MOST_LISTED]
     title = counted(total, "matching case") + (f"; {len(shown):,} shown" * (len(shown) < total))
-    rows = [(h.label, h.patient, h.id, h.slice, h.region, short(h.path)) for h in shown]
-    show_table(title, ("label", "patient", "id", "slice", "lesion", "path"), rows)
+    _show_cases(title, hit_columns(shown, columns, is_ranked=False))
     if len(shown) < len(hits):
         print("\n--json and --csv give them all.")
 

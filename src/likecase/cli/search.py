@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import likecase
+from likecase.cli.hit_columns import chosen_names
 from likecase.cli.hit_tables import show_hits
 from likecase.cli.options import (
     FAILED,
@@ -54,6 +55,10 @@ def search(
     ] = None,
     columns: Columns = None,
     encoding: Encoding = None,
+    show: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN,...", help="The columns to print, in full, such as label,age,path."),
+    ] = None,
     as_json: Json = False,
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Write the hits as a manifest.")
@@ -73,6 +78,7 @@ def search(
     options = typed_options(flags)
     marks = _marks(box, point, slice, mask, mask_value)
     with likecase.Collection(folder) as collection:
+        shown = chosen_names(show, collection.info()["columns"]) if show else []
         found: Iterable[likecase.Hits]
         if not queries:
             found = [collection.search(None, **marks, **options)]
@@ -100,7 +106,7 @@ def search(
             if as_json:
                 print(json.dumps(hits.to_json()))
             else:
-                show_hits(hits)
+                show_hits(hits, shown)
             failed |= bool(hits.error)
             answers += [hits] if csv or sheet else []
         if csv:

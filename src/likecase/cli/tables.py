@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+WIDTH = 100
+"""The columns of a terminal that the usual output fits."""
 CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
@@ -23,7 +25,7 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obje
     from rich.console import Console
     from rich.table import Table
 
-    cells = [list(map(_cell, row)) for row in rows]
+    cells = [list(map(cell_text, row)) for row in rows]
     used = [n for n in range(len(headings)) if any(row[n] for row in cells)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for n in used:
@@ -38,7 +40,7 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obje
         console.print(table)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "" if value is None else printable(value).replace("\n", " ")
