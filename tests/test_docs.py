@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from openpyxl import Workbook
+from reports import studied
 from samples import KINDS, picture, save, save_dicom, table
 from scan_samples import (
     anatomy,
@@ -114,6 +115,9 @@ def desk(page, network, tmp_path, monkeypatch):
         make_subjects()
         return
     make_pictures()
+    if page.name == "words-and-studies.md":
+        studied(Path.cwd(), 5)
+        table(Path("texts.csv"), [("text", "cause"), ("cough", "cause0")])
     if re.search(r"export/|scans/", page.read_text("utf-8")):
         make_scans()
     with Collection("archive") as archive:

@@ -46,6 +46,15 @@ def test_a_study_finds_studies_of_the_same_mix_with_their_pairs(archive, new):
         assert hit.id == max(hit.pairs, key=lambda pair: pair.score).id
 
 
+def test_a_studys_sheet_has_a_row_for_each_image_with_its_pairs(archive, new):
+    hits = archive.search(new, as_study=True, k=3)
+    rows = hits.tile_rows()
+    assert [[tile.id for tile in row[1:]] for row in rows] == [
+        [hit.pairs[n].id for hit in hits] for n in range(2)
+    ]
+    assert len({row[0].picture() for row in rows} - {None}) == 2
+
+
 def test_a_studys_score_is_that_of_the_means(archive, held, tmp_path):
     archive.export(tmp_path / "cases.csv", tmp_path / "vectors.npy")
     rows = csv.DictReader((tmp_path / "cases.csv").read_text().splitlines())

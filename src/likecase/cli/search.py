@@ -112,7 +112,7 @@ def search(
         if csv:
             write_csv(answers, csv)
         if sheet:
-            save_sheet([hits.tiles() for hits in answers], sheet)
+            save_sheet([row for hits in answers for row in hits.tile_rows()], sheet)
     exit_if(failed)
 
 

@@ -126,6 +126,8 @@ class Hits(Sequence[Hit], JsonShape):
     case: Case | None = None
     """The query, if it is in the collection."""
     picture: bytes | None = field(default=None, repr=False, compare=False)
+    study_pictures: Sequence[bytes | None] = field(default=(), repr=False, compare=False)
+    """For a study as the query, the thumbnail of each of its images."""
     thumbnail: Callable[[str, int | None], bytes | None] = field(
         default=lambda *_: None, repr=False, compare=False
     )
@@ -154,20 +156,35 @@ class Hits(Sequence[Hit], JsonShape):
 
     def sheet(self, path: str | os.PathLike[str]) -> None:
         """Draw the query and its hits, under their ids and never their paths."""
-        save_sheet([self.tiles()], path)
+        save_sheet(self.tile_rows(), path)
+
+    def tile_rows(self) -> list[list[Tile]]:
+        """The rows of a sheet. A study has one for each of its images, with that image's pairs."""
+        if not self.study_pictures:
+            return [self.tiles()]
+        title = "Query: unlike any case" if self.unfamiliar else "Query"
+        return [
+            [
+                Tile(f"{title}, {n + 1}", None, "", partial(self.study_pictures.__getitem__, n)),
+                *(self._pair_tile(hit, hit.pairs[n]) for hit in self if hit.pairs),
+            ]
+            for n in range(len(self.study_pictures))
+        ]
 
     def tiles(self) -> list[Tile]:
-        """The pictures of a sheet: the query's, if there is one, and then the hits'."""
+        """The query's picture, if there is one, and then the hits'.
+
+        Words may be a patient's history, so they stay off a sheet.
+        """
         if self.total is not None:
             return [self._tile(hit, str(hit.rank)) for hit in self]
         hits = (self._tile(hit, f"{hit.rank}  ·  {hit.score:.3f}") for hit in self)
-        return [self._query_tile(), *hits]
+        is_words_alone = self.text and self.query is None and not self.picture
+        return [*hits] if is_words_alone else [self._query_tile(), *hits]
 
     def _query_tile(self) -> Tile:
         case = self.case or Case(id="")
         title, label = ("An example", self.topic) if self.query is None else ("Query", case.label)
-        if self.text and self.query is None and not self.picture:
-            title = "Words"  # They may be a patient's history, so they stay off the sheet.
         if self.unfamiliar:
             title += ": unlike any case"
         return Tile(title, label, case.id, lambda: self.picture or self.thumbnail(case.id, None))
@@ -175,11 +192,16 @@ class Hits(Sequence[Hit], JsonShape):
     def _tile(self, hit: Hit, title: str) -> Tile:
         return Tile(title, hit.label, hit.id, partial(self._picture_of, hit))
 
+    def _pair_tile(self, hit: Hit, pair: Pair) -> Tile:
+        label = next((case.label for case in hit.cases or () if case.id == pair.id), None)
+        picture = partial(self.thumbnail, pair.id, pair.slice)
+        return Tile(f"{hit.rank}  ·  {pair.score:.3f}", label, pair.id, picture)
+
     def _picture_of(self, hit: Hit) -> bytes | None:
         return outlined(self.thumbnail(hit.id, hit.slice), hit.outline)
 
     def _repr_png_(self) -> bytes | None:
-        return contact_sheet([self.tiles()])._repr_png_()
+        return contact_sheet(self.tile_rows())._repr_png_()
 
 
 def write_csv(answers: Iterable[Hits], path: str | os.PathLike[str]) -> None:

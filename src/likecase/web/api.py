@@ -81,7 +81,7 @@ def export(state: State, form: Literal["csv", "sheet"], body: inputs.Search) -> 
     """A search's hits as a manifest, or as a sheet of pictures."""
     hits = state.search(body)
     if form == "sheet":
-        contact_sheet([hits.tiles()]).save(file := io.BytesIO(), "PNG", compress_level=3)
+        contact_sheet(hits.tile_rows()).save(file := io.BytesIO(), "PNG", compress_level=3)
         return _download(file.getvalue(), "image/png", "hits.png")
     with tempfile.TemporaryDirectory() as folder:
         hits.to_csv(path := Path(folder, "hits.csv"))

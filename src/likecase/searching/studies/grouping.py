@@ -45,6 +45,13 @@ class Studies:
         found[self.numbers] = np.maximum.reduceat(scores[self._members], self._starts)
         return found
 
+    def mean_for_cases(self, scores: FloatArray) -> FloatArray:
+        """For each case, the mean score in its study."""
+        found = np.zeros(len(scores))
+        means = np.add.reduceat(scores[self._members], self._starts) / self._sizes
+        found[self._members] = np.repeat(means, self._sizes)
+        return found
+
     def cases_in(self, mask: BoolArray) -> BoolArray:
         """The cases of the studies in the mask."""
         found = np.zeros(len(mask), bool)

@@ -94,7 +94,7 @@ def search_study(
         differential=differential,
         withheld=withheld,
         hidden=hidden_by_patient(request, ranked, options["k"]),
-        picture=_thumbnail(index, images[0].query),
+        study_pictures=[_thumbnail(index, image.query) for image in images],
         thumbnail=index.store.thumbnail,
     )
 

@@ -10,11 +10,16 @@ from likecase.features.text.text_tower import text_tower
 from likecase.pipeline.method import Method
 from likecase.ranking.neighbours import best_among
 from likecase.ranking.smoothing import smoothed, standardised
+from likecase.searching.studies.grouping import Studies
 from likecase.store.blocks import SIZE, Blocks
 from likecase.store.store import DESCRIPTORS, Store
+from likecase.store.studies import first_cases
 
 BACKGROUND = "a medical image"
 """Some pictures suit any medical words. A picture's likeness to these is taken off its score."""
+
+STUDY_SHARE = 0.6
+"""So much of a case's score is the mean of its study's, whose images have one subject."""
 
 MOST_SMOOTHED = 1500
 """How many of the best cases have their scores smoothed over their neighbours."""
@@ -47,7 +52,11 @@ class PictureSearch:
         # Words place a picture only roughly, and its neighbours have much the same subject.
         best = best_among(scores, self.has, MOST_SMOOTHED)
         scores[best] = smoothed(scores[best], unit(self._embeddings[best] - self._mean))
-        return scores
+        return (1 - STUDY_SHARE) * scores + STUDY_SHARE * self._studies.mean_for_cases(scores)
+
+    @cached_property
+    def _studies(self) -> Studies:
+        return Studies(first_cases(self._store.database), np.flatnonzero(self.has))
 
     @cached_property
     def _embeddings(self) -> FloatArray:
