@@ -48,7 +48,7 @@ def build(rows, count, folder):
     draft, random = folder.with_name("draft"), np.random.default_rng(0)
     shutil.rmtree(draft, ignore_errors=True)
     with likecase.Collection(draft) as collection:
-        collection.add(rows[["path"]][:1], vectors={"own": np.ones((1, 8))})
+        collection.add(rows[["path", "history"]][:1], vectors={"own": np.ones((1, 8))})
         store = collection.testbed().store
         key, [fingerprint] = store.methods.held()["own"].features, store.fingerprints([1])
         with store.changing_cases():

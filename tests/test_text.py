@@ -208,7 +208,7 @@ def test_a_damaged_text_index_is_derived_again(archive):
 def traces(word):
     """The forms in which a word could be on disk: as it is, as its stem, and as its hash."""
     [keyword] = keywords([word])
-    short = keyword.key % (2**32 - 1)
+    short = keyword.key % 2**31
     return [word.encode(), word.lower().encode()[:12], short.to_bytes(4, "little")]
 
 

@@ -6,6 +6,7 @@ its own words. A change to a case costs its block alone, which is derived again 
 
 from collections.abc import Collection
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class KeywordIndex:
     def __init__(self, store: Store, columns: Collection[str] | None = None) -> None:
         self._store, self.columns = store, columns
         self._unsaved: dict[int, dict[str, Array]] = {}
-        self.postings = lru_cache(256)(self._postings)
+        self._of_stem = lru_cache(256)(self._postings_of_stem)
 
     @cached_property
     def lengths(self) -> IntArray:
@@ -45,6 +46,10 @@ class KeywordIndex:
     def wording(self) -> IntArray:
         """Each case's `Wording`, by number."""
         return np.concatenate([summary[_WORDING] for summary in self._summaries])
+
+    def postings(self, key: int) -> IntArray:
+        """Where a keyword occurs, as `ranking.bm25` takes it."""
+        return self._of_stem(key >> 1)[key & 1]
 
     def summary(self, block: int) -> Array:
         """Of each case of a block: its count of words, of those that count, and its `Wording`."""
@@ -62,16 +67,18 @@ class KeywordIndex:
     def _shard_counts(self) -> list[int]:
         return [_shard_count(summary) for summary in self._summaries]
 
-    def _postings(self, key: int) -> IntArray:
-        """Where a word occurs, as `ranking.bm25` takes it."""
-        found = [np.zeros(0, np.int64)]
-        short, spread = np.uint32(key % _NO_KEY), key >> 32
-        for block, shards in enumerate(self._shard_counts):
-            if shards:
-                keys, places = self._field(block, str(spread % shards))
-                if len(own := places[keys == short]):
-                    found.append(own + np.int64(block * SIZE << POSITION_BITS))
-        return np.concatenate(found)
+    def _postings_of_stem(self, stem: int) -> tuple[IntArray, IntArray]:
+        """Where it is affirmed, and where it is denied. Both lie in the same shards."""
+        spread, short = _split(stem << 1)
+        fields = {n: str(spread % count) for n, count in enumerate(self._shard_counts) if count}
+        stored = self._store.text.fields(WORDS, fields) if self.columns is None else {}
+        shards = [stored[n] if n in stored else self._field(n, fields[n]) for n in fields]
+        keys, places = np.concatenate([np.zeros((2, 0), np.uint32), *shards], axis=1)
+        found = np.flatnonzero(keys >> 1 == short >> 1)
+        ends = np.cumsum([shard.shape[1] for shard in shards])
+        blocks = np.array(list(fields), np.int64)[np.searchsorted(ends, found, "right")]
+        postings, is_denied = places[found] + (blocks * SIZE << POSITION_BITS), keys[found] != short
+        return postings[~is_denied], postings[is_denied]
 
     def _field(self, block: int, field: str) -> Array:
         if block in self._unsaved:
@@ -83,6 +90,11 @@ class KeywordIndex:
         if not (is_whole and text.save_block(WORDS, block, fields)):
             self._unsaved[block] = fields
         return fields[field]
+
+
+def _split(key: Any) -> tuple[Any, Any]:
+    """The bits of a key, or of an array of keys, that choose its shard, and those that are kept."""
+    return key >> 31, key & (2**31 - 1)
 
 
 def _shard_count(summary: Array) -> int:
@@ -102,9 +114,9 @@ def _derived(texts: dict[int, CaseText]) -> dict[str, Array]:
     fields: dict[str, Array] = {"": summary}
     if not keys:
         return fields
-    hashes, count = np.array(keys), _shard_count(summary)
-    shards = (hashes >> 32) % count
-    postings = np.array([hashes % _NO_KEY, places], np.uint32)[:, np.argsort(shards, kind="stable")]
+    (spread, short), count = _split(np.array(keys)), _shard_count(summary)
+    shards = spread % count
+    postings = np.array([short, places], np.uint32)[:, np.argsort(shards, kind="stable")]
     ends = np.bincount(shards, minlength=count).cumsum()
     for shard, part in enumerate(np.split(postings, ends[:-1], axis=1)):
         filling = PADDING - part.shape[1] % PADDING

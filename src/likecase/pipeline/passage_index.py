@@ -22,6 +22,8 @@ from likecase.store.text import PASSAGES
 
 SCALE = 400
 """Unit vectors are stored as int8 in steps of 1 / SCALE. Few of their values pass 127 steps."""
+ROWS_AT_ONCE = 256
+"""So many vectors, as floats, stay in the processor's cache."""
 
 
 class PassageIndex:
@@ -65,8 +67,11 @@ class PassageIndex:
         """The cosine with each case's mean vector, by number; 0 outside the loaded blocks."""
         found = np.zeros((len(self._words.wording) // SIZE, SIZE), np.float32)
         scaled = (query / SCALE).astype(np.float32)
+        widened = np.empty((ROWS_AT_ONCE, len(query)), np.float32)
         for block, means in self._means.items():
-            found[block] = means.astype(np.float32) @ scaled
+            for start in range(0, SIZE, ROWS_AT_ONCE):
+                widened[:] = means[start : start + ROWS_AT_ONCE]
+                found[block, start : start + ROWS_AT_ONCE] = widened @ scaled
         return found.ravel()
 
     def similarities(self, query: FloatArray, numbers: IntArray) -> list[FloatArray]:

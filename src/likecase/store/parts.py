@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -54,6 +54,13 @@ class Parts:
             return [found[number] for number in np.asarray(numbers).tolist()]
         except KeyError:
             raise DamagedError(self._database.folder) from None
+
+    def fields(self, name: str, wanted: Mapping[int, str]) -> dict[int, Any]:
+        """For each of these numbers, the field that is named for it, if there is one."""
+        sql = f"""SELECT number, {STORED} FROM json_each(?) AS pair CROSS JOIN contents
+                  WHERE name = ? AND number = CAST(pair.key AS INTEGER) AND field = pair.value"""
+        rows = self._database.rows(sql, [json.dumps(wanted), name])
+        return {number: self._unpacked(*part) for number, *part in rows}
 
     def holders(self, name: str, among: range = range(1, 2**62)) -> IntArray:
         """The cases that have a part of this name, in order of number."""

@@ -12,7 +12,7 @@ from likecase.errors import DamagedError, LikecaseError
 from likecase.store.blocks import SIZE, span
 from likecase.store.cases import RECORD
 from likecase.store.database import Database
-from likecase.store.parts import AMONG, Numbers, Part, Parts, listed
+from likecase.store.parts import Numbers, Part, Parts
 
 WORDS, PASSAGES = "words", "passages"
 """The names of the two kinds of block. The schema's triggers have them too."""
@@ -34,6 +34,13 @@ class TextStore:
             return self._parts.one(name, -1 - block, field)
         return None
 
+    def fields(self, name: str, wanted: Mapping[int, str]) -> dict[int, Any]:
+        """One field of each of many blocks, less the missing ones. Empty if any is damaged."""
+        with suppress(DamagedError):
+            found = self._parts.fields(name, {-1 - block: field for block, field in wanted.items()})
+            return {-1 - number: part for number, part in found.items()}
+        return {}
+
     def save_block(self, name: str, block: int, fields: Mapping[str, Part]) -> bool:
         """Store a block in place of any earlier one. False if that cannot be done now."""
         # A reader's write fails at once if the collection is read-only, busy, or has moved on.
@@ -45,10 +52,8 @@ class TextStore:
 
     def passages(self, numbers: Numbers) -> dict[int, bytes]:
         """The encoded passages of those of the cases that have any."""
-        sql = f"SELECT number FROM parts WHERE name = ? AND number {AMONG}"
-        held = [number for (number,) in self._database.rows(sql, [PASSAGES, listed(numbers)])]
         with suppress(DamagedError):
-            return dict(zip(held, self._parts.each(PASSAGES, held), strict=True))
+            return self._parts.fields(PASSAGES, dict.fromkeys(map(int, numbers), ""))
         return {}
 
     def save_passages(self, encoded: Mapping[int, bytes]) -> bool:

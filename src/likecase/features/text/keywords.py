@@ -19,7 +19,7 @@ _QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')
 
 class Keyword(NamedTuple):
     key: int
-    """A hash of the stem and of whether it is denied."""
+    """A hash of the stem, whose lowest bit is 1 if the word is denied."""
     position: int
     counts: bool
     """False for a stop word or a word of negation, which matter only within a phrase."""
@@ -34,8 +34,6 @@ class KeywordQuery:
 
     keys: tuple[int, ...]
     """Each word that counts, once."""
-    opposites: tuple[int, ...]
-    """For each of `keys`, the same word denied if the query affirms it, and the other way round."""
     pairs: tuple[tuple[int, int], ...]
     """The keys of neighbouring words."""
     phrases: tuple[Phrase, ...]
@@ -53,15 +51,18 @@ class KeywordQuery:
                 phrases.append(tuple(found[start:stop]))
             start = stop
         counting = [term for term, _ in placed if counts(term)] or [term for term, _ in placed]
-        opposites = {key_of(term): _hashed(term.stem, not _is_denied(term)) for term in counting}
+        keys = dict.fromkeys(map(key_of, counting))
         pairs = [
             (first.key, second.key)
             for first, second in pairwise(word for word in found if word.counts)
             if second.position - first.position < SENTENCE_GAP
         ]
-        return cls(
-            tuple(opposites), tuple(opposites.values()), tuple(dict.fromkeys(pairs)), tuple(phrases)
-        )
+        return cls(tuple(keys), tuple(dict.fromkeys(pairs)), tuple(phrases))
+
+    @property
+    def opposites(self) -> list[int]:
+        """The same words denied where the query affirms them, and the other way round."""
+        return [key ^ 1 for key in self.keys]
 
 
 def keywords(cells: Iterable[str]) -> list[Keyword]:
@@ -74,7 +75,7 @@ def unquoted(text: str) -> str:
 
 
 def key_of(term: Term) -> int:
-    return _hashed(term.stem, _is_denied(term))
+    return _hashed(term.stem) << 1 | (term.polarity is Polarity.DENIED)
 
 
 def counts(term: Term) -> bool:
@@ -94,11 +95,6 @@ def _keyword(term: Term, position: int) -> Keyword:
     return Keyword(key_of(term), position, counts(term))
 
 
-def _is_denied(term: Term) -> bool:
-    return term.polarity is Polarity.DENIED
-
-
 @lru_cache(2**16)
-def _hashed(stem: str, is_denied: bool) -> int:
-    text = f"{'no ' if is_denied else ''}{stem}"
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest(), "little")
+def _hashed(stem: str) -> int:
+    return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=7).digest(), "little")
