@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from likecase.arrays import Array, IntArray
+from likecase.arrays import Array, BoolArray, IntArray
 from likecase.cases.text import CaseText
 from likecase.features.text.keywords import keywords
 from likecase.ranking.bm25 import POSITION_BITS
@@ -22,7 +22,7 @@ SHARD_POSTINGS = 1024
 PADDING = 128
 """Shards are filled up to a multiple of this, so that a wiped slot soon finds data of its size."""
 
-_WORDS, _COUNTING, _WORDING = range(3)
+_WORDS, _COUNTING, _WORDING, _EXISTS = range(4)
 _NO_KEY = 2**32 - 1
 
 
@@ -47,12 +47,17 @@ class KeywordIndex:
         """Each case's `Wording`, by number."""
         return np.concatenate([summary[_WORDING] for summary in self._summaries])
 
+    @cached_property
+    def exists(self) -> BoolArray:
+        """A mask of the cases that there are. It is quicker to read than their table."""
+        return np.concatenate([summary[_EXISTS] for summary in self._summaries]).astype(bool)
+
     def postings(self, key: int) -> IntArray:
         """Where a keyword occurs, as `ranking.bm25` takes it."""
         return self._of_stem(key >> 1)[key & 1]
 
     def summary(self, block: int) -> Array:
-        """Of each case of a block: its count of words, of those that count, and its `Wording`."""
+        """A column a case: its number of words, of those that count, its `Wording`, and a 1."""
         return self._field(block, "")
 
     def texts(self, block: int) -> dict[int, CaseText]:
@@ -103,12 +108,13 @@ def _shard_count(summary: Array) -> int:
 
 def _derived(texts: dict[int, CaseText]) -> dict[str, Array]:
     """A block's fields: its summary, and each shard as a row of hashes and a row of places."""
-    summary = np.zeros((3, SIZE), np.uint32)
+    summary = np.zeros((4, SIZE), np.uint32)
     keys: list[int] = []
     places: list[int] = []
     for number, text in texts.items():
         own, start = keywords(text.cells.values()), number % SIZE << POSITION_BITS
-        summary[:, number % SIZE] = len(own), sum(word.counts for word in own), text.wording
+        counting = sum(word.counts for word in own)
+        summary[:, number % SIZE] = len(own), counting, text.wording, True
         keys += [word.key for word in own]
         places += [start + word.position for word in own]
     fields: dict[str, Array] = {"": summary}

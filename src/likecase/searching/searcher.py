@@ -38,11 +38,12 @@ class Searcher:
         self._snapshot: Snapshot | None = None
 
     @contextmanager
-    def current(self) -> Iterator[Snapshot]:
+    def current(self, *, needs_vectors: bool = True) -> Iterator[Snapshot]:
         """One state of the collection, in which every case that has been read has its vectors."""
         database = self.store.database
         with database.transaction():
-            if not (snapshot := self._latest()).is_behind:
+            snapshot = self._latest()
+            if not (needs_vectors and snapshot.is_behind):
                 yield snapshot
                 return
         # If it is read-only or busy, those cases are left out, with a notice.
@@ -80,7 +81,7 @@ class PreparedSearch:
     def __init__(self, searcher: Searcher, given: SearchOptions) -> None:
         self._searcher, self._given = searcher, given
         self._options = options = with_defaults(given)
-        with searcher.current() as snapshot:
+        with searcher.current(needs_vectors=False) as snapshot:
             topic = snapshot.topic(name) if (name := trained_topic(options)) else None
             self._methods = snapshot.methods(options["method"] or (topic.method if topic else None))
             snapshot.matching(options["where"])  # A wrong condition is refused before any reading.
@@ -133,9 +134,13 @@ class PreparedSearch:
 
     def answer_without_query(self) -> Hits:
         """The hits for a topic or for likes, or else a batch to label, or the cases listed."""
-        options = self._options
+        options, judged = self._options, self._judgements
+        needs_query = options["learned"] or options["topic"] == AUTO
+        is_taught = self._examples or any(judged.cases) or judged.has_files or options["suggest"]
+        if options["text"] and not (needs_query or is_taught):
+            with self._searcher.current(needs_vectors=False) as snapshot:
+                return search_by_words(snapshot, options)
         with self._searcher.current() as snapshot:
-            needs_query = options["learned"] or options["topic"] == AUTO
             if not needs_query and (hits := self._by_examples_or_words(snapshot)) is not None:
                 return hits
             is_plain = not (options["learned"] or options["topic"] or options["unlike"])
@@ -152,9 +157,6 @@ class PreparedSearch:
     def _by_examples_or_words(self, snapshot: Snapshot) -> Hits | None:
         """None if there are neither."""
         options, judged = self._options, self._judgements
-        is_judged = any(judged.cases) or judged.has_files or options["suggest"]
-        if options["text"] and not (self._examples or is_judged):
-            return search_by_words(snapshot, options)
         if self._examples:
             index = snapshot.holding(self._methods, self._examples[0])
         elif judged.liked_files:

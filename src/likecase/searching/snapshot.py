@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache, partial
 
-import numpy as np
-
 from likecase.arrays import BoolArray, IntArray
 from likecase.cases.labels import join_labels
 from likecase.errors import LikecaseError, UsageError
@@ -62,13 +60,6 @@ class Snapshot:
     @cached_property
     def _numbers(self) -> IntArray:
         return self.store.cases.numbers()
-
-    @cached_property
-    def exists(self) -> BoolArray:
-        """A mask, by number, of the cases that there are."""
-        found = np.zeros(self.store.cases.span, bool)
-        found[self._numbers] = True
-        return found
 
     @cached_property
     def study_of(self) -> IntArray:

@@ -61,6 +61,11 @@ class TextSearch:
         self._reports = ReportSearch(store, columns)
         self._is_told = False
 
+    @property
+    def exists(self) -> BoolArray:
+        """A mask of all the cases."""
+        return self._reports.words.exists
+
     def scores(self, text: str, eligible: BoolArray) -> TextScores:
         found = self._reports.scores(text, eligible)
         scores, wording = found.scores, self._reports.words.wording

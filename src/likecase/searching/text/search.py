@@ -20,10 +20,11 @@ from likecase.store.store import Store
 def search_by_words(snapshot: Snapshot, options: SearchOptions) -> Hits:
     """The cases that match `options["text"]`; under `as_study`, the best of each study."""
     store, text, where = snapshot.store, str(options["text"]), options["where"]
-    eligible = snapshot.exists & snapshot.matching(where) if where else snapshot.exists
+    search = snapshot.text(options["method"])
+    eligible = search.exists & snapshot.matching(where) if where else search.exists
     if where and not eligible.any():
         notify(no_match(where))
-    found = snapshot.text(options["method"]).scores(text, eligible)
+    found = search.scores(text, eligible)
     most = 0 if snapshot.has_one_patient else options["per_patient"]
     study_of = snapshot.study_of if options["as_study"] else None
 
