@@ -48,6 +48,8 @@ def denied(text):
         ("Effusion: no", "effusion"),
         ("Absent blood flow", "blood flow"),
         ("No fracture to explain the swelling", "fracture"),
+        ("No abnormal bright signal to suggest a tear", "abnormal bright signal suggest tear"),
+        ("Complete tears are unlikely to heal", ""),
         ("No change in the effusion", ""),
         ("No significant interval increase in the nodule", ""),
         ("Pneumonia cannot be excluded", ""),

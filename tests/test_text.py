@@ -205,6 +205,15 @@ def test_a_damaged_text_index_is_derived_again(archive):
     assert names(Collection(archive.folder).search(text="radius")) == ["fracture"]
 
 
+def test_an_index_from_another_stemmer_is_derived_again(archive, monkeypatch):
+    monkeypatch.setattr(keyword_index, "VERSION", "another")
+    derived, derive = [], keyword_index._derived
+    monkeypatch.setattr(keyword_index, "_derived", lambda texts: derived.append(1) or derive(texts))
+    for _ in range(2):
+        assert names(Collection(archive.folder).search(text="radius")) == ["fracture"]
+    assert len(derived) == 1
+
+
 def traces(word):
     """The forms in which a word could be on disk: as it is, as its stem, and as its hash."""
     [keyword] = keywords([word])

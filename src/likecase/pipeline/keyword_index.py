@@ -13,6 +13,7 @@ import numpy as np
 from likecase.arrays import Array, BoolArray, IntArray
 from likecase.cases.text import CaseText
 from likecase.features.text.keywords import keywords
+from likecase.features.text.terms import VERSION
 from likecase.ranking.bm25 import POSITION_BITS
 from likecase.store.blocks import SIZE
 from likecase.store.store import Store
@@ -58,7 +59,7 @@ class KeywordIndex:
 
     def summary(self, block: int) -> Array:
         """A column a case: its number of words, of those that count, its `Wording`, and a 1."""
-        return self._field(block, "")
+        return self._field(block, VERSION)
 
     def texts(self, block: int) -> dict[int, CaseText]:
         records = self._store.cases.numbered(self._store.text.cases_in(block))
@@ -117,7 +118,7 @@ def _derived(texts: dict[int, CaseText]) -> dict[str, Array]:
         summary[:, number % SIZE] = len(own), counting, text.wording, True
         keys += [word.key for word in own]
         places += [start + word.position for word in own]
-    fields: dict[str, Array] = {"": summary}
+    fields: dict[str, Array] = {VERSION: summary}
     if not keys:
         return fields
     (spread, short), count = _split(np.array(keys)), _shard_count(summary)

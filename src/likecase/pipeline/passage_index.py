@@ -13,6 +13,7 @@ from likecase.arrays import Array, FloatArray, IntArray, unit
 from likecase.cases.text import CaseText
 from likecase.features.text.passages import Passage, passages
 from likecase.features.text.sentence_encoder import SentenceEncoder
+from likecase.features.text.terms import VERSION
 from likecase.parallel import threaded
 from likecase.pipeline.keyword_index import KeywordIndex
 from likecase.progress import progress
@@ -31,6 +32,7 @@ class PassageIndex:
 
     def __init__(self, store: Store, words: KeywordIndex, encoder: SentenceEncoder) -> None:
         self._text, self._words, self.encoder = store.text, words, encoder
+        self._field = f"{VERSION}, {encoder.key}"
         self._row = np.dtype([("hash", "<u8"), ("vector", "i1", encoder.size)])
         self._means: dict[int, Array] = {}
         self._unsaved: dict[int, bytes] = {}
@@ -43,7 +45,7 @@ class PassageIndex:
     def load(self, block: int) -> bool:
         """Take a block's stored vectors into memory. False if it has none."""
         if block not in self._means and self._words.columns is None:
-            stored = self._text.field(PASSAGES, block, self.encoder.key)
+            stored = self._text.field(PASSAGES, block, self._field)
             if stored is not None:
                 self._means[block] = stored
         return block in self._means
@@ -59,7 +61,7 @@ class PassageIndex:
         self._means[block] = means
         changed = {n: data for n, data in packed.items() if data != stored.get(n, b"")}
         if self._words.columns is None and self._text.save_passages(changed):
-            self._text.save_block(PASSAGES, block, {self.encoder.key: means})
+            self._text.save_block(PASSAGES, block, {self._field: means})
         else:
             self._unsaved |= changed
 

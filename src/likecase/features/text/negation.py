@@ -37,8 +37,8 @@ class _Match(NamedTuple):
 
 
 SCOPE = 6
-"""The most words that a trigger denies. The count starts again at each item of a list."""
-LIST_JOINERS = frozenset({",", "or", "nor", "and"})
+"""The most words that a trigger denies. The count starts again after each of JOINERS."""
+JOINERS = frozenset({",", "or", "nor", "and", "suggest", "indicate"})
 
 _IS = "is/are/was/were"
 _SEEN = (
@@ -87,6 +87,7 @@ _PATTERNS = {
         "without contrast/difficulty/gadolinium",
         "without iv/intravenous/oral contrast",
         "not otherwise specified",
+        f"{_IS} unlikely to",
     ),
     _Role.TURN: (
         "but/however/although/though/yet/except/whereas/while/which/who/because/despite/;",
@@ -157,7 +158,7 @@ def _following(tokens: Sequence[str], start: int, limit: int) -> range:
     """What a trigger that stops at `start` denies: a few words, or a whole list of findings."""
     words = 0
     for place in range(start, limit):
-        words = 0 if tokens[place] in LIST_JOINERS else words + 1
+        words = 0 if tokens[place] in JOINERS else words + 1
         if words > SCOPE:
             return range(start, place)
     return range(start, limit)

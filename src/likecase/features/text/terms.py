@@ -11,6 +11,10 @@ import Stemmer
 
 from likecase.features.text.negation import Polarity, polarities
 
+VERSION = f"terms 1, stemmer {Stemmer.version()}"
+"""It names what is stored of the text, which is derived again when it differs. Raise its number
+with any change to how text is cut, stemmed or denied."""
+
 _STOP_WORDS = """a an and are as at be been by for from had has have in into is it its of on or s
 that the their there these this to was were which with"""
 STOP_WORDS = frozenset(_STOP_WORDS.split())
