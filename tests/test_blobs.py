@@ -13,7 +13,7 @@ from likecase.cases.picture import Picture
 from likecase.cases.region import Region
 from likecase.evaluation.paper.blob_figure import draw_blobs
 from likecase.features.blobs import Blobs, appearance, mixture, segment
-from likecase.features.blobs.ellipse import first_harmonic
+from likecase.features.blobs.ellipse import contour, first_harmonic
 from likecase.features.blobs.regions import connected, majority, regions
 from likecase.results.sheets import GAP
 from likecase.settings import with_settings
@@ -170,11 +170,11 @@ def test_ellipses_equal_pyefds_on_the_contour_without_holes(blur):
     pieces = ndimage.label(smoothed(noise(40, 50) / 255, blur) > 0.48)[0]
     mask = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
     filled = ndimage.binary_fill_holes(mask, np.ones((3, 3)))
-    [contour] = (points[:, ::-1] - 1 for points in measure.find_contours(np.pad(filled, 1), 0.5))
-    harmonics = pyefd.elliptic_fourier_descriptors(contour, order=1)
+    [border] = (points[:, ::-1] - 1 for points in measure.find_contours(np.pad(filled, 1), 0.5))
+    harmonics = pyefd.elliptic_fourier_descriptors(border, order=1)
     axes, sizes, _ = np.linalg.svd(harmonics.reshape(2, 2))
     angle = np.arctan(axes[1, 0] / axes[0, 0]) % np.pi
-    expected = *pyefd.calculate_dc_coefficients(contour), *sizes, angle
+    expected = *pyefd.calculate_dc_coefficients(border), *sizes, angle
     assert first_harmonic(contour(mask)) == pytest.approx(expected, abs=1e-6)
 
 
