@@ -40,8 +40,8 @@ def same_lesions(collection, rows):
 
 
 def main():
-    options = parser(__doc__, ["skin", "teaching-cases", "histology", "fundus"])
-    options.add_argument("--peer-vectors", default="embedding", help="DINOv2's class token")
+    options = parser(__doc__, ["skin", "teaching-cases", "histology"])
+    options.add_argument("--peer-vectors", help="a method, such as embedding; by default our own")
     arguments = options.parse_args()
     for name in arguments.sets:
         rows = manifest(arguments.data, name)[["path", "label", "patient"]]
@@ -58,7 +58,8 @@ def main():
             print("  one lesion:", same_lesions(collection, rows))
             print("  confirm half:", same_lesions(collection, rows[confirm]))
         if arguments.peers:
-            collection.add(methods=[arguments.peer_vectors])
+            if arguments.peer_vectors:
+                collection.add(methods=[arguments.peer_vectors])
             vectors = arguments.cache / "vectors.npy"
             collection.export(vectors=vectors, method=arguments.peer_vectors)
             job = {"vectors": str(vectors), "patients": rows.patient.tolist()}
