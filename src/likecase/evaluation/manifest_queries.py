@@ -1,16 +1,16 @@
 """Labelled queries from a manifest, which search a whole collection."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from likecase.cases.labels import Labels, split_labels
-from likecase.cases.picture import Item
 from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.evaluation.protocols import ExternalImage, LabelledQuery
+from likecase.evaluation.protocols import Described, ExternalImage, LabelledQuery
 from likecase.pipeline.method import Method
 from likecase.progress import notify, progress
 from likecase.searching.filters import column_values
+from likecase.searching.lesions.adapting import QueryAdapter, form_of
 from likecase.searching.queries import Query, resolve
 from likecase.sources.entry import Entry
 from likecase.sources.tables.columns import column_name, comparable
@@ -41,6 +41,10 @@ def read_queries(
         raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
     spellings = Spellings(column_values(store, column).label_counts())
     found, patients = ManifestQueries(), dict[object, int]()
+    adapters = {
+        method: QueryAdapter(store, method, store.described(key))
+        for key, method in {method.features_key: method for method in methods}.items()
+    }
     with progress("Reading queries", len(entries)) as advance:
         for row, entry in enumerate(entries, 1):
             advance(1)
@@ -57,7 +61,7 @@ def read_queries(
             excluded = query.itself + query.copies
             excluded += [] if include_same_patient else query.relatives
             number = query.record.number if query.record else 0
-            image = _described(entry, query.item, methods) if query.item else None
+            image = _described(store, entry, query, adapters)
             found.queries.append(LabelledQuery(id, labels, patient, excluded, number, image))
             found.indexed += _same_case(store, query)
             found.with_patient_id |= {id} if query.patient else set()
@@ -97,8 +101,22 @@ def _check_kind(entry: Entry, query: Query, methods: Sequence[Method]) -> None:
             )
 
 
-def _described(entry: Entry, item: Item, methods: Sequence[Method]) -> ExternalImage:
-    by_features = {method.features_key: method for method in methods}
-    descriptors = {key: method.describe(item) for key, method in by_features.items()}
-    marked_entry = entry if entry.annotation else None
-    return ExternalImage(descriptors, item.fingerprint(), item.thumbnail(), marked_entry)
+def _described(
+    store: Store, entry: Entry, query: Query, adapters: Mapping[Method, QueryAdapter]
+) -> ExternalImage | None:
+    """None for a stored case whose stored descriptors serve."""
+    adapted = {method: adapt(entry, query) for method, adapt in adapters.items()}
+    if not any(one.item or one.is_compared_whole for one in adapted.values()):
+        return None
+    described, thumbnail = {}, None
+    for method, one in adapted.items():
+        if one.item:
+            descriptors, fingerprint = method.describe(one.item), one.item.fingerprint()
+            thumbnail = one.proposal.picture if one.proposal else one.item.thumbnail()
+        else:
+            [descriptors] = store.descriptors(method.features_key, one.itself[:1])
+            [fingerprint] = store.fingerprints(one.itself[:1])
+        described[method.features_key] = Described(
+            descriptors, fingerprint, form_of(one), one.proposal, one.is_compared_whole
+        )
+    return ExternalImage(described, thumbnail, entry if entry.annotation else None)

@@ -11,6 +11,8 @@ from likecase.cases.grouping import linked, members_of
 from likecase.cases.labels import Labels, split_labels
 from likecase.errors import LikecaseError, UsageError
 from likecase.progress import counted, notify
+from likecase.searching.lesions.forms import Form
+from likecase.searching.lesions.proposal import Proposal
 from likecase.sources.entry import Entry
 from likecase.store.cases import CaseSet, codes
 
@@ -22,12 +24,22 @@ MOST_QUERIES = 10_000
 
 
 @dataclass(frozen=True)
+class Described:
+    """A query as one kind of features has seen it."""
+
+    descriptors: Array
+    fingerprint: ByteArray
+    form: Form
+    proposal: Proposal | None
+    is_compared_whole: bool
+
+
+@dataclass(frozen=True)
 class ExternalImage:
     """What is kept of a query that was read from its file, so that its pixels need not be."""
 
-    descriptors: Mapping[str, Array]
-    """By the key of their features."""
-    fingerprint: ByteArray
+    described: Mapping[str, Described]
+    """By the key of the features."""
     thumbnail: bytes | None
     marked_entry: Entry | None
     """If it has a marked region, its entry: seeking that region takes its pixels again."""

@@ -1,7 +1,7 @@
 """Run the search's own ranker on a gallery, for each of its queries."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from likecase.pipeline.method import Method
 from likecase.searching.by_labels import LabelModel, LabelScoring
 from likecase.searching.copies import CachingCopyFinder
 from likecase.searching.index import Candidates, ExactIndex, Index
+from likecase.searching.lesions.forms import Mix
+from likecase.searching.lesions.pairing import doubt_about, mismatch
 from likecase.searching.queries import resolve
 from likecase.searching.ranker import rank, with_region_search
 from likecase.searching.request import EncodedQuery, Request
@@ -55,6 +57,7 @@ class GalleryRanker:
         index, names = self._index(gallery, fitter, method), gallery.labels.names
         # A rare label may lie wholly in the querying fold, which leaves the others one to learn.
         model = LabelModel(index, self.labels) if self.labels and len(names) > 1 else None
+        forms = Mix.of(self.store, gallery.cases.numbers)
         code_of = {name: code for code, name in enumerate(names)}
         kept = [code_of.get(name, len(names)) for name in self.scored_labels]
         for query, request in self._requests(index, gallery.queries):
@@ -63,6 +66,7 @@ class GalleryRanker:
             if model:
                 scoring = learned = LabelScoring(request, model)
                 label, stated, _ = learned.likely[0]
+                stated = None if _is_uncalibrated(query, request, forms) else stated
                 prediction = Prediction(label, stated, np.append(learned.probabilities, 0)[kept])
             elif self.labels:
                 prediction = Prediction(names[0], None, np.equal(kept, 0).astype(float))
@@ -87,7 +91,8 @@ class GalleryRanker:
             descriptors = self._descriptors(batch, method)
             embeddings = Embeddings.of(method, index.model, descriptors)
             for n, (query, scores) in enumerate(zip(batch, cases.scores(embeddings), strict=True)):
-                encoded = EncodedQuery(descriptors[n], embeddings.only(n), self._signature(query))
+                signature = self._signature(query, method)
+                encoded = EncodedQuery(descriptors[n], embeddings.only(n), signature)
                 yield query, self._request(index, query, encoded, scores)
 
     def _request(
@@ -101,16 +106,32 @@ class GalleryRanker:
             own=query.excluded,
             batch_scores=scores,
         )
-        if query.image and query.image.marked_entry and index.is_unmarked.any():
+        if not query.image:
+            return request
+        seen = query.image.described[index.method.features_key]
+        request = replace(request, proposal=seen.proposal, is_compared_whole=seen.is_compared_whole)
+        if query.image.marked_entry and index.is_unmarked.any():
             return with_region_search(request, resolve(self.store, query.image.marked_entry))
         return request
 
     def _descriptors(self, queries: Sequence[LabelledQuery], method: Method) -> list[Array]:
         key = method.features_key
         stored = iter(self.store.descriptors(key, [one.number for one in queries if not one.image]))
-        return [one.image.descriptors[key] if one.image else next(stored) for one in queries]
+        return [
+            one.image.described[key].descriptors if one.image else next(stored) for one in queries
+        ]
 
-    def _signature(self, query: LabelledQuery) -> FloatArray:
+    def _signature(self, query: LabelledQuery, method: Method) -> FloatArray:
         if query.image:
-            return np.asarray(signatures(query.image.fingerprint)[0])
+            return np.asarray(signatures(query.image.described[method.features_key].fingerprint)[0])
         return np.asarray(self.find_copies.signatures([query.number])[0])
+
+
+def _is_uncalibrated(query: LabelledQuery, request: Request, cases: Mix) -> bool:
+    """Whether a search would withhold a manifest's query's probabilities, for its form or box."""
+    if not query.image:
+        return False
+    seen = query.image.described[request.index.method.features_key]
+    return bool(
+        mismatch(seen.form, cases, request) or (seen.proposal and doubt_about(seen.proposal))
+    )

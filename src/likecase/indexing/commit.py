@@ -165,6 +165,8 @@ class Committer:
             store.drop_computed(number)
         if reading:
             store.save_picture(number, reading.fingerprint, reading.thumbnail, reading.slices)
+            if reading.overview or is_held:
+                store.lesions.save_overview(number, reading.overview)
             store.save_descriptors(number, reading.descriptors)
             store.save_patches(number, reading.patches)
         if task.given:

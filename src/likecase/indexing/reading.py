@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from likecase.arrays import Array, ByteArray
 from likecase.cases.geometry import Geometry
+from likecase.cases.overview import Overview
 from likecase.cases.patches import Patches
 from likecase.cases.picture import Item, Picture
 from likecase.cases.scan import Scan
@@ -37,6 +38,7 @@ class Reading:
     descriptors: dict[str, Array]
     patches: dict[str, Patches]
     slices: list[tuple[int, bytes | None]]
+    overview: Overview | None
 
 
 class _Read(NamedTuple):
@@ -123,6 +125,7 @@ def _undescribed(item: Item) -> Reading:
         {},
         {},
         slices,
+        Overview.of(item),
     )
 
 

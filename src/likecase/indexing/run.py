@@ -20,6 +20,7 @@ from likecase.indexing.table_facts import TableWriter
 from likecase.indexing.task import Task
 from likecase.indexing.text import index_text
 from likecase.pipeline import updating
+from likecase.pipeline.lesion_finder import learn_lesions
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
 from likecase.sources.cache import SourceCache
@@ -140,6 +141,8 @@ class _Run:
         if barred or summary.pruned or summary.overwritten:
             store.database.scrub()
         index_text(store)
+        for method in [*updating.as_held_now(store, self._methods), *self._unheld]:
+            learn_lesions(store, method)
         if (shared := store.patients.shared_ids() - self._shared_ids) > 0:
             notify(
                 f"Found {counted(shared, 'patient id')} that several people have, by their issuers "

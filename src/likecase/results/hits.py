@@ -185,6 +185,8 @@ class Hits(Sequence[Hit], JsonShape):
     def _query_tile(self) -> Tile:
         case = self.case or Case(id="")
         title, label = ("An example", self.topic) if self.query is None else ("Query", case.label)
+        if self.query_box:
+            title += ", proposed box"
         if self.unfamiliar:
             title += ": unlike any case"
         return Tile(title, label, case.id, lambda: self.picture or self.thumbnail(case.id, None))

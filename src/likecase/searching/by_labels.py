@@ -63,6 +63,8 @@ class LabelScoring(Scoring):
 
     def scores(self, candidates: Candidates) -> FloatArray:
         request, model = self._request, self._model
+        if request.is_compared_whole:  # What lesions teach says nothing of a whole picture.
+            return request.plain(candidates)
         others = _other_cases(request, candidates, model.training, [model.labels])
         plain = request.plain(candidates)
         return model.ranker.scores(self._point, self.probabilities, plain, self._excluded, others)

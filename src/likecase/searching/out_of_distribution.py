@@ -38,6 +38,8 @@ def is_out_of_distribution(
 
     `nearest` are cases near the query, the closest first, if any are known already.
     """
+    if request.is_compared_whole:
+        return None
     index, item = request.index, query.item
     volume = item.volume if isinstance(item, Scan) and not item.displayed else None
     lesion = volume.lesion if volume else None

@@ -15,6 +15,7 @@ from likecase.cases.record import Record
 from likecase.cases.scan import Scan
 from likecase.errors import UnreadableError, UsageError
 from likecase.progress import notify
+from likecase.searching.lesions.proposal import Proposal
 from likecase.searching.naming import cases_named, last_seen_at
 from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry, Failed, canonical, is_url
@@ -45,6 +46,10 @@ class Query:
     """In place of a case or a picture, what the user has computed."""
     copies: list[int] = field(default_factory=list)
     """Cases with its very pixels in another file. They may be shown, but must teach it nothing."""
+    proposal: Proposal | None = None
+    """If it came unmarked, the region that likecase has marked in `item`."""
+    is_compared_whole: bool = False
+    """Whether it is compared with the whole pictures of cases that are lesions."""
 
 
 NO_QUERY = Query(None, None, [], [], None, Kind.VECTOR)
@@ -132,10 +137,10 @@ def _identified(store: Store, entry: Entry) -> tuple[Record | None, Item | None,
     """The stored case that it is, its pixels unless that case is current, and its image's cases."""
     cases = store.cases
     if record := cases.with_id(entry.path or entry.part):
-        item = None if entry.path else _read(store, entry)
+        item = None if entry.path else read_query(store, entry)
         return record, item, _in_image(store, record)
     if not entry.path:
-        return None, _read(store, entry), []
+        return None, read_query(store, entry), []
 
     here = [one for one in cases.with_path(entry.path) if one.place.part == entry.part]
     for record in here:
@@ -147,10 +152,10 @@ def _identified(store: Store, entry: Entry) -> tuple[Record | None, Item | None,
             # Of several copies, the one at this path is the query itself.
             twins = sorted(cases.twins_of(listing), key=lambda twin: twin not in here)
             sisters = [one for one in same_bytes if one in here] or same_bytes
-            return (twins[0], None, sisters) if twins else (None, _read(store, entry), sisters)
+            return (twins[0], None, sisters) if twins else (None, read_query(store, entry), sisters)
 
     # It has changed since it was indexed. A series, or a picture that looks the same, is edited.
-    item = _read(store, entry)
+    item = read_query(store, entry)
     record = next((one for one in here if one.listing_at(entry.place)), None)
     if record and not entry.part and not _looks_like(store, record, item):
         return None, item, []
@@ -163,7 +168,8 @@ def _in_image(store: Store, record: Record) -> list[Record]:
     return [one for one in same_path if one.place.part == record.place.part]
 
 
-def _read(store: Store, entry: Entry) -> Item:
+def read_query(store: Store, entry: Entry) -> Item:
+    """The query's pixels, with its mark."""
     item = read_named(entry)
     is_lesion_on_a_slice = isinstance(item, Scan) and item.displayed and item.volume.lesion
     if is_lesion_on_a_slice and store.cases.mostly_solid_lesions():

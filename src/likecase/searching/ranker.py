@@ -61,7 +61,7 @@ def with_region_search(request: Request, query: Query) -> Request:
     index, item, lesion = request.index, query.item, request.query
     if not (lesion and isinstance(item, Picture | Scan) and item.key.region):
         return request
-    if not (request.eligible & index.is_unmarked).any():
+    if query.proposal or not (request.eligible & index.is_unmarked).any():
         return request
     picture = item.unmarked() if isinstance(item, Scan) else replace(item, region=None)
     [signature] = signatures(picture.fingerprint())

@@ -25,6 +25,7 @@ from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.neighbours import at_most, best, best_among
 from likecase.ranking.regions import best_boxes, template, whitener
 from likecase.searching.index import Candidates, Index
+from likecase.searching.lesions.proposal import region_of
 
 PICTURES = 2048
 """How many pictures or slices get the first look."""
@@ -122,9 +123,7 @@ class RegionSearch:
         if box is None:
             _, [box] = self._first_look(patches)
         start, stop = box[:2].clip(0, 1), (box[:2] + box[2:]).clip(0, 1)
-        corners = patches.frame(0) @ np.array([[*start, 1], [*stop, 1]]).T
-        low, high = np.rint(np.sort(corners).T.clip(0)).astype(int)
-        region = Region(*low.tolist(), *np.maximum(high - low, 1).tolist())
+        region = region_of(box, patches.frame(0))
         return FoundRegion(int(row), region, tuple(np.round([*start, *(stop - start)], 4).tolist()))
 
     def _nearest_pictures(self, among: BoolArray) -> _Pictures:

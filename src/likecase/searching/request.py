@@ -12,6 +12,8 @@ from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.neighbours import best_among
 from likecase.searching.copies import NO_COPIES, Copies, CopyFinder
 from likecase.searching.index import Candidates, Index
+from likecase.searching.lesions.proposal import Proposal
+from likecase.searching.lesions.wholes import whole_scores
 from likecase.searching.regions import RegionSearch
 
 NEAREST = 200
@@ -72,6 +74,10 @@ class Request:
     """False if every case has the same patient id, which then says nothing."""
     regions: RegionSearch | None = None
     """Set where the query's marked region is sought within whole pictures."""
+    proposal: Proposal | None = None
+    """Set where likecase chose the query's region."""
+    is_compared_whole: bool = False
+    """Whether lesions are scored by the whole pictures that they are marked in."""
     batch_scores: FloatArray | None = None
     """The plain scores of all of an exact index, if they were computed for many queries at once."""
     _neighbours: dict[tuple[Candidates, bytes], Neighbours] = field(
@@ -125,6 +131,8 @@ class Request:
         assert self.query
         if self.regions:
             return self.regions.scores(candidates)
+        if self.is_compared_whole:
+            return whole_scores(self.index, self.query.descriptors)[candidates.numbers]
         if self.batch_scores is not None:
             return self.batch_scores
         return candidates.embeddings.scores_of(self.query.embeddings)

@@ -72,6 +72,8 @@ def search(
         with_study_cases(index.store, _explained(request, hits, numbers), numbers.tolist()),
         method=index.method.name,
         text=options["text"],
+        query_box=list(query.proposal.region.numbers) if query.proposal else None,
+        query_slice=query.proposal.slice if query.proposal else None,
         topic=options["topic"],
         routing=scoring.routing,
         unfamiliar=is_unlike,
@@ -121,6 +123,8 @@ def request_for(
         own=own,
         hidden_own=hidden,
         same_pixels=query.copies,
+        proposal=query.proposal,
+        is_compared_whole=query.is_compared_whole,
         judged=judged,
         heeds_patients=not snapshot.has_one_patient,
     )
@@ -186,6 +190,8 @@ def _query_picture(
     snapshot: Snapshot, request: Request, query: Query, options: SearchOptions
 ) -> bytes | None:
     """The thumbnail of a query that is not stored, or of an example where there is no query."""
+    if query.proposal:
+        return query.proposal.picture
     if request.query:
         return query.item.thumbnail() if query.item else None
     topic = trained_topic(options)

@@ -119,7 +119,7 @@ class PreparedSearch:
         with self._searcher.current() as snapshot:
             query = resolve(snapshot.store, entry)
             index = _index_for(snapshot, self._methods, query)
-            return self._search(snapshot, index, name, query)
+            return self._search(snapshot, index, name, snapshot.adapter(index)(entry, query))
 
     def answer_study(self, study: StudyQuery) -> Hits:
         """The studies most like this one. An image that cannot be read fails the whole study."""
@@ -129,6 +129,10 @@ class PreparedSearch:
             if len(indexes) > 1:
                 raise UsageError(f"No one method can search for all that {study.name} holds.")
             [index] = indexes
+            queries = [
+                (name, snapshot.adapter(index)(entry, query))
+                for (name, entry), (_, query) in zip(study.images, queries, strict=True)
+            ]
             judged, files = self._judgements.cases, self._judgements.files(index)
             return search_study(snapshot, index, study.name, queries, judged, files, self._options)
 

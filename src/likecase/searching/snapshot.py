@@ -14,6 +14,8 @@ from likecase.searching.by_labels import LabelModel, RouteModel
 from likecase.searching.conditions import Where, parse_where
 from likecase.searching.filters import column_values, matching
 from likecase.searching.index import UNFINISHED, Index
+from likecase.searching.lesions.adapting import QueryAdapter
+from likecase.searching.lesions.forms import Mix
 from likecase.searching.request import Judged
 from likecase.searching.stored_vectors import StoredVectors
 from likecase.searching.studies.grouping import Studies
@@ -45,6 +47,8 @@ class Snapshot:
         self.methods = lru_cache(8)(self._methods)
         self.index = lru_cache(None)(self._searchable)
         self.column = lru_cache(8)(self._column)
+        self.adapter = lru_cache(2)(self._adapter)
+        self.labelled_forms = lru_cache(2)(self._labelled_forms)
         self.label_model = lru_cache(2)(self._learn_labels)
         self.learned_topic = lru_cache(8)(self._learn_topic)
         self.route_model = lru_cache(2)(self._learn_routes)
@@ -151,6 +155,12 @@ class Snapshot:
                 topics_of[number].append(topic)
         cells = {number: join_labels(names) or "" for number, names in topics_of.items()}
         return Column.of(cells, self.store.cases.span)
+
+    def _adapter(self, index: Index) -> QueryAdapter:
+        return QueryAdapter(self.store, index.method, index.numbers)
+
+    def _labelled_forms(self, index: Index) -> Mix:
+        return Mix.of(self.store, index.numbers[self.column("label").codes[index.numbers] > 0])
 
     def _learn_labels(self, index: Index) -> LabelModel:
         return LabelModel(index, self.column("label"))

@@ -3,6 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from likecase.searching.lesions.adapting import form_of
+from likecase.searching.lesions.pairing import FAIR_SHARE, doubt_about, mismatch
 from likecase.searching.queries import Query
 from likecase.searching.request import Request
 from likecase.searching.scoring import LikelyLabel
@@ -31,5 +35,40 @@ def _unlike_any_case(evidence: Evidence) -> str | None:
     return "The query is unlike anything in this collection." if evidence.is_unlike else None
 
 
-_CHECKS: Sequence[Callable[[Evidence], str | None]] = (_unlike_any_case,)
+def _of_another_form(evidence: Evidence) -> str | None:
+    reasons = (
+        mismatch(form_of(query), evidence.snapshot.labelled_forms(request.index), request)
+        for query, request in evidence.images
+    )
+    return next(filter(None, reasons), None)
+
+
+def _in_an_unsure_box(evidence: Evidence) -> str | None:
+    proposals = [query.proposal for query, _ in evidence.images if query.proposal]
+    if proposals and len(evidence.images) > 1:
+        return (
+            "The study's lesions are not marked. Mark them in a manifest, or search by one image."
+        )
+    return doubt_about(proposals[0]) if proposals else None
+
+
+def _a_study_among_single_cases(evidence: Evidence) -> str | None:
+    if len(evidence.images) == 1:
+        return None
+    _, request = evidence.images[0]
+    _, sizes = np.unique(evidence.snapshot.study_of[request.index.numbers], return_counts=True)
+    if np.mean(sizes > 1) >= FAIR_SHARE:
+        return None
+    return (
+        "The query is a study of several images, but the labels were learnt from single ones. "
+        "Search for each image on its own."
+    )
+
+
+_CHECKS: Sequence[Callable[[Evidence], str | None]] = (
+    _of_another_form,
+    _unlike_any_case,
+    _in_an_unsure_box,
+    _a_study_among_single_cases,
+)
 """The first that objects gives the reason."""

@@ -15,6 +15,7 @@ from likecase.errors import DamagedError, LikecaseError
 from likecase.store.cases import Cases
 from likecase.store.database import Database
 from likecase.store.history import History
+from likecase.store.lesions import LesionStore
 from likecase.store.methods import VECTOR, Methods
 from likecase.store.migration import migrate
 from likecase.store.notes import Notes
@@ -50,6 +51,7 @@ class Store:
         self.removals = Removals(self.database)
         self.history = History(self.database, self.cases)
         self.set_aside = SetAside(self.database)
+        self.lesions = LesionStore(self.database)
 
     def revision(self) -> Revision:
         """A value that differs after any change, also if the collection was replaced by another."""
@@ -84,6 +86,7 @@ class Store:
 
     def drop_computed(self, number: int) -> None:
         """Drop a case's descriptors and vectors, when its pixels have changed."""
+        self.lesions.forget(number)
         for name in self.parts.names(number):
             if name.startswith((DESCRIPTORS, PATCHES, VECTOR)):
                 self.parts.drop(name, [number])
@@ -174,8 +177,12 @@ class Store:
         if all(held.features != old for held in self.methods.held().values()):
             for kind in (DESCRIPTORS, PATCHES):
                 self.parts.drop(kind + old, self.described(new))
+            self.lesions.drop_features(old)
 
     def delete(self, records: Sequence[Record]) -> None:
         """Delete cases, and the models that may hold the data of any of them."""
+        for record in records:
+            if record.annotation:
+                self.lesions.forget(record.number)
         self.cases.delete(records)
         self.methods.drop_models_of_deleted_cases()

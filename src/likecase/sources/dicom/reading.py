@@ -42,6 +42,7 @@ def read_series(
     slice: int | None = None,
     *,
     dataset: Dataset | None = None,
+    as_acquired: bool = False,
 ) -> Volume:
     """A series in the standard view. `dataset` is its first file, if that is open already.
 
@@ -53,7 +54,7 @@ def read_series(
     check_size(*series.shape[::-1], len(series.frames))
     files = SeriesFiles(series, dataset)
     grid = replace(Grid.of(series), images=source_images(series, files.first))
-    axis = _slice_axis(grid, annotation)
+    axis = 0 if as_acquired else _slice_axis(grid, annotation)
     lesion = locate_lesion(annotation, slice, grid, axis, series.path) if annotation else None
     return arranged(stacked(files, grid, lesion), grid, axis)
 

@@ -85,6 +85,10 @@ class SeriesStack(Stack):
     def volume(self, annotation: Annotation | None, slice: int | None) -> Volume:
         return read_series(self.series, annotation, slice)
 
+    def as_acquired(self) -> Volume:
+        """In the slices that the scanner made, on which boxes are drawn."""
+        return read_series(self.series, as_acquired=True)
+
 
 @dataclass(frozen=True)
 class FileStack(Stack):
