@@ -1,59 +1,57 @@
 """The default methods' accuracy under `evaluate`'s patient folds, as Markdown tables.
 
 Usage: python benchmarks/accuracy.py DATA --cache FOLDER [--limit N] [--only TABLE]...
+       [--set SET]... [--method METHOD]...
 
 The collections stay in the cache folder, so features are computed once. Cells are MAP / P@1.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from samples import PICTURE_SETS, manifest, sample
+from samples import manifest, sample
 from sklearn.model_selection import StratifiedGroupKFold
 from timing import arguments
 
 import likecase
-from likecase.encoding.adapted import Adapted
-from likecase.evaluation.metrics import calibration_error
+from likecase.encoding.fusion import Fusion
 from likecase.features.given import Given
 from likecase.methods import PRESETS
+from likecase.pipeline.fitting import Fitter
+from likecase.store.cases import CaseSet
 
+DESIGNED_ON = ("teaching-cases", "skin", "fundus", "brain-tumours", "lung-nodules")
+LEFT_OUT = ("teaching-file", "chest", "histology")
+COMPARED = ("embedding", "siglip", "fast", "deep")
 DEEP = PRESETS["picture"]["deep"]
-BLOCKS = ("centre mean", "early spread", "middle spread", "middle mean", "greys", "class token")
 UNSEEN_FOLDS = (3, 4)
+SMALL, DRAWS, QUERIES = 10, 100, 50
 
 
 @dataclass(frozen=True)
-class Altered:
-    """The default encoding, of descriptors that `change` has altered."""
-
-    change: object
+class FirstNetworkAlone(Fusion):
+    """The default encoding, without SigLIP's blocks."""
 
     def fit(self, training):
-        return training.derived(self, self.change).fitted(DEEP.encoding)
+        return super().fit(training.derived("first network", lambda blocks: blocks[:6]))
 
     def encoder(self, model):
-        encode = DEEP.encoding.encoder(model)
-        return lambda cases: encode(list(map(self.change, cases)))
-
-
-def zeroing(block):
-    return Altered(lambda blocks: blocks * (np.arange(len(blocks)) != block)[:, None])
+        encode = super().encoder(model)
+        return lambda cases: encode([blocks[:6] for blocks in cases])
 
 
 ABLATION = {
-    "`deep`": DEEP.encoding,
-    "no diffusion": Adapted(diffusion=0),
-    "no whitening": Adapted(whitening=0),
-    "full whitening": Adapted(whitening=0.5),
-    **{f"no {name}": zeroing(block) for block, name in enumerate(BLOCKS)},
-    "class token only": Altered(lambda blocks: blocks[-1:]),
+    "`deep`": Fusion(),
+    "no diffusion": Fusion(diffusion=0),
+    "no whitening": Fusion(whitening=0),
+    "no SigLIP 2": FirstNetworkAlone(),
 }
 
 
 def unseen(rows):
-    """The paths of the patients who were kept out of every choice in the method's design."""
+    """The paths of the patients who were kept out of every choice in region search's design."""
     patients = rows["patient"] if "patient" in rows else np.arange(len(rows))
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)
     folds = [places for _, places in splitter.split(rows, rows["label"], patients)]
@@ -70,43 +68,65 @@ def table(title, *columns):
     row(*["---"] * len(columns))
 
 
-def scores(evaluation, method, ids=None):
-    queries = evaluation.per_query(method)
-    means = (queries if ids is None else queries[queries.index.isin(ids)])[["map", "p@1"]].mean()
-    return "{:.3f} / {:.3f}".format(*means)
+def scores(evaluation, method):
+    return "{map:.3f} / {p@1:.3f}".format_map(evaluation[method])
 
 
-def ece(evaluation, method, ids=None):
-    stated = [
-        (outcome.guess.probability, outcome.guess.is_right)
-        for probe, outcome in zip(evaluation.probes, evaluation.outcomes[method], strict=True)
-        if outcome.guess.probability is not None and (ids is None or probe.id in ids)
-    ]
-    return f"{calibration_error(*map(np.array, zip(*stated, strict=True))):.3f}" if stated else "–"
+def ece(evaluation, method):
+    error = evaluation[method].get("ece")
+    return "–" if error is None else f"{error:.3f}"
 
 
-def indexed(data, cache, limit, name, methods):
-    collection = likecase.Collection(cache / name)
-    collection.add(sample(manifest(data, name), limit), methods=methods)
+def indexed(given, name, methods):
+    collection = likecase.Collection(given.cache / name)
+    collection.add(sample(manifest(given.data, name), given.limit), methods=methods)
     return collection
 
 
-def pictures(data, cache, limit):
-    table("Pictures", "Set", "Queries", "`embedding`", "`deep`", "`deep` learned", "ECE")
-    for name in PICTURE_SETS:
-        collection = indexed(data, cache, limit, name, ["deep", "embedding"])
-        plain = likecase.evaluate(collection, ["deep", "embedding"])
-        learned = likecase.evaluate(collection, ["deep"], learned=True)
-        paths = unseen(manifest(data, name))
-        kept_out = {case.id for case in collection if case.path in paths}
-        for queries, ids in (("all", None), (f"{len(kept_out):,} unseen", kept_out)):
-            cells = [scores(plain, method, ids) for method in ("embedding", "deep")]
-            row(name, queries, *cells, scores(learned, "deep", ids), ece(learned, "deep", ids))
+def pictures(given):
+    methods = given.method or COMPARED
+    table("Pictures", "Set", *methods, *(f"{method}, learned" for method in methods), "ECE")
+    for name in given.set:
+        collection = indexed(given, name, methods)
+        plain = likecase.evaluate(collection, methods)
+        learned = likecase.evaluate(collection, methods, learned=True)
+        cells = [scores(run, method) for run in (plain, learned) for method in methods]
+        row(name, *cells, ece(learned, methods[-1]))
 
 
-def ablation(data, cache, limit):
-    collections = [indexed(data, cache, limit, name, ["deep"]) for name in PICTURE_SETS]
-    table("Ablation", "Variant", *PICTURE_SETS)
+def ranked_among_few(store, method, cases, queries):
+    """The average precision and P@1 of each query that shares a label with one of the cases."""
+    embeddings = partial(Fitter(store, cases).embeddings, method)
+    orders = np.argsort(-embeddings(cases.numbers).scores(embeddings(queries.numbers)))
+    for label, order in zip(queries.labels, orders, strict=True):
+        wanted = set(label.split("|"))
+        ranks = 1 + np.flatnonzero([bool(wanted & set(cases.labels[n].split("|"))) for n in order])
+        if len(ranks):
+            yield np.mean(np.arange(1, len(ranks) + 1) / ranks), ranks[0] == 1
+
+
+def small(given):
+    """Collections of ten cases drawn at random, queried by other patients."""
+    methods = given.method or COMPARED
+    table("Ten cases", "Set", *methods)
+    for name in given.set:
+        store = indexed(given, name, methods).testbed().store
+        numbers, patients = store.cases.ordered(store.cases.numbers())
+        every = CaseSet(numbers, patients, store.cases.column("label").at(numbers))
+        random = np.random.default_rng(0)
+        found = {method: [] for method in methods}
+        for _ in range(DRAWS):
+            cases = every[random.choice(len(every), SMALL, replace=False)]
+            others = np.flatnonzero(~np.isin(every.patients, cases.patients))
+            queries = every[random.permutation(others)[:QUERIES]]
+            for method, results in found.items():
+                results += ranked_among_few(store, PRESETS["picture"][method], cases, queries)
+        row(name, *("{:.3f} / {:.3f}".format(*np.mean(one, 0)) for one in found.values()))
+
+
+def ablation(given):
+    collections = [indexed(given, name, ["deep"]) for name in given.set]
+    table("Ablation", "Variant", *given.set)
     for title, encoding in ABLATION.items():
         variant = replace(DEEP, name="variant", encoding=encoding)
         row(title, *(scores(likecase.evaluate(c, [variant]), "variant") for c in collections))
@@ -120,31 +140,38 @@ def compared(title, collection, default, baseline):
     row(*cells, scores(learned, default), ece(learned, default))
 
 
-def regions(data, cache, limit):
+def regions(given):
     """Tables are quick to index whole, so the limit does not apply."""
-    folder, collection = data / "brain-regions", likecase.Collection(cache / "brain-regions")
+    folder, collection = (
+        given.data / "brain-regions",
+        likecase.Collection(given.cache / "brain-regions"),
+    )
     tables = sorted(folder.glob("*.tsv"))
     collection.add(tables, labels=folder / "labels.csv", methods=["regions", "gfm"])
     compared(folder.name, collection, "regions", "gfm")
 
 
-def volumes(data, cache, limit):
+def volumes(given):
     name, by_distance = "lung-nodules-3d", likecase.Method("diameter", Given("diameter"))
-    rows = sample(manifest(data, name), limit)
-    collection = likecase.Collection(cache / name, methods=[by_distance])
+    rows = sample(manifest(given.data, name), given.limit)
+    collection = likecase.Collection(given.cache / name, methods=[by_distance])
     collection.add(
         rows, methods=["deep"], vectors={"diameter": rows[["diameter_mm"]].astype(float)}
     )
     compared(name, collection, "deep", "diameter")
 
 
-TABLES = {job.__name__: job for job in (pictures, ablation, regions, volumes)}
+TABLES = {job.__name__: job for job in (pictures, small, ablation, regions, volumes)}
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--cache", type=Path, required=True, help="where collections are kept")
     parser.add_argument("--limit", type=int, help="cases from each set")
     parser.add_argument("--only", action="append", choices=TABLES)
+    parser.add_argument("--set", action="append", choices=DESIGNED_ON + LEFT_OUT)
+    parser.add_argument("--method", action="append", choices=COMPARED)
     given = parser.parse_args()
+    given.cache /= str(given.limit or "all")
+    given.set = given.set or DESIGNED_ON + LEFT_OUT
     for name in given.only or TABLES:
-        TABLES[name](given.data, given.cache / str(given.limit or "all"), given.limit)
+        TABLES[name](given)

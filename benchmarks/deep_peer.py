@@ -1,8 +1,10 @@
-"""What a capable user assembles: DINOv2-small's class token under PyTorch, and cosine search.
+"""What a capable user assembles: a network's own embedding under PyTorch, and cosine search.
 
-Usage: python benchmarks/deep_peer.py trial
-       python benchmarks/deep_peer.py index MANIFEST VECTORS.npy PRECISION BATCH
-       python benchmarks/deep_peer.py search IMAGE VECTORS.npy PRECISION
+Usage: python benchmarks/deep_peer.py NETWORK trial
+       python benchmarks/deep_peer.py NETWORK index MANIFEST VECTORS.npy PRECISION BATCH
+       python benchmarks/deep_peer.py NETWORK search IMAGE VECTORS.npy PRECISION
+
+NETWORK is dinov2 or siglip2. Of SigLIP 2 only the vision tower is loaded.
 """
 
 import csv
@@ -13,23 +15,30 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-os.environ.setdefault("HF_HUB_OFFLINE", "1")  # The peer does not wait for the network either.
+if sys.argv[2] != "trial":  # The trial downloads the weights. Timed runs ask no server.
+    os.environ.setdefault("HF_HUB_OFFLINE", "1")
 
 import numpy as np
 import torch
+import transformers
 from PIL import Image
-from transformers import Dinov2Model
 
 SIDE = 224
-MEAN, STD = 255 * np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+NETWORKS = {
+    "dinov2": ("Dinov2Model", "facebook/dinov2-small", Image.Resampling.BICUBIC),
+    "siglip2": ("SiglipVisionModel", "google/siglip2-base-patch16-224", Image.Resampling.BILINEAR),
+}
+SCALING = {"dinov2": [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "siglip2": [0.5, 0.5]}
+KIND, WEIGHTS, RESAMPLE = NETWORKS[sys.argv[1]]
+MEAN, STD = 255 * np.float32(SCALING[sys.argv[1]])
 PRECISIONS = ("cast", "autocast", "float32")
 """The first two are bf16. On a CPU without it, the last is the quickest."""
-BATCHES = (2, 4, 8, 16, 32)
+BATCHES = (2, 4, 8, 16)
 
 
 def network(precision):
     dtype = torch.bfloat16 if precision == "cast" else torch.float32
-    model = Dinov2Model.from_pretrained("facebook/dinov2-small", dtype=dtype).eval()
+    model = getattr(transformers, KIND).from_pretrained(WEIGHTS, dtype=dtype).eval()
 
     @torch.inference_mode()
     def embed(pixels):
@@ -46,7 +55,7 @@ def prepared(row):
         x, y, width, height = (float(row[name]) for name in ("x", "y", "width", "height"))
         x, y, reach = x + width / 2, y + height / 2, max(width, height)
         image = image.crop((x - reach, y - reach, x + reach, y + reach))
-    image = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC)
+    image = image.convert("RGB").resize((SIDE, SIDE), RESAMPLE)
     return (np.asarray(image, np.float32) - MEAN) / STD
 
 
@@ -56,14 +65,14 @@ def trial():
     def rate(embed, batch):
         pixels = np.random.default_rng(0).standard_normal((batch, SIDE, SIDE, 3), np.float32)
         seconds = []
-        for _ in range(max(2, 24 // batch)):
+        for _ in range(max(2, 8 // batch)):
             start = time.perf_counter()
             embed(pixels)
             seconds.append(time.perf_counter() - start)
         return batch / min(seconds)
 
     networks = {precision: network(precision) for precision in PRECISIONS}
-    precision = max(networks, key=lambda name: rate(networks[name], 8))
+    precision = max(networks, key=lambda name: rate(networks[name], 4))
     best, batch = max((rate(networks[precision], batch), batch) for batch in BATCHES)
     print(json.dumps([precision, batch, best]))
 
@@ -86,4 +95,4 @@ def search(image, vectors, precision):
 
 
 if __name__ == "__main__":
-    {"trial": trial, "index": index, "search": search}[sys.argv[1]](*sys.argv[2:])
+    {"trial": trial, "index": index, "search": search}[sys.argv[2]](*sys.argv[3:])
