@@ -51,7 +51,7 @@ def pictures(collection, rows):
     found = {"design": [], "confirm": [], "all": []}
     for (modality, location), own in common.groupby(["modality", "location"]):
         text = f"{'MRI' if modality == 'MR' else modality} scan, {location}"
-        ranked = rows.loc[[str(hit.path) for hit in collection.search(text=text, **EVERY)]]
+        ranked = rows.loc[[hit.path.name for hit in collection.search(text=text, **EVERY)]]
         galleries = ranked[ranked["is_design"]], ranked[~ranked["is_design"]], ranked
         for values, gallery in zip(found.values(), galleries, strict=True):
             if (relevant := gallery.index.isin(own.index)).any():
@@ -79,11 +79,11 @@ def main():
     parser.add_argument("cache", type=Path)
     parser.add_argument("--only", choices=("reports", "pictures", "studies", "both"))
     asked = parser.parse_args()
-    rows = manifest(asked.data, "teaching-cases").set_index("path", drop=False)
+    rows = manifest(asked.data, "teaching-cases")
+    rows.index = [Path(path).name for path in rows["path"]]
     rows["is_design"] = [hashlib.sha256(id.encode()).digest()[0] % 2 == 0 for id in rows["patient"]]
     studies = rows.drop_duplicates("study").set_index("study")
     studies["label"] = rows.groupby("study")["label"].agg(lambda own: own.value_counts().idxmax())
-    rows.index.name = None
 
     bare, worded = asked.cache / "teaching-pictures", asked.cache / "teaching-reports"
     with likecase.Collection(bare) as collection:

@@ -5,7 +5,7 @@ Usage: python benchmarks/text_speed.py DATA CACHE [--cases N]
 The collection is built once into CACHE, in about two minutes. Each case has a history and findings
 that are drawn apart from teaching-cases, and a code of its own. Its picture is a stand-in, which a
 search among reports never reads. The queries are the set's diseases. bm25s gets the same texts,
-with stems and stop words, and loads its index by mapping it. It needs `pip install bm25s`.
+with stems and stop words, and loads its index by mapping it.
 """
 
 import shutil
