@@ -88,3 +88,10 @@ def test_proposals_take_one_from_each_heap_of_copies():
     heaps = {"looks": np.eye(4, dtype=np.float32)[GROUPS]}
     found = informative(heaps, np.array([0]), NONE, 3, GROUPS > 0)
     assert sorted(GROUPS[found]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("liked", "unliked"), [([], [1]), ([], [1, 2, 3]), ([40], [])])
+def test_a_few_judgements_do_not_drive_out_the_querys_kind(views, liked, unliked):
+    plain, query = plain_from(views, 0), {"looks": views["looks"][:1]}
+    relevance = Relevance(plain, views, np.array(liked, int), np.array(unliked, int), query=query)
+    assert np.count_nonzero(GROUPS[np.argsort(-relevance(plain, views))[:20]] == 0) >= 15

@@ -10,7 +10,8 @@ from stand_ins import EVERY, deep, scores, tiny
 from likecase import Entry, LikecaseError, evaluate
 from likecase.evaluation.metrics import calibration_error
 from likecase.ranking.calibration import ExclusiveLabels
-from likecase.ranking.classifier import RIDGE, Classifier
+from likecase.ranking.classifier import Classifier
+from likecase.ranking.ridge import RIDGE
 
 __all__ = ["deep", "tiny"]
 

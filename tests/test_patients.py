@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from samples import save_dicom, stored_bytes, table
+from samples import picture, save_dicom, stored_bytes, table
+from stand_ins import deep as deep
 from test_identity import archive as archive
 from test_identity import folder, image, index
 
@@ -95,3 +96,22 @@ def test_cases_without_ids_are_not_called_patients(archive, cli):
     index(archive, table(Path("cases.csv"), [("path", "patient"), *rows]))
     assert [case.patient for case in archive] == [None] * 3
     assert "3 cases, with no patient ids" in cli("info", "-c", "archive").out
+
+
+@pytest.mark.parametrize("judgement", ["like", "unlike"])
+def test_a_judged_patient_does_not_return_through_another_case(deep, images, judgement):
+    def patients(**options):
+        hits = deep.search(
+            picture("rows", 30), k=50, **{judgement: [images / "rows0.png"]}, **options
+        )
+        return {hit.patient for hit in hits}
+
+    everyone = {case.patient for case in deep}
+    assert patients() == everyone - {"rows-0"}
+    assert patients(include_same_patient=True) == patients(per_patient=0) == everyone
+
+
+def test_likes_alone_leave_out_the_examples_patients(deep, images):
+    hits = deep.search(like=[images / "rows0.png"], k=50, per_patient=0)
+    assert {hit.patient for hit in hits} == {case.patient for case in deep} - {"rows-0"}
+    assert hits.hidden.own_patient == 1

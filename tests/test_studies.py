@@ -168,10 +168,9 @@ def test_files_can_be_liked_and_unliked(collection, images, new, method):
     rows, blot = new
     assert {hit.label for hit in collection.search(like=[blot], k=3, method=method)} == {"blot"}
     query = images / "columns0.png"
-    hits = collection.search(
-        query, like=[rows], unlike=[images / "columns2.png", blot], method=method
-    )
-    assert hits[0].label == "rows"
+    for liked, unliked, label in ((rows, blot, "rows"), (blot, rows, "blot")):
+        hits = collection.search(query, like=[liked], unlike=[unliked], method=method)
+        assert next(hit.label for hit in hits if hit.label != "columns") == label
 
 
 def test_a_liked_file_teaches_gift_too(empty, manifest, new):

@@ -89,7 +89,8 @@ def _show_hidden(hidden: "Hidden") -> None:
     print()
     if hidden.own_patient:
         cases = counted(hidden.own_patient, "hit")
-        print(f"Hid {cases} of the query's own patient; --include-same-patient shows them.")
+        whose = "the query's own patient, or of a judged one"
+        print(f"Hid {cases} of {whose}; --include-same-patient shows them.")
     if hidden.per_patient:
         cases = counted(hidden.per_patient, "more hit")
         print(f"Hid {cases} of the patients above; --per-patient 0 shows them.")
@@ -98,6 +99,8 @@ def _show_hidden(hidden: "Hidden") -> None:
 def _show_routing(routing: "Routing") -> None:
     steps = " → ".join(f"{t.level} {t.label} ({t.confidence:.0%})" for t in routing.steps)
     text = f"\nRouted to {steps}." if steps else "\nNot routed: this is the plain ranking."
+    if routing.unmatched:
+        text += f"\nThe query is like no {routing.unmatched} that the collection names."
     if turn := routing.declined:
         text += (
             f"\nUnsure of the {turn.level}: {turn.label} is {turn.confidence:.0%} likely, "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
-from likecase.arrays import Array
+from likecase.arrays import Array, FloatArray
 from likecase.cases.case import Kind
 from likecase.cases.patches import Patches
 from likecase.cases.picture import Item, Picture
@@ -55,6 +55,13 @@ class Features(Protocol):
         parts are compared part by part.
         """
         return [descriptors]
+
+    def kind_profiles(self, parts: Sequence[Array]) -> list[FloatArray]:
+        """Arrays of a unit vector a part, whose cosine says whether two images are of one kind.
+
+        They help to recognise a query of another modality or anatomy. Most features have none.
+        """
+        return []
 
 
 class PictureFeatures(Features):

@@ -109,7 +109,9 @@ class Embeddings:
         The result scores any cases, from their embeddings and their plain scores.
         """
         if not isinstance(self.scorer, FeedbackScorer):
-            relevance = Relevance(plain, self.views, liked, unliked)
+            relevance = Relevance(
+                plain, self.views, liked, unliked, query=query.views if query else None
+            )
             return lambda others, plain: np.tanh(relevance(plain, others.views))
         # Such a ranking is never quantised, so the first of these cases are all that are scored.
         positives = [*(query.vectors if query else ()), *self.vectors[liked]]

@@ -136,7 +136,9 @@ class LesionFinder:
             box, peak = best_box(detectors[fold](patches))
             peaks.append(peak)
             hits.append(is_centred_in(box, lesion))
-        calibration = IndependentLabels.fit(_log_odds(np.c_[peaks]), np.c_[hits])
+        calibration = IndependentLabels.fit(
+            _log_odds(np.c_[peaks]), np.c_[hits], np.ones(len(hits))
+        )
         embeddings = np.array(self._field("embedding"))
         likeness = embeddings @ embeddings.T
         likeness[self._patients[:, None] == self._patients] = -1

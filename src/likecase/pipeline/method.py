@@ -16,6 +16,7 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.features.protocol import Description, Features, PictureFunction, as_features
 from likecase.progress import notify
 from likecase.ranking.neighbours import euclidean
+from likecase.ranking.out_of_distribution import unit_descriptors
 from likecase.ranking.protocol import Ranking, RankingFunction, as_ranking
 from likecase.settings import Settings, settings_of, with_settings
 from likecase.store.methods import HeldMethod
@@ -113,6 +114,10 @@ class Method:
         """The encoding's views, under names that no other method's views have."""
         views = self.encoding.views(model, vectors)
         return {f"{self.name} {name}" if name else self.name: view for name, view in views.items()}
+
+    def aspects(self, parts: Sequence[Array]) -> list[FloatArray]:
+        """What tells whether a query is like these parts at all: appearance, and kind if known."""
+        return [unit_descriptors(parts), *self.features.kind_profiles(parts)]
 
     def reranked(
         self, scores: FloatArray, vectors: FloatArray, candidates: BoolArray

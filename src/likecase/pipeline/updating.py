@@ -11,7 +11,7 @@ from likecase.pipeline.fitting import Fitter, encoded
 from likecase.pipeline.method import Method
 from likecase.pipeline.quantising import is_quantised, store_sketches
 from likecase.progress import notify, progress
-from likecase.ranking.out_of_distribution import least_usual_likeness, unit_descriptors
+from likecase.ranking.out_of_distribution import least_usual_likeness
 from likecase.store.methods import HeldMethod
 from likecase.store.store import Store
 
@@ -109,8 +109,8 @@ def _fit(store: Store, fitter: Fitter, method: Method, cases: int, interim: bool
         # A word or an anchor can be one case's own data, so a model must not outlive its cases.
         members = fitter.sample(method).numbers if model and "is_pooled" not in model else ()
         if method.features.is_embedding:
-            directions = unit_descriptors(training.descriptors)
-            model["familiar"] = np.array(least_usual_likeness(directions, training.patients))
+            aspects = method.aspects(training.descriptors)
+            model["familiar"] = least_usual_likeness(aspects, training.patients)
         store.methods.save(replace(method.to_held(cases), is_interim=interim), model, members)
 
 

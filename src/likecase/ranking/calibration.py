@@ -1,18 +1,22 @@
 """Turn a classifier's scores into probabilities, by how it scored cases that it had not seen.
 
-Scores and targets are cases × labels. A target is 1 where the case has the label.
+Scores and targets are cases × labels. A target is 1 where the case has the label. `counts` say
+how many cases each stands for.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import FloatArray
+from likecase.arrays import BoolArray, FloatArray
 
 SLOPE_SPREAD = 0.3
 """How far one finding's slope is expected to lie from the slope that all findings share."""
 
 NEWTON_STEPS = 50
+
+MOST_SCORES = 2_000_000
+"""Two parameters need no more. Only thousands of labels give so many."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,14 @@ class ExclusiveLabels:
     power: float
 
     @classmethod
-    def fit(cls, scores: FloatArray, targets: FloatArray, patients: int) -> "ExclusiveLabels":
+    def fit(
+        cls, scores: FloatArray, targets: FloatArray, counts: FloatArray, patients: int
+    ) -> "ExclusiveLabels":
         from scipy.optimize import minimize
+
+        step = 1 + scores.size // MOST_SCORES
+        scores, targets, shares = scores[::step], targets[::step], counts[::step]
+        shares = shares / shares.sum()
 
         # One imagined error keeps a small collection that separates well from claiming certainty.
         doubt = 1 / (patients + 2)
@@ -38,8 +48,8 @@ class ExclusiveLabels:
             floor, power = np.exp(logs)
             found = cls(floor, power)._log_probabilities(scores)
             error = np.exp(found) - truth
-            gradient = [floor * power * (error / (scores + floor)).sum(), (error * found).sum()]
-            return -(truth * found).sum() / len(truth), np.array(gradient) / len(truth)
+            gradient = [floor * power * (error / (scores + floor)).sum(1), (error * found).sum(1)]
+            return float(-(truth * found).sum(1) @ shares), np.array(gradient) @ shares
 
         bounds = [(np.log(0.01), 0.0), (np.log(0.3), np.log(16))]
         best = minimize(loss_and_gradient, np.log([0.1, 2]), jac=True, bounds=bounds)
@@ -54,6 +64,42 @@ class ExclusiveLabels:
 
 
 @dataclass(frozen=True)
+class PooledLabels:
+    """Exclusive labels, of which those that only one patient has are calibrated as one label.
+
+    No held-out case can be given such a label, so apart they would flatten every probability.
+    """
+
+    is_pooled: BoolArray
+    calibration: ExclusiveLabels
+
+    @classmethod
+    def fit(
+        cls,
+        scores: FloatArray,
+        targets: FloatArray,
+        counts: FloatArray,
+        patients: int,
+        is_pooled: BoolArray,
+    ) -> "PooledLabels":
+        scores, targets = _pooled(scores, is_pooled), _pooled(targets, is_pooled)
+        return cls(is_pooled, ExclusiveLabels.fit(scores, targets, counts, patients))
+
+    def __call__(self, scores: FloatArray) -> FloatArray:
+        chances = self.calibration(_pooled(scores, self.is_pooled))
+        shares = scores[:, self.is_pooled].clip(1e-6)
+        found = np.zeros(scores.shape)
+        found[:, ~self.is_pooled] = chances[:, :-1]
+        found[:, self.is_pooled] = chances[:, -1:] * shares / shares.sum(1, keepdims=True)
+        return found
+
+
+def _pooled(values: FloatArray, is_pooled: BoolArray) -> FloatArray:
+    """The other columns, and then the sum of the pooled ones."""
+    return np.column_stack([values[:, ~is_pooled], values[:, is_pooled].sum(1)])
+
+
+@dataclass(frozen=True)
 class IndependentLabels:
     """For cases that may have several labels: Platt's scaling of each label on its own."""
 
@@ -61,17 +107,19 @@ class IndependentLabels:
     intercepts: FloatArray
 
     @classmethod
-    def fit(cls, scores: FloatArray, targets: FloatArray) -> "IndependentLabels":
+    def fit(
+        cls, scores: FloatArray, targets: FloatArray, counts: FloatArray
+    ) -> "IndependentLabels":
         # Platt's softened targets, which keep a label that separates well from certainty.
-        positives = targets.sum(0, dtype=np.float64)
-        negatives = len(targets) - positives
+        counts = counts / counts.min()
+        positives, negatives = counts @ targets, counts @ (1 - targets)
         truth = np.where(targets, (positives + 1) / (positives + 2), 1 / (negatives + 2))
         mean, deviation = scores.mean(0), scores.std(0) + 1e-6
         standard = (scores - mean) / deviation
         # A rare label has too few cases to set its own slope, so it leans on the others'.
-        alone, _ = _logistic_fit(standard, truth, prior_slope=0.0, spread=10.0)
+        alone, _ = _logistic_fit(standard, truth, counts, prior_slope=0.0, spread=10.0)
         shared = float(np.average(alone, weights=np.minimum(positives, negatives) + 1))
-        slopes, intercepts = _logistic_fit(standard, truth, shared, SLOPE_SPREAD)
+        slopes, intercepts = _logistic_fit(standard, truth, counts, shared, SLOPE_SPREAD)
         return cls(slopes / deviation, intercepts - slopes * mean / deviation)
 
     def __call__(self, scores: FloatArray) -> FloatArray:
@@ -79,14 +127,14 @@ class IndependentLabels:
 
 
 def _logistic_fit(
-    scores: FloatArray, truth: FloatArray, prior_slope: float, spread: float
+    scores: FloatArray, truth: FloatArray, counts: FloatArray, prior_slope: float, spread: float
 ) -> tuple[FloatArray, FloatArray]:
     """Each column's slope and intercept, by Newton's method, with a Gaussian prior on the slope."""
-    rate, penalty = truth.mean(0), spread**-2
+    rate, penalty = np.average(truth, 0, counts), spread**-2
     slopes, intercepts = np.zeros(len(rate)), np.log(rate / (1 - rate))
     for _ in range(NEWTON_STEPS):
         found = _sigmoid(slopes * scores + intercepts)
-        error, weight = found - truth, found * (1 - found)
+        error, weight = counts[:, None] * (found - truth), counts[:, None] * found * (1 - found)
         gradient = [(error * scores).sum(0) + penalty * (slopes - prior_slope), error.sum(0)]
         mixed = (weight * scores).sum(0)
         hessian = [[(weight * scores**2).sum(0) + penalty, mixed], [mixed, weight.sum(0) + 1e-9]]

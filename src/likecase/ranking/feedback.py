@@ -20,8 +20,8 @@ NOISE = 0.5
 UNLIKED = -0.15
 """Below the 0 of a case like nothing judged, so that unlikes alone still give an order."""
 
-QUERY = 0.1
-"""The relevance expected of the best plain hits. It is small, since a like says far more."""
+EXPECTED = 0.3
+"""The relevance expected of the best plain hits before any judgement."""
 
 MOST_DOUBTFUL = 400
 """Suggestions are picked among so many cases whose relevance is nearest to a half."""
@@ -69,7 +69,7 @@ def rows(views: Views, places: IntArray) -> Views:
 
 
 class Relevance:
-    """The posterior mean after some judgements, with the plain scores as the prior one."""
+    """How relevant any case is after some judgements. The plain scores are the prior mean."""
 
     def __init__(
         self,
@@ -78,19 +78,24 @@ class Relevance:
         liked: IntArray,
         unliked: IntArray,
         weights: Weights | None = None,
+        query: Views | None = None,
     ) -> None:
         """Learn from cases in random order, among which are the `liked` and `unliked` places.
 
-        Without a query, `plain` is None.
+        The `query` counts as one more like, so that no single judgement can outweigh it. With
+        nothing to go by but the judgements, `plain` is None.
         """
         self._views, self._weights, self._expected = views, weights, _expectation(plain)
         judged = np.concatenate([liked, unliked]).astype(int)
-        self._judged = rows(views, judged)
-        self._likeness = Likeness(views, self._judged, weights)
-        self._noisy = self._likeness(self._judged) + NOISE * np.eye(len(judged))
+        examples = rows(views, judged)
         surprise = np.repeat([1, UNLIKED], [len(liked), len(unliked)])
         if plain is not None:
             surprise = surprise - self._expected(plain[judged])
+        if query:
+            examples = {name: np.vstack([view, query[name]]) for name, view in examples.items()}
+            surprise = np.append(surprise, 1 - EXPECTED)
+        self._likeness = Likeness(views, examples, weights)
+        self._noisy = self._likeness(examples) + NOISE * np.eye(len(surprise))
         self._coefficients = np.linalg.solve(self._noisy, surprise)
 
     def __call__(self, plain: FloatArray | None, views: Views) -> FloatArray:
@@ -130,4 +135,4 @@ def _expectation(plain: FloatArray | None) -> Callable[[FloatArray], FloatArray]
         return np.zeros_like
     usual, top = held.mean(), np.partition(held, -min(3, len(held)))[-min(3, len(held))]
     span, floor = max(top - usual, held.std()), held.min()
-    return lambda scores: np.asarray(QUERY * (np.fmax(scores, floor) - usual) / span)
+    return lambda scores: np.asarray(EXPECTED * (np.fmax(scores, floor) - usual) / span)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.cases.labels import split_labels
 
 NO_LABEL = -1
@@ -56,6 +56,25 @@ class LabelMatrix:
     def is_labelled(self) -> BoolArray:
         return np.asarray(self.codes[:, 0] != NO_LABEL)
 
+    @property
+    def has_several(self) -> bool:
+        """Whether any case has more than one label."""
+        return bool((self.codes[:, 1:] != NO_LABEL).any())
+
+    def indicators(self) -> FloatArray:
+        """Cases × labels: 1 where the case has the label, and else 0."""
+        found = np.zeros((len(self), len(self.names)), np.float32)
+        cases, places = np.nonzero(self.codes != NO_LABEL)
+        found[cases, self.codes[cases, places]] = 1
+        return found
+
+    def only(self, codes: IntArray) -> LabelMatrix:
+        """The same cases with just these labels, which are coded anew in this order."""
+        recoded = np.full(len(self.names) + 1, NO_LABEL)
+        recoded[codes] = np.arange(len(codes))
+        descending = np.sort(recoded[self.codes])[:, ::-1]
+        return LabelMatrix([self.names[code] for code in codes], descending)
+
     def having(self, code: int) -> BoolArray:
         """Which cases have this label."""
         return np.asarray((self.codes == code).any(1))
@@ -73,6 +92,12 @@ class LabelMatrix:
     def counts(self) -> IntArray:
         """How many cases have each label."""
         return np.bincount(self.codes[self.codes != NO_LABEL], minlength=len(self.names))
+
+    def patient_counts(self, patients: IntArray) -> IntArray:
+        """How many patients have each label. `patients` has a code from 0 for each case."""
+        count = len(self.names)
+        pairs = patients[:, None].astype(np.int64) * count + self.codes
+        return np.bincount(np.unique(pairs[self.codes != NO_LABEL]) % count, minlength=count)
 
     def hiding(self, cases: Array) -> LabelMatrix:
         """A copy in which these cases have no label."""

@@ -5,12 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray, squared_distances
 from likecase.ranking.classifier import Classifier, Predictor
+from likecase.ranking.coverage import FEWEST_UNLABELLED, Coverage
 from likecase.ranking.label_matrix import LabelMatrix
+from likecase.ranking.neighbours import at_most, best_among
 
 FEWEST_PATIENTS = 5
 """A label that fewer patients have gets no probability."""
+
+NEIGHBOURS = 20
+"""How many labelled patients near a query show whether the labels around it are rare ones."""
+
+SLICES = 16
+"""How many times more cases are looked at, to find that many patients."""
 
 
 class Completed(NamedTuple):
@@ -31,6 +39,7 @@ class LabelPrediction:
         self.labels, self._points, self._patients = labels, points, patients
         self._predictor = lru_cache(8)(self._fit_without)
         self._completed = lru_cache(8)(self._complete_training_cases)
+        self._patient_counts = lru_cache(8)(self._count_patients)
 
     def predictor(self, excluded: BoolArray) -> Predictor:
         """The classifier as if the excluded cases had no labels."""
@@ -44,9 +53,31 @@ class LabelPrediction:
         """The same for other cases."""
         return Completed(labels, self.predictor(excluded)(points[~labels.is_labelled]))
 
-    def patients_with(self, label: int, excluded: BoolArray) -> int:
-        """How many patients have the label, without the excluded cases."""
-        return len(np.unique(self._patients[self.labels.having(label) & ~excluded]))
+    def patient_counts(self, excluded: BoolArray) -> IntArray:
+        """How many patients have each label, without the excluded cases."""
+        return self._patient_counts(self._key(excluded))
+
+    def covers(self, point: FloatArray, excluded: BoolArray) -> bool:
+        """False if the point is like the unlabelled cases, and unlike those of every label."""
+        if np.count_nonzero(~self.labels.is_labelled) < FEWEST_UNLABELLED:
+            return True
+        return self._coverage.covers(point, excluded)
+
+    def is_among_rare_labels(self, point: FloatArray, excluded: BoolArray) -> bool:
+        """Whether most labelled patients near the point have only labels that few others have."""
+        is_common = self.patient_counts(excluded) >= FEWEST_PATIENTS
+        has_common = np.asarray(np.append(is_common, False)[self.labels.codes].any(1))
+        usable = self.labels.is_labelled & ~excluded
+        if has_common[usable].all():
+            return False
+        [distances] = squared_distances(point[None], self._points)
+        nearest = best_among(-distances, usable, SLICES * NEIGHBOURS)
+        neighbours = at_most(1, nearest.tolist(), self._patients)[:NEIGHBOURS]
+        return bool(has_common[neighbours].mean() < 0.5)
+
+    @cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage(self._points, self.labels, self._patients)
 
     @cached_property
     def _classifier(self) -> Classifier:
@@ -58,6 +89,9 @@ class LabelPrediction:
 
     def _fit_without(self, places: tuple[int, ...]) -> Predictor:
         return self._classifier.without(np.isin(np.arange(len(self.labels)), places))
+
+    def _count_patients(self, places: tuple[int, ...]) -> IntArray:
+        return self.labels.hiding(np.array(places, int)).patient_counts(self._patients)
 
     def _complete_training_cases(self, places: tuple[int, ...]) -> Completed:
         known = self.labels.hiding(np.array(places, int))

@@ -1,6 +1,7 @@
 """Rank by the chance of sharing a label with the query, and within a label by appearance."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,17 +9,32 @@ import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.errors import LikecaseError
-from likecase.ranking.label_matrix import LabelMatrix
+from likecase.ranking.label_matrix import NO_LABEL, LabelMatrix
 from likecase.ranking.label_prediction import Completed, LabelPrediction
 from likecase.ranking.protocol import Metric
 
 APPEARANCE = 1e-3
 """The weight of the plain score, which only orders cases that are equally likely."""
 
-OVERLAP = 0.05
-"""The weight of how many labels would be shared, beside the chance that any is."""
+OVERLAP = 0.5
+"""The weight of how far two sets of labels would overlap, beside the chance that they do at all.
+
+By that chance alone, the cases with the most findings would come first for nearly every query.
+"""
 
 METRIC_FOLDS = 5
+
+CLEAR = 0.5
+"""A label that is likelier than this is named, however rare the labels around the query are."""
+
+
+class Gap(Enum):
+    """Why a collection's labels say nothing about a query."""
+
+    RARE_LABELS = auto()
+    """The cases like it have labels that hardly repeat, as free text does."""
+    UNLABELLED_KIND = auto()
+    """The cases like it have no labels."""
 
 
 class OtherCases(NamedTuple):
@@ -50,9 +66,17 @@ class LabelRanker:
         """The probability that a query has each of the labels in `names`."""
         return np.asarray(self._prediction.predictor(excluded)(point[None])[0])
 
-    def patients_with(self, label: int, excluded: BoolArray) -> int:
-        """How many patients stand behind a label."""
-        return self._prediction.patients_with(label, excluded)
+    def patient_counts(self, excluded: BoolArray) -> IntArray:
+        """How many of the training cases' patients have each label."""
+        return self._prediction.patient_counts(excluded)
+
+    def gap(self, point: FloatArray, probabilities: FloatArray, excluded: BoolArray) -> Gap | None:
+        """What keeps the labels from saying anything about a query. None if nothing does."""
+        likeliest = int(probabilities.argmax())
+        is_clear = probabilities[likeliest] > CLEAR and self.patient_counts(excluded)[likeliest] > 1
+        if not is_clear and self._prediction.is_among_rare_labels(point, excluded):
+            return Gap.RARE_LABELS
+        return None if self._prediction.covers(point, excluded) else Gap.UNLABELLED_KIND
 
     def scores(
         self,
@@ -94,9 +118,10 @@ class LabelRanker:
 
 
 def label_agreement(query: FloatArray, cases: Completed, *, is_exclusive: bool) -> FloatArray:
-    """The chance that each case shares a label with a query of these label probabilities.
+    """How well each case's labels agree with those of a query with these label probabilities.
 
-    Among cases that are all but sure to share one, those that would share more come first.
+    With one label a case, it is the chance that they are the same. With several, it joins the
+    chance of sharing any and the expected Jaccard index, which falls with each unshared finding.
     """
     of_own_labels = np.append(query, 0)[cases.known.codes]
     unlabelled = ~cases.known.is_labelled
@@ -106,4 +131,7 @@ def label_agreement(query: FloatArray, cases: Completed, *, is_exclusive: bool) 
         return np.asarray(shared)
     chance = 1 - (1 - of_own_labels).prod(1)
     chance[unlabelled] = 1 - (1 - cases.predicted * query).prod(1)
-    return np.asarray((1 - OVERLAP) * chance + OVERLAP * shared / max(query.sum(), 1))
+    sizes = np.count_nonzero(cases.known.codes != NO_LABEL, axis=1).astype(float)
+    sizes[unlabelled] = cases.predicted.sum(1)
+    jaccard = shared / np.maximum(query.sum() + sizes - shared, 1)
+    return np.asarray((1 - OVERLAP) * chance + OVERLAP * jaccard)

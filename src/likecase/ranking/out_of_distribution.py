@@ -1,4 +1,8 @@
-"""Whether a query is like anything in a collection, judged without labels."""
+"""Whether a query is like anything in a collection, judged without labels.
+
+Cases are compared in some aspects, each a unit vector a case. The first is their appearance. Any
+others say what kind of image they are, such as its modality.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +10,17 @@ import numpy as np
 
 from likecase.arrays import Array, FloatArray, IntArray, unit_blocks
 
-FALSE_ALARMS = 0.01
+FALSE_ALARMS = 0.03
+"""The share of a collection's own cases that fall short in any aspect."""
+
+COMPARED = 200
+"""A case is compared with so many, those that are nearest in appearance."""
+
+VOTES = 3
+"""So many cases must be of a query's kind, since now and then one is taken for another kind."""
+
+SAME_KIND = 0.96
+"""A likeness of kind that is always enough, however uniform the collection is."""
 
 
 def unit_descriptors(descriptors: Sequence[Array]) -> FloatArray:
@@ -14,8 +28,30 @@ def unit_descriptors(descriptors: Sequence[Array]) -> FloatArray:
     return unit_blocks(np.array(descriptors, np.float32))
 
 
-def least_usual_likeness(cases: FloatArray, patients: IntArray) -> float:
-    """The likeness to their nearest other patient that nearly all of these cases reach."""
-    likeness = cases @ cases.T
-    likeness[patients[:, None] == patients] = -1
-    return float(np.quantile(likeness.max(1), FALSE_ALARMS, method="lower"))
+def likeness(queries: Sequence[FloatArray], cases: Sequence[FloatArray]) -> FloatArray:
+    """Queries × aspects: how like the most similar of the cases each query is."""
+    return _of_nearest([ours @ theirs.T for ours, theirs in zip(queries, cases, strict=True)])
+
+
+def least_usual_likeness(cases: Sequence[FloatArray], patients: IntArray) -> FloatArray:
+    """For each aspect, the likeness to other patients that nearly all of these cases reach."""
+    is_own = patients[:, None] == patients
+    appearance = np.where(is_own, -1, cases[0] @ cases[0].T)
+    count = min(COMPARED, len(patients))
+    nearest = np.argpartition(appearance, -count)[:, -count:]
+    cosines = [np.where(is_own, -1, aspect @ aspect.T) for aspect in cases[1:]]
+    found = _of_nearest([np.take_along_axis(one, nearest, 1) for one in (appearance, *cosines)])
+    # Every aspect gives up equally many of its lowest cases, and together they give up few.
+    lowest_ranks = found.argsort(0).argsort(0).min(1)
+    rank = int(np.quantile(lowest_ranks, FALSE_ALARMS, method="lower"))
+    least: FloatArray = np.sort(found, 0)[rank]
+    least[1:] = least[1:].clip(max=SAME_KIND)
+    return least
+
+
+def _of_nearest(cosines: Sequence[FloatArray]) -> FloatArray:
+    """Queries × aspects, from each aspect's cosines of queries × cases."""
+    appearance, *kinds = cosines
+    votes = min(VOTES, appearance.shape[1])
+    of_kinds = [np.partition(kind, -votes)[:, -votes:].mean(1) for kind in kinds]
+    return np.column_stack([appearance.max(1), *of_kinds])

@@ -33,6 +33,8 @@ class Route:
     steps: tuple[Step, ...]
     declined: Step | None = None
     """The best guess at the level where it stopped. None if no choice was left to make."""
+    fits_none: bool = False
+    """Whether it stopped because the query is like none of that level's labels."""
 
 
 class Router:
@@ -49,6 +51,8 @@ class Router:
         steps: list[Step] = []
         for level in self._levels:
             step = level.step(point, excluded, tuple(step.label for step in steps))
+            if step and not level.covers(point, excluded):
+                return Route(tuple(steps), fits_none=True)
             if step and steps and step.confidence > steps[-1].confidence:
                 step = replace(step, confidence=steps[-1].confidence)
             if not step or step.confidence < sure or step.patients < FEWEST_PATIENTS:
@@ -90,8 +94,12 @@ class _Level:
             return None
         [chances] = self._prediction.predictor(excluded)(point[None])
         best = choices[int(chances[choices].argmax())]
-        patients = self._prediction.patients_with(best, excluded)
+        patients = int(self._prediction.patient_counts(excluded)[best])
         return Step(self._paths[best][-1], float(chances[best]), patients)
+
+    def covers(self, point: FloatArray, excluded: BoolArray) -> bool:
+        """False if the query is like the cases that have no label at this level, and no others."""
+        return self._prediction.covers(point, excluded)
 
     def members(self, path: Path, excluded: BoolArray, others: OtherCases | None) -> BoolArray:
         """The cases that have this path, or probably do where theirs is missing or excluded."""

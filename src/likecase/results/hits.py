@@ -83,6 +83,8 @@ class Routing(JsonShape):
     """Empty if the ranking is the plain one."""
     declined: InJson[Turn | None] = None
     """The best guess at the level where it was unsure."""
+    unmatched: InJsonIfSet[str | None] = None
+    """The level at which it stopped because the query is like none of the labels."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Hidden(JsonShape):
     """How many cases scored as well as a hit, and were left out by each rule about patients."""
 
     own_patient: InJson[int]
-    """Those of the query's own patient."""
+    """Those of the query's own patient, and of the patients of judged cases."""
     per_patient: InJson[int]
     """Those of patients who had as many hits as are allowed."""
 

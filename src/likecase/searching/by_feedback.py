@@ -28,7 +28,7 @@ class FeedbackScoring(Scoring):
         self._training = _training_cases(request)
         self._corrected = _Corrected(request, self._training, prior.scores if prior else None)
         if prior:
-            self.likely, self.routing = prior.likely, prior.routing
+            self.keep_findings_of(prior)
 
     def scores(self, candidates: Candidates) -> FloatArray:
         return self._corrected(candidates)
@@ -59,13 +59,14 @@ class SuggestionScoring(Scoring):
         """`count` cases are asked for. With a `topic`, they are compared by its features."""
         self._request, self._prior, self._topic, self._count = request, prior, topic, count
         training = _training_cases(request)
-        liked, unliked = map(training.places, request.judged)
+        liked, unliked = map(training.places, request.judged.groups)
         weights = topic.weights if topic else None
+        query = request.query.embeddings.views if request.query and not topic else None
         self._relevance = Relevance(
-            self._prior_scores(training), self._views(training), liked, unliked, weights
+            self._prior_scores(training), self._views(training), liked, unliked, weights, query
         )
         if prior:
-            self.likely, self.routing = prior.likely, prior.routing
+            self.keep_findings_of(prior)
 
     def scores(self, candidates: Candidates) -> FloatArray:
         eligible = self._request.eligible[candidates.numbers]
@@ -83,7 +84,7 @@ class SuggestionScoring(Scoring):
         return found + (self._prior.shortlist(count) if self._prior else [])
 
     def _doubt(self, candidates: Candidates) -> FloatArray:
-        # The prior is small beside a judgement, and is left out of the scan.
+        # The prior may be slow, so the scan leaves it out. Its own shortlist makes up for that.
         return -abs(self._relevance(None, self._views(candidates)) - 0.5)
 
     def _prior_scores(self, candidates: Candidates) -> FloatArray | None:
@@ -100,7 +101,7 @@ class _Corrected:
         # In an exact index the training cases are also the candidates, and are scored only once.
         self._prior = lru_cache(1)(prior) if prior else None
         query = request.query.embeddings if request.query else None
-        liked, unliked = map(training.places, request.judged)
+        liked, unliked = map(training.places, request.judged.groups)
         cases, scores = training.embeddings, self._scores(training)
         if files := request.files:
             places = len(training.numbers) + np.arange(len(files.is_liked))
@@ -122,4 +123,4 @@ def _training_cases(request: Request) -> Candidates:
     """All the cases, or in a large collection a sample that has the judged ones."""
     # The nearest set the scale of the plain scores, as they would among all cases.
     nearest = [request.nearest(8)] if request.query else []
-    return request.index.training_sample(*request.judged, *nearest)
+    return request.index.training_sample(*request.judged.groups, *nearest)

@@ -1,14 +1,18 @@
 """Score cases by what labels teach: the chance of a shared label, or a route down a hierarchy."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.ranking.classifier import MOST_LABELS
+from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.label_prediction import FEWEST_PATIENTS
 from likecase.ranking.learned import LabelRanker, OtherCases
 from likecase.ranking.neighbours import best
 from likecase.ranking.routing import Router
+from likecase.ranking.sampling import FEWEST_CASES
 from likecase.results.hits import Routing, Turn
 from likecase.searching.index import Candidates, Index
 from likecase.searching.request import Request
@@ -20,6 +24,26 @@ LIKELY = 0.02
 
 MOST_LIKELY = 8
 
+MOST_LABELLED = 32_000
+"""How many labelled cases of a large collection are learnt from, besides those of rare labels."""
+
+
+class PatientCounter:
+    """Counts patients among all of an index's cases, where labels were learnt from a sample."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def __call__(self, cases: BoolArray, request: Request) -> int:
+        """How many patients these cases have, without those related to the query."""
+        codes = self._patients[cases & self._index.has & ~self._index.mask(request.related)]
+        # A case without an id counts as a patient of its own.
+        return len(np.unique(codes[codes > 0])) + int(np.count_nonzero(codes == 0))
+
+    @cached_property
+    def _patients(self) -> IntArray:
+        return self._index.store.cases.column("patient_key").codes
+
 
 class LabelModel:
     """What an index's cases teach about one column of labels."""
@@ -27,6 +51,7 @@ class LabelModel:
     def __init__(self, index: Index, labels: Column) -> None:
         self.labels = labels
         self.training = training = _training_cases(index, [labels])
+        self.count_patients = _counter(index, training, [labels])
         cells = labels.at(training.numbers)
         self.ranker = LabelRanker(
             training.embeddings.points, cells, training.patients, index.method.ranking.label_metric
@@ -39,12 +64,13 @@ class RouteModel:
     def __init__(self, index: Index, levels: Mapping[str, Column]) -> None:
         self.names, self.columns = list(levels), list(levels.values())
         self.training = training = _training_cases(index, self.columns)
+        self.count_patients = _counter(index, training, self.columns)
         cells = [column.at(training.numbers) for column in self.columns]
         self.router = Router(training.embeddings.points, cells, training.patients)
 
 
 class LabelScoring(Scoring):
-    """By the chance of sharing a label with the query."""
+    """By the chance of sharing a label with the query, or by appearance if that cannot be told."""
 
     is_slow = True
     likely: Sequence[LikelyLabel]
@@ -56,6 +82,7 @@ class LabelScoring(Scoring):
         self._excluded = model.training.holds(request.related)
         self.probabilities = model.ranker.probabilities(self._point, self._excluded)
         """The query's, for each of the ranker's labels."""
+        self.gap = model.ranker.gap(self._point, self.probabilities, self._excluded)
         codes = best(self.probabilities, MOST_LIKELY)
         is_likely = self.probabilities[codes] >= LIKELY
         is_likely[0] = self.probabilities[codes[0]] > 0
@@ -63,10 +90,11 @@ class LabelScoring(Scoring):
 
     def scores(self, candidates: Candidates) -> FloatArray:
         request, model = self._request, self._model
-        if request.is_compared_whole:  # What lesions teach says nothing of a whole picture.
-            return request.plain(candidates)
-        others = _other_cases(request, candidates, model.training, [model.labels])
         plain = request.plain(candidates)
+        # What lesions teach says nothing of a whole picture.
+        if self.gap or request.is_compared_whole:
+            return plain
+        others = _other_cases(request, candidates, model.training, [model.labels])
         return model.ranker.scores(self._point, self.probabilities, plain, self._excluded, others)
 
     def shortlist(self, count: int) -> list[IntArray]:
@@ -82,11 +110,14 @@ class LabelScoring(Scoring):
         return found
 
     def _likely_label(self, code: int) -> LikelyLabel:
-        ranker = self._model.ranker
-        patients = ranker.patients_with(code, self._excluded)
+        model, label = self._model, self._model.ranker.names[code]
+        if model.count_patients:
+            patients = model.count_patients(model.labels.having(label), self._request)
+        else:
+            patients = int(model.ranker.patient_counts(self._excluded)[code])
         probability = round(float(self.probabilities[code]), 4)
         stated = probability if patients >= FEWEST_PATIENTS else None
-        return LikelyLabel(ranker.names[code], stated, patients)
+        return LikelyLabel(label, stated, patients)
 
 
 class RouteScoring(Scoring):
@@ -99,12 +130,12 @@ class RouteScoring(Scoring):
         self._request, self._model = request, model
         self._excluded = model.training.holds(request.related)
         self._route = route = model.router(request.query.embeddings.points[0], self._excluded)
-        guesses = [*route.steps, *filter(None, [route.declined])]
-        turns = [
-            Turn(level, step.label, round(step.confidence, 4), step.patients)
-            for level, step in zip(model.names, guesses, strict=False)
-        ]
-        self.routing = Routing(turns[: len(route.steps)], turns[-1] if route.declined else None)
+        turns, taken = self._turns(), len(route.steps)
+        self.routing = Routing(
+            steps=turns[:taken],
+            declined=turns[taken] if route.declined else None,
+            unmatched=model.names[taken] if route.fits_none else None,
+        )
 
     def scores(self, candidates: Candidates) -> FloatArray:
         request, model = self._request, self._model
@@ -119,11 +150,47 @@ class RouteScoring(Scoring):
             found.append(request.nearest(count, on_route))
         return found
 
+    def _turns(self) -> list[Turn]:
+        """The route's steps, and then the one that it declined."""
+        model, route = self._model, self._route
+        guesses = [*route.steps, route.declined] if route.declined else route.steps
+        turns, on_route = [], self._request.index.has
+        for level, column, step in zip(model.names, model.columns, guesses, strict=False):
+            patients = step.patients
+            if model.count_patients:
+                on_route = on_route & column.having(step.label)
+                patients = model.count_patients(on_route, self._request)
+            turns.append(Turn(level, step.label, round(step.confidence, 4), patients))
+        return turns
+
 
 def _training_cases(index: Index, columns: Sequence[Column]) -> Candidates:
-    """All the cases, or in a large collection a sample with many that have a value in each."""
-    with_values = (np.flatnonzero(column.codes) for column in columns)
-    return index.training_sample(*with_values)
+    """All the cases, or in a large collection a sample with every label of each column."""
+    labelled = [np.flatnonzero(index.has & (column.codes > 0)) for column in columns]
+    rare = [_with_rare_labels(index, *one) for one in zip(columns, labelled, strict=True)]
+    return index.training_sample(*labelled, *rare, most=MOST_LABELLED)
+
+
+def _with_rare_labels(index: Index, column: Column, labelled: IntArray) -> IntArray:
+    """Some cases of each label of which a random sample of the `labelled` would have too few."""
+    found = [labelled[:0]]
+    if len(labelled) > MOST_LABELLED:
+        labels = LabelMatrix.parse(column.values)[column.codes[labelled]]
+        counts = labels.counts()
+        is_rare = (counts > 0) & (counts * MOST_LABELLED < FEWEST_CASES * len(labelled))
+        learnt = best(counts.astype(float), MOST_LABELS)
+        for code in learnt[is_rare[learnt]].tolist():
+            found.append(index.store.cases.ordered(labelled[labels.having(code)], FEWEST_CASES)[0])
+    return np.concatenate(found)
+
+
+def _counter(
+    index: Index, training: Candidates, columns: Sequence[Column]
+) -> PatientCounter | None:
+    """None if every labelled case is a training case, so that the learner's counts are true."""
+    left_out = index.has & ~index.mask(training.numbers)
+    is_sample = any(column.codes[left_out].any() for column in columns)
+    return PatientCounter(index) if is_sample else None
 
 
 def _other_cases(

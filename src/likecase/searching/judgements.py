@@ -30,7 +30,11 @@ class Judgements:
         unliked, self.unliked_files = _read(store, unlike)
         if set(liked) & set(unliked):
             raise UsageError("A case cannot be both liked and unliked.")
-        self.cases = Judged(tuple(liked), tuple(unliked))
+        patients = {record.patient_key for record in store.cases.numbered([*liked, *unliked])}
+        relatives = {number for key in patients if key for number in store.patients.cases_of(key)}
+        for query in (*self.liked_files, *self.unliked_files):
+            relatives.update(query.relatives)
+        self.cases = Judged(tuple(liked), tuple(unliked), tuple(sorted(relatives)))
         self._encoded: tuple[Index, JudgedFiles] | None = None
 
     @property

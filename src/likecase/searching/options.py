@@ -85,7 +85,7 @@ class SearchOptions(TypedDict, total=False):
     ]
     per_patient: Annotated[int, Option(1, "The most hits from one patient; 0 for any.", "N")]
     include_same_patient: Annotated[
-        bool, Option(False, "Let the query's own patient be among its hits.")
+        bool, Option(False, "Let the query's own patient, and judged ones, be among its hits.")
     ]
 
 

@@ -4,31 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from likecase.arrays import IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.cases.modality import modality_group
 from likecase.cases.scan import Scan
-from likecase.ranking.out_of_distribution import unit_descriptors
+from likecase.ranking.out_of_distribution import COMPARED, likeness
 from likecase.searching.queries import Query
-from likecase.searching.request import NEAREST, Request
+from likecase.searching.request import Request
 
 UNMASKED_SLACK = 2
 """How many times further from the cases a lesion may lie if its extent had to be estimated."""
 
-QUICK_LOOK = 4
-"""How many cases that are known to be near are tried first. One like the query settles it."""
+QUICK_LOOK = 6
+"""How many cases that are known to be near are tried first. They can settle it as familiar."""
 
 
 def raw_likeness(request: Request, numbers: IntArray) -> float:
-    """The query's cosine to the most similar of these cases, with nothing fitted.
-
-    For a series it is the median over its slices.
-    """
-    assert request.query
-    method, store = request.index.method, request.index.store
-    first_page = next(store.pages(method.features_key, numbers))
-    cases = store.descriptors(method.features_key, first_page)
-    theirs = unit_descriptors([row for case in cases for row in method.features.parts(case)])
-    ours = unit_descriptors(method.features.parts(request.query.descriptors))
-    return float(np.median((theirs @ ours.T).max(0)))
+    """The query's cosine to the most similar of these cases, with nothing fitted."""
+    return float(_likeness(request, numbers)[0])
 
 
 def is_out_of_distribution(
@@ -36,24 +28,57 @@ def is_out_of_distribution(
 ) -> bool | None:
     """Whether no other patient's case is as like the query as is usual. None if it cannot be told.
 
-    `nearest` are cases near the query, the closest first, if any are known already.
+    Only cases that may be of the modality in its header count. `nearest` are cases near the query,
+    the closest first, if any are known already.
     """
-    if request.is_compared_whole:
+    index = request.index
+    others = index.has & ~index.mask(request.own)
+    if not (request.query and others.any()):
         return None
+    others &= _may_share_modality(request, query)
+    if not others.any():
+        return True
+    if (least := _least_likeness(request, query)) is None:
+        return None
+
+    def falls_short(numbers: IntArray) -> bool:
+        return bool((_likeness(request, numbers)[: len(least)] < least).any())
+
+    near = np.array([number for number in nearest[:QUICK_LOOK] if others[number]])
+    if len(near) == QUICK_LOOK and not falls_short(near):
+        return False
+    return falls_short(index.nearest(request.query.embeddings, others, COMPARED))
+
+
+def _may_share_modality(request: Request, query: Query) -> BoolArray | bool:
+    """A mask of the cases that are not known to be of another modality than the query's header."""
+    case = query.item or query.record
+    if not (case and (group := modality_group(case.header.get("modality")))):
+        return True
+    modalities = request.index.store.cases.column("modality")
+    return modalities.where(lambda cell: modality_group(cell) in (group, None))
+
+
+def _least_likeness(request: Request, query: Query) -> FloatArray | None:
+    """What the query must reach in each aspect. None if its pixels cannot tell."""
     index, item = request.index, query.item
     volume = item.volume if isinstance(item, Scan) and not item.displayed else None
     lesion = volume.lesion if volume else None
     # One plane of a lesion is unlike the mean of three, whatever it shows.
     is_one_plane = volume and lesion and len(volume.voxels) == 1
-    if is_one_plane or not (request.query and index.method.features.is_embedding):
+    if is_one_plane or request.is_compared_whole or not index.method.features.is_embedding:
         return None
     slack = UNMASKED_SLACK if lesion and lesion.mask is None else 1
     # Among copies the usual distance is 0, which rounding must not put out of reach.
-    least = float(1 - slack * (1 - index.model["familiar"]) - 1e-5)
-    near = [number for number in nearest[:QUICK_LOOK] if number not in request.own]
-    if near and raw_likeness(request, np.array(near)) >= least:
-        return False
-    others = index.has & ~index.mask(request.own)
-    if not others.any():
-        return None
-    return raw_likeness(request, index.nearest(request.query.embeddings, others, NEAREST)) < least
+    return np.atleast_1d(1 - slack * (1 - index.model["familiar"]) - 1e-5)
+
+
+def _likeness(request: Request, numbers: IntArray) -> FloatArray:
+    """In each aspect, how like these cases the query is. For a series, the median of its slices."""
+    assert request.query
+    method, store = request.index.method, request.index.store
+    first_page = next(store.pages(method.features_key, numbers))
+    cases = store.descriptors(method.features_key, first_page)
+    theirs = method.aspects([part for case in cases for part in method.features.parts(case)])
+    ours = method.aspects(method.features.parts(request.query.descriptors))
+    return np.asarray(np.median(likeness(ours, theirs), axis=0))

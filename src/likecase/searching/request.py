@@ -36,11 +36,19 @@ class Neighbours(NamedTuple):
     copies: Copies
 
 
-class Judged(NamedTuple):
+@dataclass(frozen=True)
+class Judged:
     """The numbers of the cases that a user has liked and unliked."""
 
     liked: tuple[int, ...] = ()
     unliked: tuple[int, ...] = ()
+    relatives: tuple[int, ...] = ()
+    """The cases of their patients, and of the patients of any judged files."""
+
+    @property
+    def groups(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The liked and the unliked."""
+        return self.liked, self.unliked
 
 
 class JudgedFiles(NamedTuple):

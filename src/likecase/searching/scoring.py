@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.ranking.learned import Gap
 from likecase.results.hits import Routing
 from likecase.searching.index import Candidates
 from likecase.searching.request import Request
@@ -29,7 +30,13 @@ class Scoring(ABC):
     """Whether it would take too long on every case of a large collection."""
     likely: Sequence[LikelyLabel] | None = None
     """The query's likeliest labels, if it has predicted them."""
+    gap: Gap | None = None
+    """Why those labels are not to be trusted, if they are not."""
     routing: Routing | None = None
+
+    def keep_findings_of(self, other: "Scoring") -> None:
+        """Take over what a scoring that this one builds on has found out about the query."""
+        self.likely, self.gap, self.routing = other.likely, other.gap, other.routing
 
     @abstractmethod
     def scores(self, candidates: Candidates) -> FloatArray:

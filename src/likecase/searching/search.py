@@ -57,6 +57,7 @@ def search(
             snapshot=snapshot,
             images=[(query, request)],
             likely=scoring.likely,
+            gap=scoring.gap,
             is_unlike=bool(is_unlike),
         )
         withheld = reason_to_withhold(evidence)
@@ -111,10 +112,16 @@ def request_for(
         encoded = EncodedQuery(descriptors, embeddings, signature)
     own = query.itself + ([] if snapshot.has_one_patient else query.relatives)
     eligible = _eligible(snapshot, index, query, judged, options)
-    hidden = [] if options["include_same_patient"] else [n for n in sorted({*own}) if eligible[n]]
+    barred = {*own, *_of_judged_patients(snapshot, query, judged, options)}
+    hidden = [] if options["include_same_patient"] else [n for n in sorted(barred) if eligible[n]]
     eligible[hidden] = False
     if hidden and not eligible.any():
-        notify("Only the query's own patient is left; --include-same-patient shows those cases.")
+        whose = (
+            "query's own and the judged patients are"
+            if judged.relatives
+            else "query's own patient is"
+        )
+        notify(f"Only the {whose} left; --include-same-patient shows those cases.")
     return Request(
         index=index,
         query=encoded,
@@ -128,6 +135,18 @@ def request_for(
         judged=judged,
         heeds_patients=not snapshot.has_one_patient,
     )
+
+
+def _of_judged_patients(
+    snapshot: Snapshot, query: Query, judged: Judged, options: SearchOptions
+) -> tuple[int, ...]:
+    """The cases that are hidden since a case of their patient has been judged.
+
+    That patient has had a hit already. Without a query, the examples are what is searched for, and
+    so their patients are hidden even if any number of hits is allowed.
+    """
+    is_unlimited = query is not NO_QUERY and not options["per_patient"]
+    return () if is_unlimited or snapshot.has_one_patient else judged.relatives
 
 
 def _eligible(
@@ -173,7 +192,7 @@ def _scoring(
     if options["suggest"]:
         return SuggestionScoring(request, base, topic, options["k"])
     # A topic has taken the judgements in as examples already.
-    if base and (topic or not (any(request.judged) or request.files)):
+    if base and (topic or not (any(request.judged.groups) or request.files)):
         return base
     return FeedbackScoring(request, base)
 

@@ -140,7 +140,9 @@ class PreparedSearch:
         """The hits for a topic or for likes, or else a batch to label, or the cases listed."""
         options, judged = self._options, self._judgements
         needs_query = options["learned"] or options["topic"] == AUTO
-        is_taught = self._examples or any(judged.cases) or judged.has_files or options["suggest"]
+        is_taught = (
+            self._examples or any(judged.cases.groups) or judged.has_files or options["suggest"]
+        )
         if options["text"] and not (needs_query or is_taught):
             with self._searcher.current(needs_vectors=False) as snapshot:
                 return search_by_words(snapshot, options)

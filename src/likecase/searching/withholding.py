@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likecase.ranking.label_prediction import FEWEST_PATIENTS
+from likecase.ranking.learned import Gap
 from likecase.searching.lesions.adapting import form_of
 from likecase.searching.lesions.pairing import FAIR_SHARE, doubt_about, mismatch
 from likecase.searching.queries import Query
@@ -22,6 +24,8 @@ class Evidence:
     """The query as it was searched for, or each image of a study."""
     likely: Sequence[LikelyLabel]
     """The differential that would be given."""
+    gap: Gap | None
+    """What the labels lack, if they cannot speak to this query."""
     is_unlike: bool
     """Whether the query is unlike everything in the collection."""
 
@@ -65,10 +69,26 @@ def _a_study_among_single_cases(evidence: Evidence) -> str | None:
     )
 
 
+def _gap_in_labels(evidence: Evidence) -> str | None:
+    return _GAPS[evidence.gap] if evidence.gap else None
+
+
+_GAPS = {
+    Gap.RARE_LABELS: (
+        f"Most cases like the query have a label that fewer than {FEWEST_PATIENTS} patients share, "
+        "which is too few to learn from. If the labels are free text, group them into categories."
+    ),
+    Gap.UNLABELLED_KIND: (
+        "The query is like cases that have no label, and unlike those that have one. "
+        "Label some of its hits."
+    ),
+}
+
 _CHECKS: Sequence[Callable[[Evidence], str | None]] = (
     _of_another_form,
     _unlike_any_case,
     _in_an_unsure_box,
     _a_study_among_single_cases,
+    _gap_in_labels,
 )
 """The first that objects gives the reason."""

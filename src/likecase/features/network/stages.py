@@ -19,7 +19,8 @@ from likecase.features.network.framing import (
     is_whole,
     with_plain_margin,
 )
-from likecase.features.network.network import Network
+from likecase.features.network.image_kinds import CHANNELS, kind_profiles
+from likecase.features.network.network import SIGLIP2, Network
 from likecase.features.network.output import Output
 from likecase.features.network.ring_greys import ring_greys
 from likecase.features.network.token_maps import (
@@ -121,6 +122,12 @@ class PooledTokens(Network):
 
     def image_embeddings(self, descriptors: Array) -> FloatArray:
         return super().image_embeddings(descriptors[..., -1, :])
+
+    def kind_profiles(self, parts: Sequence[Array]) -> list[FloatArray]:
+        if self.names[-1] != SIGLIP2 or self.version == 1:
+            return []
+        embeddings = [self.image_embeddings(part) for part in parts]
+        return kind_profiles(np.concatenate(embeddings, dtype=np.float32)[:, :CHANNELS])
 
     def describe_for_indexing(self, items: Sequence[Item]) -> list[Description]:
         return self.each(self._description, items)

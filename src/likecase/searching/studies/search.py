@@ -67,7 +67,7 @@ def search_study(
         scoring = LabelScoring(request, snapshot.study_label_model(index))
     if words:
         scoring = WordScoring(request, studies.highest(words.scores), scoring)
-    if any(judged) or files:
+    if any(judged.groups) or files:
         scoring = FeedbackScoring(replace(request, files=files), scoring)
     ranked = rank(request, scoring, options["k"], options["per_patient"])
 
@@ -79,6 +79,7 @@ def search_study(
             snapshot=snapshot,
             images=[(image.query, image.request) for image in images],
             likely=scoring.likely,
+            gap=scoring.gap,
             is_unlike=bool(is_unlike),
         )
         withheld = reason_to_withhold(evidence)
@@ -118,7 +119,7 @@ def _request(
     requests = [image.request for image in images]
     itself = studies.of([number for image in images for number in image.query.itself])
     hidden = studies.of([number for request in requests for number in request.hidden_own])
-    judged = Judged(*(tuple(studies.of(numbers).tolist()) for numbers in judged))
+    judged = Judged(*(tuple(studies.of(numbers).tolist()) for numbers in judged.groups))
     eligible = studies.any(shown)
     eligible[[*itself, *hidden, *judged.liked, *judged.unliked]] = False
     # A study with a copy of any of the images must not inform the differential.
@@ -129,7 +130,7 @@ def _request(
         eligible=eligible,
         find_copies=CopyFinder(index.store),
         own=studies.of(own).tolist(),
-        hidden_own=np.setdiff1d(hidden, itself).tolist(),
+        hidden_own=np.setdiff1d(hidden, [*itself, *judged.liked, *judged.unliked]).tolist(),
         judged=judged,
         heeds_patients=requests[0].heeds_patients,
     )

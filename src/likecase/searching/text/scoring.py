@@ -26,7 +26,8 @@ class WordScoring(Scoring):
         """`words` has a score for each case number."""
         self._request, self._words, self._other = request, words, other
         if other:
-            self.likely, self.routing, self.is_slow = other.likely, other.routing, other.is_slow
+            self.keep_findings_of(other)
+            self.is_slow = other.is_slow
 
     def scores(self, candidates: Candidates) -> FloatArray:
         words = self._words[candidates.numbers]
