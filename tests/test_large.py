@@ -6,6 +6,7 @@ import sqlite3
 import numpy as np
 import pytest
 from crowds import LARGE, PIXELS, crowd
+from PIL import Image
 from samples import stored_bytes
 
 from likecase import Collection, evaluate
@@ -144,10 +145,12 @@ def test_a_larger_k_than_there_are_patients_gives_one_hit_of_each(large):
 def test_a_deleted_or_damaged_index_rebuilds_itself(large, damage):
     queries, derived = list(large)[:3], "SELECT * FROM contents WHERE number < 0 ORDER BY 1, 2, 3"
     before, blocks = ranked(large, queries, where={"site": "B"}), sql(large, derived)
-    assert {name for name, *_ in blocks} == {"record", "vector pixels"}
+    assert {name for name, *_ in blocks} == {"record", "vector pixels", "words"}
     sql(large, damage)
     assert ranked(reopened(large), queries, where={"site": "B"}) == before
-    assert sql(large, derived) == blocks
+    # A search derives only the blocks that it needs, and this one has no words.
+    needed = [block for block in blocks if block[0] != "words"]
+    assert [block for block in sql(large, derived) if block[0] != "words"] == needed
     sql(large, damage)
     assert large.check() == []
     assert sql(large, derived) == blocks
@@ -157,7 +160,7 @@ def test_adding_and_removing_a_few_cases_fits_nothing_and_shows_at_once(large, t
     model = large._store.methods.model("pixels")
     assert large.add(crowd(tmp_path / "more", 10, seed=1)).fitted == []
     new = large[tmp_path / "more" / "scan-1-00000.png"]
-    twin = shutil.copy(new.path, tmp_path / "twin.png")
+    Image.open(new.path).save(twin := tmp_path / "twin.bmp")
     assert large.search(twin)[0].id == new.id
     large.remove(new, *list(large)[:50])
     assert new.id not in ranked(large, [twin])[0]

@@ -41,7 +41,7 @@ def test_ctrl_c_says_so_and_keeps_what_was_read(empty, tmp_path):
             time.sleep(0.02)
         child.send_signal(signal.SIGINT)
         message = child.stderr.read()
-    assert (child.returncode, message.split(".")[0]) == (130, "Interrupted")
+    assert (child.returncode, message.splitlines()[-1].split(".")[0]) == (130, "Interrupted")
     assert empty.check() == []
     assert len(empty.search(picture(), **EVERY | {"k": 3000})) == len(empty)
 

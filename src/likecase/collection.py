@@ -19,6 +19,7 @@ from likecase.indexing import erasing, labelling
 from likecase.indexing.reading import Cluster
 from likecase.indexing.run import index
 from likecase.indexing.summary import Summary
+from likecase.indexing.text import index_text
 from likecase.methods import PRESETS
 from likecase.pipeline import updating
 from likecase.pipeline.catalogue import Catalogue
@@ -271,6 +272,7 @@ class Collection:
             with self._store.changing_cases():
                 self._store.parts.drop_blocks()
                 updating.update(self._store, self._catalogue.held(), interim=True)
+            index_text(self._store)
         return found
 
     def duplicates(self, split: str | None = None) -> Duplicates:
