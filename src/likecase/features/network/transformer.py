@@ -112,22 +112,26 @@ class Transformer:
         """A linear layer. In int8 each token and output has its own scale: none is calibrated."""
         if not self.int8:
             return self.linear(x, layer)
-        steps = np.maximum(abs(layer.weight).max(1, keepdims=True), 1e-20) / 127
-        integers, bias = np.rint(layer.weight / steps).astype(np.int8), layer.bias
-        if after_gelu:  # Lifted above zero, its values get all 256 levels. The bias undoes that.
-            x = magnitude = op.add(x, constant(GELU_FLOOR))
-            low, bias = 0.0, bias - GELU_FLOOR * steps[:, 0] * integers.sum(1)
+        # Zero must be one of the levels: most of GELU's outputs are near it, and would err alike.
+        if after_gelu:  # Few of the 256 levels are needed below zero.
+            low = -1 / 4
+            reach = op.maximum(op.reduce_max(x, [2], True), constant(GELU_FLOOR / -low))
         else:
-            low, magnitude = -128 / 127, op.abs(x)
-        reach = op.maximum(op.reduce_max(magnitude, [2], True), constant(1e-9))
+            low = -128 / 127
+            reach = op.maximum(op.reduce_max(op.abs(x), [2], True), constant(1e-9))
         bounds = [constant(low), constant(1)]
-        rounded = op.fake_quantize(
-            op.multiply(x, op.divide(constant(1), reach)), *bounds, *bounds, 256
+        scaled = op.multiply(x, op.divide(constant(1), reach))
+        product = op.matmul(
+            op.fake_quantize(scaled, *bounds, *bounds, 256), _rounded(layer.weight), False, True
         )
-        weight = op.multiply(op.convert(op.constant(integers), "f32"), constant(steps))
-        product = op.matmul(rounded, weight, False, True)
-        return op.add(op.multiply(product, reach), constant(bias[None, None]))
+        return op.add(op.multiply(product, reach), constant(layer.bias[None, None]))
 
 
 def first_token(x: Node) -> Node:
     return op.slice(x, [0], [1], [1], [1])
+
+
+def _rounded(weight: FloatArray) -> Node:
+    steps = np.maximum(abs(weight).max(1, keepdims=True), 1e-20) / 127
+    integers = op.constant(np.rint(weight / steps).astype(np.int8))
+    return op.multiply(op.convert(integers, "f32"), constant(steps))
