@@ -155,8 +155,8 @@ class Cases:
     def describe_patients(self, keys: Sequence[str], most: int = 10) -> str:
         """A line for each of these patients, by which a user can choose among them."""
         lines = []
-        for patient in keys[:most]:
-            numbers = self._patients.cases_of(patient)
+        theirs = {patient: self._patients.cases_of(patient) for patient in keys}
+        for patient, numbers in sorted(theirs.items(), key=lambda item: min(item[1]))[:most]:
             [first] = self.numbered(numbers[:1])
             issuer = first.columns.get("issuer")
             about = [
