@@ -20,7 +20,7 @@ LABELLED_NOISE, UNLABELLED_NOISE = 0.5, 3.0
 FEWEST_UNLABELLED = 5
 """Fewer say too little about what else the collection holds."""
 
-HIGHEST_BAR = 0.7
+HIGHEST_BAR = 0.55
 """A query that reaches this share of a label's usual score is always covered."""
 
 CONTRAST = 5
