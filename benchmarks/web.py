@@ -23,15 +23,15 @@ CHROMIUM = ["--disable-gpu", "--disable-background-networking", "--disable-compo
 
 TIME_FIRST_PAINT = """() => {
   window.painted = new Promise((done) => addEventListener("change", ({ timeStamp }) => {
-    addEventListener("hits", async function seen() {
+    new MutationObserver(async (_, observer) => {
       if (!document.querySelector("#hits .badge")) return;
-      removeEventListener("hits", seen);
+      observer.disconnect();
       const images = [...document.querySelectorAll("#hits img")];
       const inView = images.filter((image) => image.getBoundingClientRect().top < innerHeight);
-      const loaded = (image) => new Promise((is) => image.addEventListener("load", is));
+      const loaded = (image) => image.naturalWidth || new Promise((is) => (image.onload = is));
       await Promise.all(inView.map(loaded));
       requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
-    });
+    }).observe(document.querySelector("#hits"), { childList: true });
   }, { capture: true, once: true }));
 }"""
 TIME_FRAMES = """async (selector) => {

@@ -20,7 +20,7 @@ from stand_ins import deep, of_subjects, tiny
 from likecase import Collection, Picture, Region, SearchOptions
 from likecase.ranking.layout import LANDMARKS, layout
 from likecase.web.app import create_app, listen, server
-from likecase.web.cache import ImageCache
+from likecase.web.cache import ExpiringCache
 from likecase.web.matching_parts import matching_parts
 from likecase.web.settings import Settings
 from likecase.web.viewer import ViewerImage
@@ -143,13 +143,13 @@ def test_forgotten_upload_is_gone(client, images):
     assert client.post("/api/search", json={"upload": key}).status_code == 404
 
 
-def test_shelf_keeps_within_its_memory_and_its_time():
+def test_cache_keeps_within_its_memory_and_its_time():
     image = ViewerImage(Picture(Image.new("L", (10, 10))))
-    cache = ImageCache(most_bytes=2 * image.nbytes)
+    cache = ExpiringCache(most_bytes=2 * image.nbytes)
     for key in "abac":
         cache.get(key) or cache.put(key, image)
     assert [key for key in "abc" if cache.get(key)] == ["a", "c"]
-    cache = ImageCache(seconds=0)
+    cache = ExpiringCache(seconds=0)
     cache.put("a", image)
     assert cache.get("a") is None
 

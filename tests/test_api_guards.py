@@ -191,7 +191,13 @@ def test_two_series_at_once_are_refused(client, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "option", ["--viewer=javascript:{study_uid}", "--public-url=http://cases.example.org"]
+    "option",
+    [
+        "--viewer=javascript:{study_uid}",
+        "--public-url=http://cases.example.org",
+        "--allow-origin=*",
+        "--pacs=http://127.0.0.1/web/studies/1.2",
+    ],
 )
 def test_unsafe_setting_is_wrong_usage(cli, held, option):
     assert cli("serve", "-c", held.folder, option).status == 2

@@ -1,68 +1,15 @@
-import csv
-import shutil
+"""The page's main paths, in a browser."""
 
-import pytest
+import csv
+
+from browsing import answer, browser, built, collection, draw_box, lasso, page, shows
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from samples import picture, save, save_dicom
 from scan_samples import slices, written
-from test_api import TOKEN, ids, serving
+from test_api import TOKEN, ids
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=20_000)
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser, collection):
-    """Any error in a script, and any breach of the content security policy, fails the test."""
-    faults = []
-    with (
-        serving(collection, viewer="viewer://open?study={study_uid}") as client,
-        browser.new_context(viewport={"width": 1300, "height": 800}) as context,
-    ):
-        made = context.new_page()
-        made.on("pageerror", faults.append)
-        made.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        made.goto(f"{client.base_url}/?token={TOKEN}")
-        made.wait_for_selector("article.card")
-        yield made
-    assert not faults
-
-
-def shows(page, hits):
-    cards = page.locator("#hits[aria-busy=false] article")
-    expect(cards).to_have_count(len(hits))
-    for place, hit in enumerate(hits):
-        expect(cards.nth(place)).to_have_attribute("data-id", hit.id)
-
-
-def drag(page, selector, start, end):
-    """From and to these shares of the element."""
-    area = page.locator(selector).bounding_box()
-    for (x, y), then in ((start, page.mouse.down), (end, page.mouse.up)):
-        page.mouse.move(area["x"] + x * area["width"], area["y"] + y * area["height"], steps=2)
-        then()
-
-
-def draw_box(page, start, end):
-    expect(page.locator("#query-viewer .hint")).to_contain_text("Drag a box")
-    with page.expect_request(lambda sent: '"box":[' in (sent.post_data or "")) as asked:
-        drag(page, "#query-viewer canvas", start, end)
-    return asked.value.post_data_json
-
-
-def answer(page, text):
-    page.fill("#ask-text", text)
-    page.keyboard.press("Enter")
+__all__ = ["browser", "built", "collection", "page"]
 
 
 def test_upload_box_feedback_topic_and_export_agree_with_the_library(page, collection, tmp_path):
@@ -82,9 +29,9 @@ def test_upload_box_feedback_topic_and_export_agree_with_the_library(page, colle
     shows(page, boxed)
 
     page.click(f"[data-id='{boxed[0].id}'] .like")
-    shows(page, collection.search(path, box=box, k=20, like=boxed[:1]))
-    page.click(f"[data-id='{boxed[-1].id}'] .unlike")
-    shows(page, collection.search(path, box=box, k=20, like=boxed[:1], unlike=boxed[-1:]))
+    shows(page, liked := collection.search(path, box=box, k=20, like=boxed[:1]))
+    page.click(f"[data-id='{liked[-1].id}'] .unlike")
+    shows(page, collection.search(path, box=box, k=20, like=boxed[:1], unlike=liked[-1:]))
 
     page.get_by_text("Save as topic").click()
     answer(page, "stripes")
@@ -149,7 +96,7 @@ def test_markup_given_as_a_label_to_a_selection_stays_text(page, collection):
     page.click("[data-view=map]")
     page.locator("#legend").get_by_text(label).click()
     expect(page.locator("#collection-title")).to_contain_text("3 cases")
-    drag(page, "#map canvas", (0.01, 0.01), (0.99, 0.99))
+    lasso(page, (0.01, 0.01), (0.99, 0.01), (0.99, 0.99), (0.01, 0.99))
     expect(page.locator("#selection")).to_contain_text("3 selected")
     assert page.locator("img[src=x]").count() == 0
 
@@ -193,7 +140,6 @@ def test_broken_upload_shows_its_cause(page):
 
 def test_several_labels_are_shown_counted_and_filtered_one_by_one(page, collection):
     collection.label("rows|wide", ids(collection, "rows")[:3])
-    page.reload()
     page.keyboard.press("3")
     expect(page.locator("#legend button", has_text="rows")).to_have_text("rows8")
     page.locator("#legend button", has_text="wide").click()
@@ -204,6 +150,6 @@ def test_several_labels_are_shown_counted_and_filtered_one_by_one(page, collecti
 def test_hits_of_the_querys_own_patient_are_counted_and_can_be_shown(page, collection):
     page.locator("#hits article").first.click()
     hidden = page.locator(".notice", has_text="1 hit of the query's own patient")
-    hidden.get_by_role("button", name="Show").click()
+    hidden.get_by_role("button", name="Show own patient").click()
     expect(hidden).to_have_count(0)
     expect(page.locator("#hits[aria-busy=false] article")).to_have_count(12)

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from PIL import Image, ImageDraw
 
-from likecase.arrays import ByteArray, FloatArray
+from likecase.arrays import Array, ByteArray, FloatArray
 from likecase.cases.fingerprint import FINGERPRINT
 from likecase.cases.geometry import Geometry
 from likecase.cases.region import Region
@@ -59,6 +59,10 @@ class Picture:
     """All that leaves a DICOM header. Its identifiers are hashed before they are stored."""
     frame: tuple[float, ...] | None = None
     """If it was cropped or turned: a 2×3 matrix from shares of it to pixels as users mark them."""
+    values: Array | None = field(default=None, repr=False, compare=False)
+    """Where the source has more than eight bits: its real values, for a viewer to window."""
+    millimetres: float | None = None
+    """The width of a stored pixel, if the source states it."""
 
     @property
     def key(self) -> Picture:

@@ -32,12 +32,26 @@ def serve(
     max_upload: Annotated[
         int, Option(metavar="MB", min=1, help="Refuse larger uploads.")
     ] = UPLOAD_MEGABYTES,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="A site, such as your viewer's, whose pages may call the API."),
+    ] = None,
+    pacs: Annotated[
+        str | None,
+        Option(metavar="URL", help="A DICOMweb server whose studies can be searched for by UID."),
+    ] = None,
     browser: Annotated[bool, Option(help="From a terminal, open the page.")] = True,
 ) -> None:
     """Serve the reading-room page and the HTTP API. LIKECASE_TOKEN sets a lasting token."""
     from likecase.web.app import create_app, listen, server
 
-    settings = Settings(public_url=public_url, viewer=viewer, upload_megabytes=max_upload)
+    settings = Settings(
+        public_url=public_url,
+        viewer=viewer,
+        upload_megabytes=max_upload,
+        allowed_origins=tuple(allow_origin or ()),
+        pacs=pacs,
+    )
     if token := os.environ.get("LIKECASE_TOKEN"):
         settings = replace(settings, token=token)
     with likecase.Collection(folder) as collection:

@@ -4,19 +4,19 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from itertools import cycle
-from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from likecase.cases.labels import split_labels
 from likecase.cases.picture import THUMBNAIL, fitted
 from likecase.progress import notify
+from likecase.results.lettering import draw_text, text_width
 
 HITS_ACROSS = 5
-MOST_TILES = 600
+MOST_ROWS = 250
+"""A JPEG can be no taller. They hold 1,250 hits of one search."""
+FOOTER = 30
 GAP = 14
 CAPTION = 46
 BACKGROUND, INK, FAINT = "#14171c", "#f0f2f5", "#98a2b0"
@@ -56,12 +56,15 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
         placed.append((row, 0, query))
         placed += [(row + n // HITS_ACROSS, 1 + n % HITS_ACROSS, hit) for n, hit in enumerate(hits)]
         row = placed[-1][0] + 1
-    if len(placed) > MOST_TILES:
-        notify(f"The sheet shows the first {MOST_TILES} of {len(placed):,} pictures.")
-        del placed[MOST_TILES:]
+    count, placed = len(placed), [one for one in placed if one[0] < MOST_ROWS]
+    is_cut = len(placed) < count
     across, down = THUMBNAIL + GAP, THUMBNAIL + CAPTION + GAP
     columns, rows = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
-    sheet = Image.new("RGB", (columns * across + 2 * GAP, rows * down + GAP), BACKGROUND)
+    size = columns * across + 2 * GAP, rows * down + GAP + (FOOTER if is_cut else 0)
+    sheet = Image.new("RGB", size, BACKGROUND)
+    if is_cut:
+        notify(remark := f"The sheet shows the first {len(placed):,} of {count:,} pictures.")
+        draw_text(ImageDraw.Draw(sheet), (GAP, sheet.height - GAP), remark, INK, 15)
     labels = dict.fromkeys(label for _, _, tile in placed for label in split_labels(tile.label))
     colours = dict(zip(labels, cycle(LABEL_COLOURS)))
     for row, column, tile in placed:
@@ -80,21 +83,15 @@ def _drawn(tile: Tile, colours: Sequence[str]) -> Image.Image:
         picture = fitted(Image.open(io.BytesIO(data)), THUMBNAIL)
         canvas.paste(picture, ((THUMBNAIL - picture.width) // 2, (THUMBNAIL - picture.height) // 2))
     else:
-        draw.text((THUMBNAIL / 2, THUMBNAIL / 2), "no picture", FAINT, _font(13), "mm")
+        left = (THUMBNAIL - text_width("no picture", 13)) / 2
+        draw_text(draw, (left, THUMBNAIL / 2), "no picture", FAINT, 13)
     for n, colour in enumerate(colours):
         draw.rectangle((n * THUMBNAIL // len(colours), THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
     label = " ".join((", ".join(split_labels(tile.label)) or "no label").split())[:60]
-    font = _font(15 if draw.textlength(label, _font(15)) <= THUMBNAIL else 11)
-    while draw.textlength(label, font) > THUMBNAIL:
+    size = 15 if text_width(label, 15) <= THUMBNAIL else 11
+    while text_width(label, size) > THUMBNAIL:
         label = label[:-2] + "…"
-    draw.text((0, THUMBNAIL + 7), label, colours[0] if len(colours) == 1 else INK, font)
-    draw.text((0, THUMBNAIL + 28), tile.title, INK, _font(12))
-    draw.text((THUMBNAIL, THUMBNAIL + 28), tile.id, FAINT, _font(12), "ra")
+    draw_text(draw, (0, THUMBNAIL + 21), label, colours[0] if len(colours) == 1 else INK, size)
+    draw_text(draw, (0, THUMBNAIL + 40), tile.title, INK, 12)
+    draw_text(draw, (THUMBNAIL - text_width(tile.id, 12), THUMBNAIL + 40), tile.id, FAINT, 12)
     return canvas
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu covers far more scripts than Pillow's font. Its import is slow."""
-    package = Path(getattr(find_spec("matplotlib"), "origin", "")).parent
-    return ImageFont.truetype(package / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)

@@ -77,6 +77,11 @@ class Cases:
             records = self._store.cases.numbered(numbers[offset : offset + limit])
         return Page(len(numbers), [record.to_case(Case) for record in records])
 
+    def ids(self, where: Where | None = None) -> list[str]:
+        """The ids of all the cases that meet the conditions, in the order of `page`."""
+        with self._searcher.current() as snapshot:
+            return list(self._store.cases.ids().at(snapshot.numbers_matching(where)).tolist())
+
     def values(self, column: str) -> Counter[str]:
         """How many cases have each value of a column. Several labels count one by one."""
         cells = column_values(self._store, column)

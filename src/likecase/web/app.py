@@ -8,10 +8,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -21,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from likecase.collection import Collection
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.parallel import CORES
-from likecase.web import api, outputs
+from likecase.web import api, api_cases, outputs
 from likecase.web.guard import Guard
 from likecase.web.settings import UPLOAD_FILES, Settings
 from likecase.web.state import ServerState
@@ -56,12 +58,20 @@ def create_app(collection: Collection, settings: Settings) -> FastAPI:
     )
     app.state.server = ServerState(collection, settings)
     app.add_middleware(Guard, settings=settings)
-    app.include_router(
-        api.router,
-        prefix="/api",
-        dependencies=[Depends(HTTPBearer(auto_error=False))],  # Only described: Guard checks it.
-        responses={n: {"model": outputs.Problem, "description": t} for n, t in PROBLEMS.items()},
-    )
+    if settings.origins:  # Outside the guard, since a browser's preflight carries no token.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.origins,
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
+            allow_headers=["authorization", "content-type"],
+            allow_private_network=True,
+        )
+    problems: dict[int | str, dict[str, Any]] = {
+        status: {"model": outputs.Problem, "description": text} for status, text in PROBLEMS.items()
+    }
+    token = Depends(HTTPBearer(auto_error=False))  # Only described: Guard checks it.
+    for router in (api.router, api_cases.router):
+        app.include_router(router, prefix="/api", dependencies=[token], responses=problems)
     for kind in (LikecaseError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _explained)
     # Some systems call a script plain text, which a browser then refuses to run.
@@ -103,8 +113,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     async def sweep() -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            state.uploads.expire()
-            state.images.expire()
+            state.expire()
 
     threading.Thread(target=state.warm_up).start()
     sweeping = asyncio.create_task(sweep())

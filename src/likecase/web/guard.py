@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from likecase.web.settings import JSON_BYTES, Settings
 
 LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
-UPLOADING = ("/api/uploads", "/api/search/file")
+UPLOADING = ("/api/uploads", "/api/uploads/each", "/api/search/file")
 HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
@@ -67,11 +67,13 @@ class Guard:
         host = headers.get("host", "").lower()
         if not (LOOPBACK.fullmatch(host) or host == public):
             raise HTTPException(403, "This server does not go by that name. See --public-url.")
+        if headers.get("origin") in self._settings.origins:
+            return
         own = [None, *([f"https://{public}"] if public else [])]
         own += [] if host == public else [f"http://{host}"]
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if headers.get("origin") not in own or (is_foreign and request.scope["path"] != "/"):
-            raise HTTPException(403, "Requests from other sites are refused.")
+            raise HTTPException(403, "Requests from other sites are refused. See --allow-origin.")
 
     def _check_token(self, request: HTTPConnection) -> None:
         """Never from a cookie, which a browser would also send to every other port of the host."""

@@ -1,10 +1,12 @@
 """What the API takes. The OpenAPI description is made from these."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from likecase.searching.options import OPTIONS, Option
+from likecase.sources.pacs.address import UID
 from likecase.web.settings import UPLOAD_STUDY_IMAGES
 
 MOST_HITS, MOST_JUDGED = OPTIONS["k"].most_over_http, OPTIONS["like"].most_over_http
@@ -16,6 +18,8 @@ Outline = Annotated[str, Field(pattern=r"^([01](\.[0-9]{1,9})?(,[01](\.[0-9]{1,9
 Conditions = Annotated[list[Text], Field(max_length=OPTIONS["where"].most_over_http)]
 Where = Conditions | Annotated[dict[Text, list[Text]], Field(max_length=20)]
 """Conditions such as "age>=60"; or columns, each with values of which any may match."""
+Share = Annotated[float, Field(ge=0, le=1)]
+Uid = Annotated[str, Field(pattern=re.compile(rf"^{UID}$"))]
 Judged = Annotated[list[Text], Field(max_length=MOST_JUDGED)]
 
 
@@ -30,9 +34,20 @@ class ImageName(Input):
     """What POST /api/uploads gave."""
 
 
-class SliceName(ImageName):
+class ViewedImage(ImageName):
+    slice: Natural | None = None
+    """If a case's source is gone, the slice whose thumbnail stands in for it."""
+
+
+class SliceName(ViewedImage):
     place: Natural = 0
     """In the image's list of slices."""
+
+
+class Uids(Input):
+    study_uid: Uid | None = None
+    """Of a study on the PACS that the server was started with."""
+    series_uid: Uid | None = None
 
 
 def _field(option: Option) -> tuple[Any, Any]:
@@ -66,21 +81,48 @@ class Options(_SearchOptions):
     slice: Natural | None = None
     """That of the box or point. Alone, it makes this whole slice the query."""
 
+    @property
+    def is_marked(self) -> bool:
+        return (self.box, self.point, self.slice) != (None, None, None)
+
     def search_options(self) -> dict[str, Any]:
         """The keywords for `Collection.search`. There is always a `k`, which bounds the reply."""
         return self.model_dump(include={"k", *self.model_fields_set} & OPTIONS.keys())
 
 
-class Search(Options, ImageName):
-    """The query is a case or an upload. With words, a topic or likes it may be neither."""
+class Search(Options, ImageName, Uids):
+    """The query is a case, an upload or on the PACS. Words, a topic or likes need none."""
 
     images: Annotated[list[ImageName], Field(max_length=UPLOAD_STUDY_IMAGES)] = []
     """With `as_study`, the study's further images."""
 
 
+class HeldSearch(Search):
+    after: Text | None = None
+    """The `answer` to the same search with a smaller k. Its hits stay first, in their order."""
+
+
+class Export(Search):
+    answer: Text | None = None
+    """What POST /api/answers gave. Its hits are then written, and nothing is searched."""
+
+
 class Comparison(Search):
     hit: Text
     hit_slice: Natural | None = None
+    hit_outline: Annotated[list[Share], Field(min_length=4, max_length=4)] | None = None
+    """The hit's `outline`, if it has one. Only that part of it is then compared."""
+
+
+class Reading(Input):
+    case: Text
+    text: Annotated[str, Field(max_length=OPTIONS["text"].most_over_http)]
+
+
+class IdRequest(Input):
+    where: Where = {}
+    among: Annotated[list[Text], Field(max_length=MOST_LABELLED)] | None = None
+    """If given, only those of these ids that exist and meet the conditions."""
 
 
 class Browse(Input):
@@ -110,3 +152,5 @@ class Training(Input):
     like: Judged
     unlike: Judged = []
     method: Text | None = None
+    mode: Literal["set", "add"] = "set"
+    """With add, a saved topic keeps its earlier examples and its method."""

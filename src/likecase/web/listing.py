@@ -1,6 +1,8 @@
 """A collection's counts, values and map as the page takes them."""
 
+import hashlib
 from collections import Counter
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -9,8 +11,15 @@ import numpy as np
 from likecase.collection import Collection
 from likecase.searching.conditions import Where
 
+FEW_IDS = 500
+"""Up to this many are quicker to look up one by one than in a list of all ids."""
 MAP_SIDE = 10_000
 """The map's points are whole numbers up to this."""
+
+
+def public_version(version: Hashable) -> str:
+    """A text that changes whenever a version does. The version itself holds the secret key."""
+    return hashlib.sha256(repr(version).encode()).hexdigest()[:16]
 
 
 class Listing:
@@ -21,6 +30,16 @@ class Listing:
     def info(self) -> dict[str, Any]:
         """`Collection.info`, which is kept until the collection changes."""
         return dict(self._info_at(self._collection.cases.version()))
+
+    def ids(self, where: Where, among: list[str] | None) -> list[str]:
+        """The ids of the cases that meet the conditions, of all or of those `among`."""
+        cases = self._collection.cases
+        if among is None:
+            return cases.ids(where)
+        if not where and len(among) <= FEW_IDS:
+            return [id for id in among if id in cases]
+        matching = set(cases.ids(where))
+        return [id for id in among if id in matching]
 
     def values(self, column: str) -> list[tuple[str, int]]:
         """A column's values and their counts, the commonest first. Patients are not listed."""

@@ -1,11 +1,14 @@
 """Which parts of two pictures match, by the cosines of a network's patch tokens."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, unit
 from likecase.cases.picture import POINT_SIDE, Picture
+from likecase.cases.region import Region
 from likecase.features.network.network import Network
 
 BLACK, FILLED = 24, 0.7
@@ -33,6 +36,16 @@ def matching_parts(network: Network, query: Picture, hit: Picture) -> tuple[Heat
     mean = np.concatenate([ours.tokens, theirs.tokens]).mean(0)
     cosines = unit(ours.tokens - mean) @ unit(theirs.tokens - mean).T
     return _heat(ours, cosines[:, theirs.compared]), _heat(theirs, cosines.T[:, ours.compared])
+
+
+def with_outline(picture: Picture, outline: Sequence[float] | None) -> Picture:
+    """The picture marked with the box that a search found in it, given in shares of it."""
+    if not outline:
+        return picture
+    size = np.array(picture.image.size)
+    corner = np.minimum(np.rint(size * outline[:2]), size - 1)
+    sides = np.rint(size * outline[2:]).clip(1, size - corner)
+    return replace(picture, region=Region(*map(int, (*corner, *sides))))
 
 
 def _heat(patches: _Tokens, cosines: FloatArray) -> Heat:

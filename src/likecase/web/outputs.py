@@ -48,6 +48,15 @@ CaseWithStudy: Any = _described(matches.CaseWithStudy)
 Hits: Any = _described(hits.Hits)
 
 
+class HeldHits(Hits):  # type: ignore[misc]
+    answer: str
+    """The key under which the server holds these hits."""
+    method: str | None
+    """The one that ranked them."""
+    proposed_box: list[int] | None
+    """`query_box` in the pixels of the viewer's image."""
+
+
 class Page(Output):
     total: int
     cases: list[Case]
@@ -79,7 +88,10 @@ class Info(Output):
     columns: list[str]
     methods: list[str]
     topics: list[str]
+    revision: str
+    """Changes whenever anything in the collection does."""
     viewer: str | None
+    has_pacs: bool
     limits: dict[str, int]
 
 
@@ -104,12 +116,23 @@ class ViewerImage(Output):
     hounsfield: bool
     window: list[float]
     """Level and width."""
+    greys: list[int] | None
+    """For 256 evenly spaced values across a window, unless they simply rise from 0 to 255."""
+    modality: str | None
+    version: str
+    """Changes when the pixels do."""
     notice: str | None
 
 
 class Upload(Output):
     upload: str
     film: ViewerImage
+
+
+class Uploads(Output):
+    images: list[Upload]
+    skipped: list[str]
+    """For each file that was left out, its name and the cause."""
 
 
 class Heat(Output):

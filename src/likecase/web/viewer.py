@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -20,6 +22,8 @@ from likecase.cases.volume import Lesion, Volume
 from likecase.errors import UsageError
 from likecase.searching.listing import Cases, NoImageError
 from likecase.sources.entry import Composite, Entry
+from likecase.web.listing import public_version
+from likecase.web.windows import Tones, ct_window, tones_of
 
 LONGEST_SIDE = 3072
 """Larger pictures are sent to a viewer reduced. Boxes stay in their full size."""
@@ -58,19 +62,21 @@ class ViewerImage:
     item: Item
     notice: str | None = None
     """Why it is not the case's own pixels, and so cannot be marked."""
+    version: str = ""
     _latest: dict[object, Item] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, cases: Cases, case: Case) -> ViewerImage:
-        """A stored case's image, or else its thumbnail with a notice."""
+    def of(cls, cases: Cases, case: Case, slice: int | None = None) -> ViewerImage:
+        """A stored case's image, or else the thumbnail of it or of its `slice`, with a notice."""
+        version = public_version(cases.version(case))
         try:
-            return cls(cases.image(case))
+            return cls(cases.image(case), version=version)
         except NoImageError as reason:
-            small = cases.thumbnail(case)
+            small = cases.thumbnail(case, slice)
             image = (
                 Image.open(io.BytesIO(small)).convert("RGB") if small else Image.new("L", (64, 64))
             )
-            return cls(Picture(image), str(reason))
+            return cls(Picture(image), str(reason), version)
 
     @property
     def volume(self) -> Volume | None:
@@ -88,7 +94,7 @@ class ViewerImage:
     @property
     def nbytes(self) -> int:
         if not (volume := self.volume):
-            return 4 * self._image.width * self._image.height
+            return (4 if self.item.key.values is None else 8) * math.prod(self.size)
         mask = volume.lesion.mask if volume.lesion else None
         return volume.voxels.nbytes + (0 if mask is None else mask.nbytes)
 
@@ -102,22 +108,22 @@ class ViewerImage:
         if region := picture.region:
             scale = np.tile(np.divide(self.size, picture.image.size), 2)
             box = np.rint(scale * (region.x, region.y, region.width, region.height)).tolist()
-        low, high = np.percentile(values, PERCENTILES).tolist() if volume else (0, 255)
-        if volume and volume.window:
-            low, high = volume.window.bounds
         across, down = np.divide(picture.image.size, self.size).tolist()
         return {
             "width": width,
             "height": height,
             "aspect": volume.spacing[1] / volume.spacing[2] if volume else down / across,
-            "millimetres": volume.spacing[2] if volume else None,
+            "millimetres": volume.spacing[2] if volume else picture.millimetres,
             "slices": list(volume.slices) if volume else [0],
             "place": place,
             "box": box,
             "type": values.dtype.name,
             "shape": values.shape,
             "hounsfield": bool(volume and volume.hounsfield),
-            "window": ((low + high) / 2, high - low or 1),
+            "window": self._first_window(place, box),
+            "greys": self._tones.greys if self._tones else None,
+            "modality": self.item.header.get("modality") or None,
+            "version": self.version,
             "notice": WITHHELD if is_burned_in(self.item.header) else self.notice,
         }
 
@@ -128,6 +134,8 @@ class ViewerImage:
         step = -(-max(self.size) // LONGEST_SIDE)
         if self.volume:
             values = np.asarray(self.volume.voxels[place, ::step, ::step])
+        elif self._tones:
+            values = self._real_values(self._tones, step)
         else:
             values = np.asarray(self._image.reduce(step))
         return np.zeros_like(values) if is_burned_in(self.item.header) else values
@@ -135,6 +143,17 @@ class ViewerImage:
     def picture(self, place: int) -> Picture:
         """One slice with square pixels, and the lesion marked if this slice cuts it."""
         return shown(self.volume, place) if self.volume else self.item.key
+
+    def box_from_stored(self, box: Sequence[int], slice: int | None) -> list[int] | None:
+        """A box in the source's own pixels, in those of `values`. None for a mere thumbnail."""
+        if self.notice:
+            return None
+        frame = np.reshape(self.picture(self.place_of(slice)).placed, (2, 3))
+        x, y, width, height = box
+        corners = np.array([[x, x + width], [y, y + height]])
+        shares = np.sort(np.linalg.solve(frame[:, :2], corners - frame[:, 2:])).clip(0, 1)
+        start, stop = np.rint(shares.T * self.size).astype(int)
+        return [*start.tolist(), *(stop - start).tolist()]
 
     def place_of(self, slice: int | None) -> int:
         if not self.volume or len(self.volume.slices) == 1:
@@ -181,6 +200,35 @@ class ViewerImage:
             volume = replace(volume, voxels=voxels, slices=numbers, lesion=None)
         is_lone = isinstance(self.item, Scan) and self.item.displayed
         return Scan(volume, shown(volume) if is_lone else None)
+
+    def _first_window(self, place: int, box: Sequence[float] | None) -> tuple[float, ...]:
+        """Its level and width."""
+        if not (volume := self.volume):
+            return self._tones.window if self._tones else (127.5, 255)
+        if volume.hounsfield:
+            return ct_window(np.asarray(volume.voxels[place]), volume.spacing[2], box)
+        if volume.window:
+            low, high = volume.window.bounds
+        else:
+            low, high = np.percentile(self.values(place), PERCENTILES).tolist()
+        return (low + high) / 2, high - low or 1
+
+    @cached_property
+    def _tones(self) -> Tones | None:
+        """For a picture that has real values."""
+        if self.volume or (values := self.item.key.values) is None:
+            return None
+        return tones_of(values, np.asarray(self._image))
+
+    def _real_values(self, tones: Tones, step: int) -> Array:
+        """Every `step`th of a picture's real values, as int16 if they fit."""
+        values = np.asarray(self.item.key.values)[::step, ::step]
+        # Padding is displayed black, also where its value lies at the bright end.
+        is_bright = (values - tones.window[0]) * (tones.black - tones.window[0]) < 0
+        is_padding = is_bright & (np.asarray(self._image)[::step, ::step] == 0)
+        padded = np.where(is_padding, np.float32(tones.black), values.astype(np.float32))
+        fits = values.dtype.kind in "iu" and np.abs(padded).max() < 2**15
+        return np.asarray(padded.round().astype(np.int16) if fits else padded)
 
     @cached_property
     def _image(self) -> Image.Image:

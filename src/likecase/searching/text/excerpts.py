@@ -22,6 +22,21 @@ def best_sentence(cells: Mapping[str, str], query: KeywordQuery) -> Excerpt | No
     return best
 
 
+def keyword_places(cell: str, text: str) -> list[tuple[int, int]]:
+    """Where each of a query's keywords starts and stops in a whole cell, in characters."""
+    wanted = set(KeywordQuery.parse(text).keys)
+    places, read_to = [], 0
+    for sentence in sentences(cell):
+        for term in terms(sentence):
+            # A sentence's spacing is not the cell's, but its words come in the same order.
+            word = sentence[term.start : term.stop]
+            if (start := cell.find(word, read_to)) >= 0:
+                read_to = start + len(word)
+                if key_of(term) in wanted:
+                    places.append((start, read_to))
+    return places
+
+
 def _holds(keys: Sequence[int], phrase: Phrase) -> bool:
     wanted = [word.key for word in phrase]
     return any(keys[start : start + len(wanted)] == wanted for start in range(len(keys)))

@@ -50,13 +50,21 @@ class Topics:
         """Save a topic, in place of any of that name."""
         store, name = self._store, _checked(name)
         with store.database.transaction(write=True):
-            members, negatives = self._numbers(like), self._numbers(unlike)
-            if not members or members & negatives:
-                raise UsageError(
-                    "A topic needs a case to --like, and none can be both liked and unliked."
-                )
-            store.history.step().note_topic(name)
-            store.topics.save(name, self._held(method), members, negatives)
+            self._save(name, self._held(method), self._numbers(like), self._numbers(unlike))
+        return self[name]
+
+    def add_examples(
+        self, name: str, like: Sequence[Named] = (), unlike: Sequence[Named] = ()
+    ) -> Topic:
+        """Give a saved topic more examples. A case that it has already takes its new side."""
+        store = self._store
+        with store.database.transaction(write=True):
+            if not (stored := store.topics.all().get(name)):
+                raise LikecaseError(f"There is no topic {name!r}.")
+            liked, unliked = self._numbers(like), self._numbers(unlike)
+            members = (set(stored.members.tolist()) - unliked) | liked
+            negatives = (set(stored.negatives.tolist()) - liked) | unliked
+            self._save(name, stored.method, members, negatives)
         return self[name]
 
     def train_each(self, column: str = "label", *, method: str | None = None) -> list[Topic]:
@@ -104,6 +112,14 @@ class Topics:
                 learned = snapshot.learned_topic(index, name, None, Judged())
                 weights = {view: round(weight, 3) for view, weight in learned.weights.items()}
             return Topic(name, len(stored.members), len(stored.negatives), stored.method, weights)
+
+    def _save(self, name: str, method: str | None, members: set[int], negatives: set[int]) -> None:
+        if not members or members & negatives:
+            raise UsageError(
+                "A topic needs a case to --like, and none can be both liked and unliked."
+            )
+        self._store.history.step().note_topic(name)
+        self._store.topics.save(name, method, members, negatives)
 
     def _numbers(self, cases: Sequence[Named]) -> set[int]:
         return {find_case(self._store, case).number for case in one_or_many(cases)}

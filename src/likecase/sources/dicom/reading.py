@@ -70,7 +70,7 @@ def read_image(
     region = annotation.region if annotation else None
     if annotation and not region:
         return Scan(read_slice(frames.dataset, frame, annotation=annotation))
-    picture = still_picture(frames, frames.chosen(frame), region)
+    picture = still_picture(frames, frames.chosen(frame), region, with_values=not as_case)
     if not is_cross_section(frames.dataset):
         return picture
     return Scan(read_slice(frames.dataset, frame, annotation=annotation), picture)

@@ -5,12 +5,17 @@ const linked = new URLSearchParams(location.search).get("token");
 if (linked) localStorage.token = linked;
 history.replaceState(null, "", `/${location.hash}`);
 
+/** What a proxy says of a server that is away, and what a restarted one says to the old token. */
+const AWAY = [401, 502, 503, 504];
+const retries = new Set();
+
 export const address = (path, values = {}) =>
   `/api/${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`;
 
+/** An error has the reply's `status`, and `isOutage` if the same request may succeed later. */
 export async function request(url, { method = "GET", body, signal } = {}) {
   const isJson = body && !(body instanceof FormData);
-  let reply;
+  let reply, data;
   try {
     reply = await fetch(url, {
       method,
@@ -18,32 +23,30 @@ export async function request(url, { method = "GET", body, signal } = {}) {
       body: isJson ? JSON.stringify(body) : body,
       headers: { authorization: `Bearer ${localStorage.token}`, ...(isJson && { "content-type": "application/json" }) },
     });
-  } catch (error) {
-    throw signal?.aborted ? error : new Error("The server does not answer. Is likecase still running?");
+    const isJsonReply = reply.status !== 204 && reply.headers.get("content-type") === "application/json";
+    data = await (isJsonReply ? reply.json() : reply.blob());
+  } catch {
+    signal?.throwIfAborted();
+    throw Object.assign(new Error("The server does not answer. Is likecase still running?"), { isOutage: true });
   }
-  if (reply.ok) return reply;
-  const problem = await reply.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The server failed (${reply.status}). Its terminal says why.`);
+  signal?.throwIfAborted();
+  if (reply.ok) return data;
+  const message = data.detail ?? `The server failed (${reply.status}). Its terminal says why.`;
+  throw Object.assign(new Error(message), { status: reply.status, isOutage: AWAY.includes(reply.status) });
 }
 
-export const get = async (path, values, signal) => (await request(address(path, values), { signal })).json();
+export const get = (path, values, signal) => request(address(path, values), { signal });
+export const post = (path, body, signal) => request(`/api/${path}`, { method: "POST", body, signal });
+export const put = (path, body) => request(`/api/${path}`, { method: "PUT", body });
+export const erase = (path, values) => request(address(path, values), { method: "DELETE" });
 
-export const post = async (path, body, signal) =>
-  (await request(`/api/${path}`, { method: "POST", body, signal })).json();
+/** If the error was an outage, call `retry` once the server answers again. */
+export function retryLater(error, retry) {
+  if (error.isOutage) retries.add(retry);
+}
 
-export const put = async (path, body) => (await request(`/api/${path}`, { method: "PUT", body })).json();
-
-/** Runs `work(signal)` when its key changes, and abandons the run before. */
-export function latest(work, failed) {
-  let known, running;
-  return async (key, ...values) => {
-    if (known === (known = JSON.stringify(key))) return;
-    running?.abort();
-    const { signal } = (running = new AbortController());
-    try {
-      await work(signal, ...values);
-    } catch (error) {
-      if (!signal.aborted) failed(error);
-    }
-  };
+export function retryNow() {
+  const waiting = [...retries];
+  retries.clear();
+  for (const retry of waiting) retry();
 }

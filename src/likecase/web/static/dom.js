@@ -42,32 +42,22 @@ export function status(element, text, busy = false) {
 
 let fading;
 
-export function toast(text, isError = false) {
-  const element = $("#toast");
-  element.textContent = text;
+/** A message that fades. `action` is a button to show beside it. */
+export function toast(text, { isError = false, action } = {}) {
+  const element = fill($("#toast"), text, action);
   element.classList.toggle("error", isError);
   element.togglePopover(false);
   element.togglePopover(true);
   clearTimeout(fading);
-  fading = setTimeout(() => element.togglePopover(false), isError ? 9000 : 3000);
+  fading = setTimeout(() => element.togglePopover(false), isError || action ? 9000 : 4000);
 }
 
-/** The text that was typed, or null if the user declined. Without a `value` it only confirms. */
-export function ask({ title, about, value, choices = [], confirm = "Save", required = false }) {
-  const dialog = $("#ask");
-  const input = $("#ask-text");
-  fill($("#ask-title"), title);
-  fill($("#ask-about"), about);
-  fill($("#ask-confirm"), confirm);
-  fill($("#ask-choices"), choices.map((choice) => new Option(choice)));
-  Object.assign(input, { value: value ?? "", hidden: value === undefined, required });
-  dialog.returnValue = "";
-  dialog.showModal();
-  input.select();
-  return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue ? input.value.trim() : null);
-  });
-}
+export const problem = (text, ...more) => Object.assign(notice("error", text, ...more), { role: "alert" });
+
+/** A key's name with letters in lower case, so that Shift and Caps Lock do not matter. */
+export const keyOf = ({ key = "" }) => (key.length === 1 ? key.toLowerCase() : key);
+
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** A canvas's context, cleared, sharp on any screen, and measured in CSS pixels. */
 export function cleared(canvas) {
@@ -84,21 +74,5 @@ export function framed(draw) {
   return () => {
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(draw);
-  };
-}
-
-/** Follow the pointer that has just gone down. `end` learns whether it moved. */
-export function drag(down, move, end = () => {}) {
-  const { target } = down;
-  let moved = false;
-  target.setPointerCapture(down.pointerId);
-  const follow = (event) => {
-    moved ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 4;
-    if (moved) move(event, event.clientX - down.clientX, event.clientY - down.clientY);
-  };
-  target.addEventListener("pointermove", follow);
-  target.onlostpointercapture = () => {
-    target.removeEventListener("pointermove", follow);
-    end(moved);
   };
 }

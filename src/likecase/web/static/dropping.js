@@ -1,7 +1,7 @@
 // The ways in which files arrive: chosen, pasted, or dropped with their folders.
 
 import { $ } from "./dom.js";
-import { upload } from "./query.js";
+import { openFiles } from "./opening.js";
 
 async function filesIn(entry) {
   if (entry.isFile) return [await new Promise((done, fail) => entry.file(done, fail))];
@@ -16,14 +16,14 @@ async function filesIn(entry) {
 
 for (const input of [$("#files"), $("#folder")]) {
   input.onchange = () => {
-    upload([...input.files]);
+    openFiles([...input.files]);
     input.value = "";
   };
 }
 $("#open-files").onclick = $("#choose-files").onclick = () => $("#files").click();
 $("#choose-folder").onclick = () => $("#folder").click();
 
-addEventListener("paste", (event) => upload([...event.clipboardData.files]));
+addEventListener("paste", (event) => openFiles([...event.clipboardData.files]));
 addEventListener("dragover", (event) => {
   event.preventDefault();
   $("#dropping").hidden = !event.dataTransfer.types.includes("Files");
@@ -33,5 +33,5 @@ addEventListener("drop", async (event) => {
   event.preventDefault();
   $("#dropping").hidden = true;
   const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  upload(entries.length ? (await Promise.all(entries.map(filesIn))).flat() : [...event.dataTransfer.files]);
+  openFiles(entries.length ? (await Promise.all(entries.map(filesIn))).flat() : [...event.dataTransfer.files]);
 });

@@ -13,14 +13,20 @@ export const PRESETS = {
 export class ViewerImage {
   #slices = new Map();
 
+  /** `source` names a case or an upload, and the slice to show if only thumbnails are left of it. */
   static async of(source, signal) {
     return Object.assign(new ViewerImage(), await get("film", source, signal), { source });
+  }
+
+  /** Whether it has the same pixels and lesion as another. */
+  equals(other) {
+    return JSON.stringify(this) === JSON.stringify(other);
   }
 
   values(place) {
     if (!this.#slices.has(place)) {
       const values = request(address("pixels", { ...this.source, place }))
-        .then((reply) => reply.arrayBuffer())
+        .then((blob) => blob.arrayBuffer())
         .then((data) => new ARRAYS[this.type](data));
       values.catch(() => this.#slices.delete(place));
       this.#slices.set(place, values);
@@ -29,31 +35,17 @@ export class ViewerImage {
     return this.#slices.get(place);
   }
 
-  /** For CT, the lung window if the lesion lies in lung, and else soft tissue. */
-  firstWindow(values) {
-    if (!this.hounsfield) return this.window;
-    const [x, y, width, height] = this.box ?? [0, 0, this.width, this.height];
-    const reach = Math.max(width, height, 20);
-    let [lung, all] = [0, 0];
-    for (let row = Math.max(y - reach, 0); row < y + height + reach; row += 2) {
-      for (let column = Math.max(x - reach, 0); column < Math.min(x + width + reach, this.width); column += 2) {
-        const value = values[row * this.width + column];
-        lung += value > -930 && value < -500;
-        all += value > -930;
-      }
-    }
-    return lung > 0.25 * all ? PRESETS.Lung : PRESETS["Soft tissue"];
-  }
-
   windowed(values, [level, width]) {
     const [rows, columns, channels = 1] = this.shape;
     const image = new ImageData(columns, rows);
     const [low, gain, step] = [level - width / 2, 255 / width, channels > 1 ? 1 : 0];
     const { data } = image;
+    const { greys } = this;
     for (let from = 0, to = 0; to < data.length; from += channels, to += 4) {
       data[to] = (values[from] - low) * gain;
       data[to + 1] = (values[from + step] - low) * gain;
       data[to + 2] = (values[from + 2 * step] - low) * gain;
+      if (greys) data[to] = data[to + 1] = data[to + 2] = greys[data[to]];
       data[to + 3] = 255;
     }
     return drawable(image);

@@ -1,87 +1,93 @@
-// The query's pane: the welcome, the upload's progress, and the viewer in which boxes are drawn.
+// The query's pane: the welcome, the viewer in which boxes are drawn, and the words.
 
-import { get, latest, post, request } from "./api.js";
-import { dots, labelText, relabel } from "./cards.js";
-import { $, counted, fill, make, notice } from "./dom.js";
+import { get } from "./api.js";
+import { dots, fileName, labelText } from "./cards.js";
+import { relabel } from "./changing.js";
+import { $, counted, fill, make, notice, problem } from "./dom.js";
 import { ViewerImage } from "./image.js";
-import { collection, follow, go, NO_QUERY, shown, state, uploading, watch } from "./state.js";
+import { load } from "./loading.js";
+import { closeQuery } from "./opening.js";
+import { isSame, openCase, searchedMark, shown } from "./searching.js";
+import { collection, go, redraw, session, state, watch, when } from "./state.js";
 import { Viewer } from "./viewer.js";
 
 export const viewer = new Viewer($("#query-viewer"), { onBox: (box, slice) => go({ box, slice }) });
 
-let current = null;
+async function loadImage(signal, { source, opening }, isNew) {
+  if (opening || !source) return viewer.say(opening ?? "", Boolean(opening));
+  if (isNew) viewer.say("Opening the image…", true);
+  else if (source.upload && viewer.image) return; // No change to the collection touches an upload.
+  const image = await ViewerImage.of(source, signal);
+  if (!image.equals(viewer.image)) await viewer.show(image, state, signal);
+  redraw();
+}
 
-const load = latest(
-  async (signal, source) => {
-    if (!source) return viewer.say("");
-    viewer.say("Opening the image…", true);
-    await viewer.show(await ViewerImage.of(source, signal), state, signal);
-    update();
-  },
-  (error) => viewer.say(error.message),
-);
+async function loadTitle(signal, { id }, isNew) {
+  if (isNew) fill($("#query-title"), id ? "Query" : "Your image");
+  if (!id) return;
+  const one = await get("case", { case: id }, signal);
+  fill($("#query-title"), dots(one.label), labelText(one.label), make("span.faint", {}, fileName(one) ?? one.id));
+}
 
-const name = latest(
-  async (signal) => {
-    current = null;
-    fill($("#query-title"), "Your image");
-    if (!state.case) return;
-    fill($("#query-title"), "Query");
-    current = await get("case", { case: state.case }, signal);
-    fill($("#query-title"), dots(current.label), labelText(current.label), make("span.faint", {}, current.id));
-  },
-  () => {},
-);
+/** What the hits answer, in words. The viewer may have been turned to another slice since. */
+function searched({ box, slice, isProposed }, image) {
+  const isSeries = image.slices.length > 1;
+  const on = (number) => (isSeries ? ` on slice ${number}` : "");
+  const others = state.study ? `, with ${counted(state.images.length - 1, "other image")}` : "";
+  if (box) return `${isProposed ? "the proposed box" : "your box"}${on(slice)}${others}`;
+  if (slice !== null) return `slice ${slice} alone${others}`;
+  if (image.box) return `its marked lesion${on(image.slices[image.place])}${others}`;
+  return `${isSeries ? `all ${image.slices.length} slices` : "the whole image"}${others}`;
+}
 
-function update() {
-  const source = shown();
-  $("#welcome").hidden = Boolean(source || uploading.controller);
-  $("#reading").hidden = !$("#welcome").hidden;
-  if ($("#welcome").hidden) $("#welcome .notice")?.remove();
-  fill($("#privacy"), `Up to ${collection.limits.upload_megabytes} MB. It is not added to the collection, and not saved.`);
-  if (!uploading.controller) load([source], source);
-  name([source, collection.version]);
-  if (viewer.image) viewer.outline(state.box, state.slice);
+function showMark() {
+  const [mark, { image }] = [searchedMark(), viewer];
   $("#clear-box").hidden = !state.box && state.slice === null;
   fill($("#clear-box"), state.box ? "Clear box" : "All slices");
-  $("#this-slice").hidden = !(viewer.image?.slices.length > 1);
-  $("#label-query").hidden = !state.case;
+  $("#this-slice").hidden = !(image?.slices.length > 1);
+  fill($("#searched"), image ? `Searched for ${searched(mark, image)}` : "…");
+  if (!image) return;
+  viewer.outline(mark);
+  viewer.turnToSlice(mark.slice);
 }
 
-export async function upload(files) {
-  const chosen = files.filter((file) => !file.name.startsWith("."));
-  if (!chosen.length) return;
-  uploading.controller?.abort();
-  const { signal } = (uploading.controller = new AbortController());
-  go(NO_QUERY);
-  await load([null], null);
-  viewer.say(`Reading ${counted(chosen.length, "file")}…`, true);
-  try {
-    const { upload_megabytes: megabytes, upload_files: most } = collection.limits;
-    if (chosen.length > most || chosen.reduce((sum, file) => sum + file.size, 0) > megabytes * 2 ** 20) {
-      throw new Error(`That is more than the limit of ${megabytes} MB in ${counted(most, "file")}. Choose one series.`);
-    }
-    const form = new FormData();
-    // A file's name may be its patient's, and only its ending is needed.
-    for (const file of chosen) form.append("file", file, `image${file.name.match(/(\.nii)?\.\w+$/i)?.[0] ?? ""}`);
-    const { upload } = await post("uploads", form, signal);
-    uploading.controller = null;
-    go({ ...NO_QUERY, upload }, { replace: true });
-  } catch (error) {
-    if (signal.aborted) return;
-    uploading.controller = null;
-    $("#welcome").append(Object.assign(notice("error", error.message), { role: "alert" }));
-    follow();
-  }
+function showPane() {
+  const isReading = Boolean(shown() || session.opening);
+  $("#reading").hidden = !isReading;
+  $("#welcome").hidden = isReading || state.images.length > 0;
+  $("#label-query").hidden = $("#view-query").hidden = !state.case;
+  fill($("#privacy"), `Up to ${collection.limits.upload_megabytes} MB. It is not added to the collection, and not saved.`);
 }
 
+function leftOut() {
+  const { images = [], sentences = [] } = session.skipped ?? {};
+  return images.some((image) => isSame(image, shown() ?? state.images[0])) ? sentences : [];
+}
+
+function showLeftOut() {
+  const sentences = leftOut();
+  fill($("#skipped"), sentences.length && notice("warning", `Left out: ${sentences.join("; ")}.`));
+}
+
+load(() => ({ source: shown(), opening: session.opening?.text }), loadImage, (error) => {
+  viewer.say(error.message);
+  redraw();
+});
+load(() => ({ id: state.case }), loadTitle);
+watch(showPane);
+when(() => [searchedMark(), viewer.image, state.study], showMark);
+when(leftOut, showLeftOut);
+when(() => [session.refusal], () => fill($("#refusal"), session.refusal && problem(session.refusal)));
+when(() => [state.text], () => ($("#words input").value = state.text ?? ""));
+
+$("#words").onsubmit = (event) => {
+  event.preventDefault();
+  go({ view: "search", text: $("#words input").value.trim() || null });
+};
+$("#words input").oninput = ({ target }) => !target.value && state.text && go({ text: null });
+$("#searched").onclick = () => viewer.image && viewer.turnToSlice(searchedMark().slice);
 $("#clear-box").onclick = () => go({ box: null, slice: null });
 $("#this-slice").onclick = () => go({ box: null, slice: viewer.slice });
-$("#label-query").onclick = () => relabel([state.case], current?.label);
-$("#close-query").onclick = () => {
-  uploading.controller?.abort();
-  uploading.controller = null;
-  if (state.upload) request(`/api/uploads/${encodeURIComponent(state.upload)}`, { method: "DELETE" });
-  go({ ...NO_QUERY, topic: null, learned: false });
-};
-watch(update);
+$("#label-query").onclick = async () => relabel([state.case], (await get("case", { case: state.case })).label);
+$("#view-query").onclick = () => openCase({ id: state.case });
+$("#close-query").onclick = $("#close-choice").onclick = closeQuery;

@@ -1,85 +1,73 @@
-// What the page shows lives in its address, so the back button, reloading and bookmarks work.
+// All that the page knows, in three objects. Views read them, and are redrawn when any changes.
 
-import { get } from "./api.js";
+import { addressOf, stateIn, USUAL } from "./address.js";
 
-const USUAL = {
-  view: "search", case: null, upload: null, box: null, slice: null,
-  method: null, topic: null, learned: false, like: [], unlike: [], where: {},
-  every: false, same: false, suggest: false, pages: 1, open: null,
-};
-
-export const NO_QUERY = {
-  view: "search", case: null, upload: null, box: null, slice: null,
-  like: [], unlike: [], suggest: false, open: null,
-};
-export const PAGE = 20;
-
+/** What the address says, so that the back button, reloading and bookmarks work. Change it by `go`. */
 export const state = { ...USUAL };
 
-/** The server's `info`, and a count that rises whenever what is shown may be stale. */
-export const collection = { version: 0 };
+/** The server's `info`. `epoch` rises whenever what has been loaded may be stale. */
+export const collection = { epoch: 0 };
 
-/** While files are on their way, what aborts them. */
-export const uploading = { controller: null };
+/** What lasts only while the page is open. Change it by `update`. */
+export const session = {
+  /** The ids of the ticked cases. */
+  selected: new Set(),
+  /** The search whose hits are on show: its `request`, its `answer`, and the `epoch` that it was made in. */
+  found: null,
+  /** While images are on their way: a `text` that says so, and the `controller` that aborts them. */
+  opening: null,
+  /** Why the last images could not be opened. */
+  refusal: null,
+  /** Which files were left out of the `images` that were opened last: `sentences`. */
+  skipped: null,
+  isSaving: false,
+};
 
 const listeners = [];
+let [isDrawing, isStale] = [false, false];
+
+export function redraw() {
+  isStale = true;
+  // A key may be pressed before the page has learnt what the collection holds.
+  if (isDrawing || !collection.epoch) return;
+  isDrawing = true;
+  try {
+    while (isStale) {
+      isStale = false;
+      for (const listener of listeners) listener();
+    }
+  } finally {
+    isDrawing = false;
+  }
+}
+
+/** Call `listener` after every change. */
 export const watch = (listener) => listeners.push(listener);
+
+/** Call `draw` only when what `keyOf` gives has changed, so that open menus and the focus are left alone. */
+export function when(keyOf, draw) {
+  let known;
+  watch(() => {
+    const key = JSON.stringify(keyOf());
+    if (key === known) return;
+    known = key;
+    draw();
+  });
+}
+
+export function update(changes) {
+  Object.assign(session, changes);
+  redraw();
+}
 
 export function go(changes, { replace = false } = {}) {
   const keepsPages = Object.keys(changes).every((name) => ["open", "view", "like", "unlike"].includes(name));
-  const next = { ...state, ...(keepsPages ? {} : { pages: 1 }), ...changes };
-  const unusual = Object.entries(next)
-    .map(([name, value]) => [name, JSON.stringify(value)])
-    .filter(([name, text]) => text !== JSON.stringify(USUAL[name]));
-  history[replace ? "replaceState" : "pushState"](null, "", `/#${new URLSearchParams(unusual)}`);
-  follow();
+  const address = addressOf({ ...state, ...(keepsPages ? {} : { pages: 1 }), ...changes });
+  history[replace || address === `/${location.hash || "#"}` ? "replaceState" : "pushState"](null, "", address);
+  followAddress();
 }
 
-export function follow() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  for (const [name, usual] of Object.entries(USUAL)) {
-    try {
-      state[name] = JSON.parse(given.get(name)) ?? usual;
-    } catch {
-      state[name] = usual;
-    }
-  }
-  // A key may be pressed before the page has learnt what the collection holds.
-  if (!collection.version) return;
-  for (const listener of listeners) listener();
-}
-
-/** Ask again what the collection holds. Unless `changed`, the page is redrawn only if it differs. */
-export async function refresh(changed = true) {
-  const info = await get("info");
-  if (!changed && Object.keys(info).every((key) => JSON.stringify(info[key]) === JSON.stringify(collection[key]))) return;
-  Object.assign(collection, info, { version: collection.version + 1 });
-  follow();
-}
-
-/** What the collection counts as independent: patients, or cases if none has a patient id. */
-export const unit = () => (collection.without_patient_id < collection.cases ? "patient" : "case");
-export const searchFor = (id) => go({ ...NO_QUERY, case: id });
-export const shown = () => (state.case ? { case: state.case } : state.upload && { upload: state.upload });
-export const marked = () => ({ ...shown(), box: state.box, slice: state.slice, method: state.method });
-export const canSearch = () => Boolean(shown() || state.like.length || (state.topic && state.topic !== "auto"));
-
-export const search = () => ({
-  ...marked(),
-  k: Math.min(PAGE * state.pages, collection.limits.hits),
-  topic: state.topic === "auto" && !shown() ? null : state.topic,
-  learned: state.learned && Boolean(shown()),
-  like: state.like,
-  unlike: state.unlike,
-  where: state.where,
-  suggest: state.suggest,
-  per_patient: state.every ? 0 : 1,
-  include_same_patient: state.same,
-});
-
-/** Mark a case as "like" or "unlike"; with neither, take its mark away. */
-export function judge(id, verdict, more = {}) {
-  const marks = { like: state.like.filter((one) => one !== id), unlike: state.unlike.filter((one) => one !== id) };
-  marks[verdict]?.push(id);
-  go({ ...marks, ...more });
+export function followAddress() {
+  Object.assign(state, stateIn(location.hash));
+  redraw();
 }

@@ -1,14 +1,16 @@
 // One viewport: slices, zoom, window, a box, and the map of matching parts.
 
-import { button, clamp, cleared, drag, fill, framed, make, status } from "./dom.js";
+import { retryLater } from "./api.js";
+import { ARROWS, button, clamp, cleared, fill, framed, keyOf, make, status } from "./dom.js";
+import { drag, onPinch } from "./gestures.js";
 import { heatPicture, PRESETS } from "./image.js";
+import { annotate, paint } from "./painting.js";
 
 const TOOLS = {
   box: ["Box", "Drag to draw a box on the lesion"],
   pan: ["Pan", "Drag to move the image (or Shift-drag)"],
   window: ["Window", "Drag to set brightness and contrast (or right-drag)"],
 };
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Viewer {
   draw = framed(() => this.#draw());
@@ -25,6 +27,7 @@ export class Viewer {
       ondblclick: () => this.fit(),
     });
     this.canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    onPinch(this.canvas, (factor, middle) => this.image && this.#zoomBy(factor, this.#at(middle)));
     this.corners = [make("p.corner"), make("p.corner.right")];
     [this.status, this.hint] = [make("p.status"), make("p.hint")];
     this.tools = Object.entries(TOOLS)
@@ -56,7 +59,7 @@ export class Viewer {
     const values = await image.values(place);
     signal?.throwIfAborted();
     Object.assign(this, { image, place, values, heat: null, draft: null, mark: null });
-    this.usual = window ?? image.firstWindow(values);
+    this.usual = window ?? image.window;
     const names = [...(image.hounsfield ? Object.keys(PRESETS) : ["Original"]), "Custom"];
     fill(this.presets, names.map((name) => make("option", { hidden: name === "Custom" }, name)));
     Object.assign(this.slider, { max: image.slices.length - 1, value: place, hidden: image.slices.length < 2 });
@@ -67,10 +70,10 @@ export class Viewer {
   }
 
   /** Outline this box, or with none the case's own lesion. */
-  outline(box, slice) {
+  outline({ box, slice, isProposed }) {
     const { image } = this;
     const own = image.box && slice == null ? { box: image.box, place: image.place } : null;
-    this.mark = box ? { box, place: Math.max(0, image.slices.indexOf(slice)) } : own;
+    this.mark = box ? { box, place: Math.max(0, image.slices.indexOf(slice)), isMovable: true, isProposed } : own;
     this.draft = null;
     this.draw();
   }
@@ -99,11 +102,24 @@ export class Viewer {
     const { image } = this;
     if (!image) return;
     const place = (this.slider.valueAsNumber = clamp(wanted, 0, image.slices.length - 1));
-    const values = await image.values(place);
-    if (image !== this.image || place !== this.slider.valueAsNumber) return;
-    Object.assign(this, { place, values, picture: null });
+    const isWanted = () => image === this.image && place === this.slider.valueAsNumber;
+    try {
+      const values = await image.values(place);
+      if (!isWanted()) return;
+      Object.assign(this, { place, values, picture: null });
+    } catch (error) {
+      if (isWanted()) status(this.status, error.message);
+      return retryLater(error, () => isWanted() && this.turnTo(place));
+    }
+    status(this.status, "");
     this.draw();
     for (const near of [place + 1, place - 1, place + 2, place - 2]) if (near in image.slices) image.values(near);
+  }
+
+  /** Turn to the slice with this number, or with none to the one that the image opens on. */
+  turnToSlice(slice) {
+    const place = this.image.slices.indexOf(slice);
+    return this.turnTo(place < 0 ? this.image.place : place);
   }
 
   get slice() {
@@ -121,7 +137,7 @@ export class Viewer {
 
   #setWindow(window) {
     const known = this.image.hounsfield ? PRESETS : { Original: this.usual };
-    this.presets.value = Object.keys(known).find((name) => known[name] === window) ?? "Custom";
+    this.presets.value = Object.keys(known).find((name) => `${known[name]}` === `${window}`) ?? "Custom";
     Object.assign(this, { window, picture: null });
     this.draw();
   }
@@ -167,8 +183,32 @@ export class Viewer {
       drag(down, (_, across, down) => this.#setWindow([window[0] + (down * window[1]) / 300, window[1] * Math.exp(across / 200)]));
     } else if (!this.image.notice) {
       const start = this.#at(down);
-      drag(down, (event) => this.#sketch(start, this.#at(event)), (moved) => moved && this.#commit());
+      const held = this.#movableBox;
+      const isInside = held && start.every((at, axis) => at > held[axis] && at < held[axis] + held[axis + 2]);
+      const move = (event) => (isInside ? this.#shift(held, start, this.#at(event)) : this.#sketch(start, this.#at(event)));
+      drag(down, move, (outcome) => {
+        if (outcome !== "dragged") this.draft = null;
+        this.#commit();
+      });
     }
+  }
+
+  get #movableBox() {
+    return this.mark?.isMovable && this.mark.place === this.place ? this.mark.box : null;
+  }
+
+  #shift(box, from, to) {
+    const corner = [this.image.width, this.image.height].map((size, axis) =>
+      clamp(Math.round(box[axis] + to[axis] - from[axis]), 0, size - box[axis + 2]),
+    );
+    this.draft = [...corner, ...box.slice(2)];
+    this.draw();
+  }
+
+  /** For the keyboard: take up the box that is there, or else place one in the middle. */
+  #startBox(step) {
+    if (this.#movableBox) this.draft = this.#movableBox;
+    else this.#sketch(...[-6, 6].map((reach) => this.centre.map((value) => value + reach * step)));
   }
 
   #sketch(...corners) {
@@ -188,7 +228,8 @@ export class Viewer {
 
   #key(event) {
     if (!this.image || event.ctrlKey || event.metaKey || event.altKey) return;
-    const [arrow, names] = [ARROWS[event.key], Object.keys(PRESETS)];
+    const key = keyOf(event);
+    const [arrow, names] = [ARROWS[key], Object.keys(PRESETS)];
     const step = Math.max(1, Math.round(8 / this.#scale[0]));
     const actions = {
       "+": () => this.#zoomBy(1.3),
@@ -198,60 +239,30 @@ export class Viewer {
       w: () => this.#preset(this.image.hounsfield && names[(names.indexOf(this.presets.value) + 1) % names.length]),
     };
     if (this.onBox && !this.image.notice) {
-      actions.b = () => this.#sketch(...[-6, 6].map((reach) => this.centre.map((value) => value + reach * step)));
+      actions.b = () => this.#startBox(step);
     }
     if (this.draft) {
       const [x, y, width, height] = this.draft;
       const [across, down] = (arrow ?? [0, 0]).map((way) => way * step);
       const start = event.shiftKey ? [x, y] : [x + across, y + down];
-      if (arrow) actions[event.key] = () => this.#sketch(start, [x + width + across, y + height + down]);
+      if (arrow) actions[key] = () => this.#sketch(start, [x + width + across, y + height + down]);
       actions.Enter = () => this.#commit();
       actions.Escape = () => (this.draft = null);
     } else if (arrow?.[1]) {
-      actions[event.key] = () => this.turnTo(this.slider.valueAsNumber + arrow[1]);
+      actions[key] = () => this.turnTo(this.slider.valueAsNumber + arrow[1]);
     }
-    if (!actions[event.key]) return;
+    if (!actions[key]) return;
     event.preventDefault();
-    actions[event.key]();
+    actions[key]();
     this.draw();
   }
 
   #draw() {
     const context = cleared(this.canvas);
-    const { image, heat, mark } = this;
-    this.bar.inert = !image;
-    this.#annotate();
-    if (!image) return;
-    const [across, down] = this.#scale;
-    const left = this.canvas.clientWidth / 2 - this.centre[0] * across;
-    const top = this.canvas.clientHeight / 2 - this.centre[1] * down;
-    const placed = (x, y, width, height) => [left + x * across, top + y * down, width * across, height * down];
-    this.picture ??= image.windowed(this.values, this.window);
-    context.imageSmoothingQuality = "high";
-    context.drawImage(this.picture, ...placed(0, 0, image.width, image.height));
-    if (heat?.place === this.place) {
-      const [x, y, right, bottom] = heat.bounds.map((share, n) => share * (n % 2 ? image.height : image.width));
-      context.drawImage(heat.picture, ...placed(x, y, right - x, bottom - y));
-    }
-    const box = this.draft ?? mark?.box;
-    if (!box) return;
-    Object.assign(context, { strokeStyle: "#ffc828", lineWidth: 2 });
-    if (!this.draft && mark.place !== this.place) {
-      context.setLineDash([4, 6]);
-      context.globalAlpha = 0.5;
-    }
-    context.strokeRect(...(box[2] ? placed(...box) : placed(box[0] - 16, box[1] - 16, 33, 33)));
-  }
-
-  #annotate() {
-    const { image } = this;
-    const lines = (...texts) => texts.filter(Boolean).join("\n");
-    const figure = (value) => (Math.abs(this.window[1]) < 20 ? value.toPrecision(3) : Math.round(value));
-    const box = this.draft ?? this.mark?.box;
-    const size = image?.millimetres && box?.[2] && [box[2], box[3] * image.aspect].map((n) => Math.round(n * image.millimetres));
-    const slice = image?.slices.length > 1 && `Slice ${this.slice} of 0–${Math.max(...image.slices)}`;
-    fill(this.corners[0], lines(this.title, slice, size && `${size.join(" × ")} mm`));
-    fill(this.corners[1], image && lines(`L ${figure(this.window[0])}  W ${figure(this.window[1])}`, this.zoom !== 1 && `${this.zoom.toFixed(1)}×`));
-    fill(this.hint, image && (image.notice ?? (this.onBox && !box && "Drag a box around the lesion to search for it")));
+    this.bar.inert = !this.image;
+    annotate(this);
+    if (!this.image) return;
+    this.picture ??= this.image.windowed(this.values, this.window);
+    paint(context, this, this.#scale);
   }
 }
