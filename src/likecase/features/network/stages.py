@@ -124,7 +124,8 @@ class PooledTokens(Network):
         return super().image_embeddings(descriptors[..., -1, :])
 
     def kind_profiles(self, parts: Sequence[Array]) -> list[FloatArray]:
-        if self.names[-1] != SIGLIP2 or self.version == 1:
+        # The phrases' embeddings mean something only beside those of the network that made them.
+        if self.names[-1] != SIGLIP2 or self.version == 1 or parts[0].shape[-1] < CHANNELS:
             return []
         embeddings = [self.image_embeddings(part) for part in parts]
         return kind_profiles(np.concatenate(embeddings, dtype=np.float32)[:, :CHANNELS])
