@@ -69,12 +69,15 @@ def test_a_lesion_smaller_than_a_patch_still_teaches():
     ]
 
 
-@pytest.mark.parametrize("seed", [100, 101, 103, 104])
-def test_the_lesion_is_found_and_named_with_the_sources_gone(lesions, seed):
-    pixels, box, kind = planted(seed)
-    hits = lesions.search(pixels, learned=True)
-    assert is_inside(hits.query_box, box)
-    assert (hits[0].label, hits.differential[0].label, hits.withheld) == (kind, kind, None)
+def test_the_lesion_is_found_and_named_with_the_sources_gone(lesions):
+    named = []
+    for pixels, box, kind in map(planted, range(100, 110)):
+        hits = lesions.search(pixels, learned=True)
+        assert is_inside(hits.query_box, box)
+        assert hits[0].label == kind
+        named += [likely.label == kind for likely in hits.differential[:1]]
+    # With so few examples, about one picture in fifteen is taken for unfamiliar.
+    assert named.count(True) == len(named) >= 7
 
 
 def test_the_proposed_box_gives_the_same_hits_when_it_is_drawn(lesions):
@@ -83,6 +86,13 @@ def test_the_proposed_box_gives_the_same_hits_when_it_is_drawn(lesions):
     drawn = lesions.search(pixels, box=proposed.query_box)
     assert drawn.query_box is None
     assert list(drawn) == list(proposed)
+
+
+def test_a_proposed_box_is_trusted_less_than_one_that_is_drawn(lesions):
+    pixels, _, _ = planted(100)
+    proposed = lesions.search(pixels, learned=True)
+    drawn = lesions.search(pixels, box=proposed.query_box, learned=True)
+    assert 0.5 < proposed.differential[0].probability < drawn.differential[0].probability
 
 
 def test_a_picture_without_a_lesion_gets_no_differential(lesions):
@@ -233,11 +243,10 @@ def test_an_upload_gets_the_box_over_http(lesions, tmp_path):
 
 
 def test_evaluate_scores_unmarked_queries_as_a_search_answers_them(lesions, tmp_path):
-    rows = [(save(tmp_path / f"{n}.png", planted(n)[0]), planted(n)[2]) for n in (100, 101, 103)]
+    rows = [(save(tmp_path / f"{n}.png", planted(n)[0]), planted(n)[2]) for n in range(100, 106)]
     queries = table(tmp_path / "queries.csv", [("path", "label"), *rows])
     figures = evaluate(lesions, queries=queries, learned=True)["deep"]
-    stated = [
-        hits.differential[0].probability for hits in lesions.search_many(queries, learned=True)
-    ]
+    answers = lesions.search_many(queries, learned=True)
+    stated = [likely.probability for hits in answers for likely in hits.differential[:1]]
     assert figures["accuracy"] == figures["p@1"] == 1
     assert figures["ece"] == pytest.approx(1 - np.mean(stated), abs=0.01)

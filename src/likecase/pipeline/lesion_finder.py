@@ -46,8 +46,10 @@ CONSIDERED = 20_000
 """Of how many lesions the examples are chosen."""
 STALE = 0.1
 """The examples are renewed when this share of them would be new."""
-FALSE_ALARMS, SLACK = 0.01, 1.25
-"""A picture is unfamiliar at SLACK times the distance that this share of the examples exceed."""
+FAINT = 0.8
+"""A score below this share of the lowest that an example got is taken to be no lesion."""
+FALSE_ALARMS = 0.04
+"""The share of the examples' own pictures that would be taken for unfamiliar."""
 
 
 class Found(NamedTuple):
@@ -99,8 +101,10 @@ class LesionFinder:
         best = int(np.argmax(peaks))
         calibration = IndependentLabels(model["slope"], model["intercept"])
         [chance] = calibration(_log_odds(np.array(peaks[best])))
+        if peaks[best] < FAINT * model["least_score"]:
+            chance = 0  # The calibration has seen no such score, and would only guess.
         likeness = (model["embeddings"][~is_excluded] @ surveys[best].embedding).max(initial=-1)
-        is_familiar = bool(1 - likeness <= SLACK * (1 - model["familiar"]))
+        is_familiar = bool(likeness >= model["familiar"])
         return Found(best, boxes[best], peaks[best], float(chance), is_familiar)
 
     def can_do_without(self, excluded: Numbers) -> bool:
@@ -151,6 +155,7 @@ class LesionFinder:
             slope=calibration.slopes,
             intercept=calibration.intercepts,
             hit_rate=np.mean(hits),
+            least_score=min(peaks),
             embeddings=embeddings,
             # Among copies the usual likeness is 1, which rounding must not put out of reach.
             familiar=np.quantile(likeness.max(1), FALSE_ALARMS, method="lower") - 1e-5,

@@ -1,11 +1,13 @@
 """Score cases by what labels teach: the chance of a shared label, or a route down a hierarchy."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.cases.labels import split_labels
 from likecase.ranking.classifier import MOST_LABELS
 from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.label_prediction import FEWEST_PATIENTS
@@ -23,6 +25,9 @@ LIKELY = 0.02
 """The least probability with which a label is part of a differential."""
 
 MOST_LIKELY = 8
+
+LOST_BY_A_MISS = 0.5
+"""How much of the evidence a proposed box loses if it misses. The rest is in what surrounds it."""
 
 MOST_LABELLED = 32_000
 """How many labelled cases of a large collection are learnt from, besides those of rare labels."""
@@ -82,6 +87,9 @@ class LabelScoring(Scoring):
         self._excluded = model.training.holds(request.related)
         self.probabilities = model.ranker.probabilities(self._point, self._excluded)
         """The query's, for each of the ranker's labels."""
+        if request.proposal:
+            doubt = LOST_BY_A_MISS * (1 - request.proposal.chance)
+            self.probabilities = (1 - doubt) * self.probabilities + doubt * self._label_shares()
         self.gap = model.ranker.gap(self._point, self.probabilities, self._excluded)
         codes = best(self.probabilities, MOST_LIKELY)
         is_likely = self.probabilities[codes] >= LIKELY
@@ -108,6 +116,14 @@ class LabelScoring(Scoring):
         if len(found) > 2 and with_both.any():
             found.append(request.nearest(count, with_both))
         return found
+
+    def _label_shares(self) -> FloatArray:
+        """The share of the labelled training cases that has each of the ranker's labels."""
+        model = self._model
+        cells = model.labels.at(model.training.numbers[~self._excluded]).tolist()
+        counts = Counter(label for cell in cells for label in split_labels(cell))
+        labelled = max(sum(map(bool, cells)), 1)
+        return np.array([counts[name] / labelled for name in model.ranker.names])
 
     def _likely_label(self, code: int) -> LikelyLabel:
         model, label = self._model, self._model.ranker.names[code]

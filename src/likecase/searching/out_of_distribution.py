@@ -68,7 +68,8 @@ def _least_likeness(request: Request, query: Query) -> FloatArray | None:
     is_one_plane = volume and lesion and len(volume.voxels) == 1
     if is_one_plane or request.is_compared_whole or not index.method.features.is_embedding:
         return None
-    slack = UNMASKED_SLACK if lesion and lesion.mask is None else 1
+    is_estimated = query.proposal or (lesion and lesion.mask is None)
+    slack = UNMASKED_SLACK if is_estimated else 1
     # Among copies the usual distance is 0, which rounding must not put out of reach.
     return np.atleast_1d(1 - slack * (1 - index.model["familiar"]) - 1e-5)
 
