@@ -6,11 +6,12 @@ import shutil
 import numpy as np
 import pytest
 from browsing import built, collection
+from lesion_samples import boxed_pictures, planted, planted_volume, volume_file
 from pacs_samples import mock_pacs, multipart
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
-from samples import dataset, picture, save_dicom
+from samples import dataset, picture, save, save_dicom
 from scan_samples import anatomy, slices, written
 from test_api import client, ids, parts_of, search, serving, uploaded
 
@@ -60,6 +61,18 @@ def test_box_in_stored_pixels_is_found_again_in_a_turned_series(client, collecti
     collection.add(Entry(tmp_path / "ct", box=(4, 6, 10, 8), slice=2))
     image = ViewerImage(collection.cases.image(ids(collection)[-1]))
     assert image.box_from_stored((4, 6, 10, 8), 2) == [48 - 14, 40 - 14, 10, 8]
+
+
+def test_unmarked_upload_is_searched_by_its_proposed_box_as_its_file_is(empty, tiny, tmp_path):
+    empty.add(boxed_pictures(tmp_path / "lesions", 30), settings=tiny)
+    flat = save(tmp_path / "a.png", planted(100)[0])
+    volume_file(solid := tmp_path / "a.nii.gz", planted_volume(101, at=3)[0], "RAS")
+    with serving(empty) as client:
+        for path in (flat, solid):
+            expected = empty.search(path, learned=True).to_json()
+            assert expected["query_box"]
+            found = search(client, upload=uploaded(client, path)["upload"], learned=True)
+            assert found == expected | {"query": "upload"}
 
 
 def test_matching_parts_are_sought_in_the_box_that_was_found(client, collection):

@@ -110,7 +110,9 @@ class ServerState:
         self._answers.put(key := secrets.token_urlsafe(12), HeldAnswer(hits, used))
         proposed = None
         if hits.query_box and (body.case or body.upload):
-            proposed = self.viewer_image(body).box_from_stored(hits.query_box, hits.query_slice)
+            image = self.viewer_image(body)
+            if not image.notice:
+                proposed = image.box_from_stored(hits.query_box, hits.query_slice)
         return hits.to_json() | {"answer": key, "method": hits.method, "proposed_box": proposed}
 
     def exported(self, body: inputs.Export) -> Hits:

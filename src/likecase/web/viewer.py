@@ -52,7 +52,12 @@ class Decoded(Composite):
         return self.item.content()
 
     def read(self, entry: Entry) -> Item:
-        return self.item
+        """An entry has a region if a search has proposed one, in the source's own pixels."""
+        if not (region := entry.region):
+            return self.item
+        image = ViewerImage(self.item)
+        stored = region.x, region.y, region.width, region.height
+        return image.marked(Region(*image.box_from_stored(stored, entry.slice)), entry.slice)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,10 +149,8 @@ class ViewerImage:
         """One slice with square pixels, and the lesion marked if this slice cuts it."""
         return shown(self.volume, place) if self.volume else self.item.key
 
-    def box_from_stored(self, box: Sequence[int], slice: int | None) -> list[int] | None:
-        """A box in the source's own pixels, in those of `values`. None for a mere thumbnail."""
-        if self.notice:
-            return None
+    def box_from_stored(self, box: Sequence[int], slice: int | None) -> list[int]:
+        """A box in the source's own pixels, in those of `values`."""
         frame = np.reshape(self.picture(self.place_of(slice)).placed, (2, 3))
         x, y, width, height = box
         corners = np.array([[x, x + width], [y, y + height]])
