@@ -151,7 +151,8 @@ def test_proposed_box_is_moved_and_a_withheld_differential_says_why(browser, emp
         shows(page, empty.search(path, box=moved, k=20))
 
         page.set_input_files("#files", stranger)
-        expect(page.locator(".withheld")).to_contain_text("The query is")
+        reason = empty.search(stranger, learned=True).withheld
+        expect(page.locator(".withheld")).to_have_text(reason)
 
 
 def test_box_is_moved_by_a_drag_from_inside_it(page, collection):
