@@ -49,7 +49,10 @@ def upright(image: Image.Image, *, in_place: bool = False) -> Image.Image:
     """As a viewer shows it, in mode L or RGB."""
     check_size(*image.size)
     photometric = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
-    image = ImageOps.exif_transpose(image, in_place=in_place) or image  # type: ignore[call-overload]
+    if in_place:
+        ImageOps.exif_transpose(image, in_place=True)
+    else:
+        image = ImageOps.exif_transpose(image)
     if not image.mode.startswith(("I", "F")):
         return plain(image)
     grey = to_image(np.asarray(image))
