@@ -15,6 +15,7 @@ from likecase.evaluation.metrics import METRICS, measures, precision_by_recall, 
 from likecase.evaluation.statistics import holm, intervals, p_values
 
 TREC_NAMES = ("map", "P_1", "P_5", "P_10", "recall_10", "recall_100", "ndcg_cut_10", "ndcg")
+TREC_NAMES += ("recip_rank",)
 # Poor features, so that the rankings have mistakes to measure.
 CORNER = Method("corner", lambda seen: np.asarray(seen.image)[:2, :3])
 

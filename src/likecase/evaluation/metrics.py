@@ -1,5 +1,7 @@
 """Measures of one ranking, as trec_eval defines them, and their values for a random ranking."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
@@ -13,6 +15,7 @@ METRICS = (
     *(f"recall@{k}" for k in RECALL_AT),
     f"ndcg@{NDCG_AT}",
     "ndcg",
+    "mrr",
 )
 CURVE_DEPTHS = np.arange(1, 51)
 CURVE_RECALLS = np.linspace(0, 1, 11)
@@ -25,7 +28,8 @@ def measures(gains: IntArray) -> FloatArray:
     """
     ranks = relevant_ranks(gains)
     found = np.arange(1, len(ranks) + 1)
-    return _expected(ranks, np.ones(len(ranks)), found, gains[ranks - 1], gains[ranks - 1])
+    others = _expected(ranks, np.ones(len(ranks)), found, gains[ranks - 1], gains[ranks - 1])
+    return np.append(others, 1 / ranks[0])
 
 
 def relevant_ranks(gains: IntArray | BoolArray) -> IntArray:
@@ -50,7 +54,22 @@ def random_measures(*blocks: tuple[int, ...]) -> FloatArray:
         all_gains.append(gains[gains > 0])
         found_before += relevant
     ranks = np.arange(1, sum(map(len, chances)) + 1)
-    return _expected(ranks, *map(np.concatenate, (chances, found, mean_gains, all_gains)))
+    others = _expected(ranks, *map(np.concatenate, (chances, found, mean_gains, all_gains)))
+    return np.append(others, _expected_reciprocal_rank(blocks))
+
+
+def _expected_reciprocal_rank(blocks: Sequence[tuple[int, ...]]) -> float:
+    """The first relevant hit lies in the first block that has any."""
+    first = next(place for place, block in enumerate(blocks) if any(block[1:]))
+    before, size, relevant = (
+        sum(map(sum, blocks[:first])),
+        sum(blocks[first]),
+        sum(blocks[first][1:]),
+    )
+    misses = np.arange(size - relevant + 1)
+    if_reached = relevant / (size - misses)
+    is_reached = np.cumprod(np.append(1, 1 - if_reached[:-1]))
+    return float((is_reached * if_reached / (before + misses + 1)).sum())
 
 
 def _expected(
