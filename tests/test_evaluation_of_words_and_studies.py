@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from reports import HISTORIES, studied
-from samples import table
+from samples import picture, save, table
 
 from likecase import Collection, LikecaseError, UsageError, evaluate, evaluate_text
 
@@ -32,6 +32,31 @@ def test_studies_are_ranked_as_a_search_ranks_them(archive, words):
         hits = archive.search(case.study, as_study=True, text=text, k=99)
         expected = average_precision([hit.label == case.label for hit in hits])
         assert figures["map"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_a_manifests_studies_are_ranked_as_a_search_ranks_them(archive, tmp_path, words):
+    rows = [("path", "label", "study", "history")]
+    for n, kind in enumerate(["rows", "blot", "columns", "blot"]):
+        path = save(tmp_path / f"{n}.png", picture(kind, 90 + n))
+        label = next(iter(archive)).label * (n % 2 == 0)
+        rows.append((path, label, f"new{n // 2}", HISTORIES[n // 2]))
+    options = {"text_from": ["history"]} if words else {}
+    scored = evaluate(archive, as_study=True, queries=table(tmp_path / "new.csv", rows), **options)
+    expected = []
+    for first, second in (rows[1:3], rows[3:]):
+        text = first[3] if words else None
+        hits = archive.search([first[0], second[0]], as_study=True, text=text, k=99)
+        expected.append(average_precision([hit.label == first[1] for hit in hits]))
+    assert scored.per_query("gfm")["map"].tolist() == pytest.approx(expected)
+
+
+def test_one_indexed_image_among_the_queries_holds_out_its_whole_study(archive, tmp_path):
+    case = list(archive)[1]
+    queries = table(tmp_path / "held.csv", [("path", "label"), (case.path, case.label)])
+    evaluate(archive, as_study=True, queries=queries, include_same_patient=True, trec=tmp_path)
+    ranked = [line.split()[2] for line in (tmp_path / "gfm.run").read_text().splitlines()]
+    assert {archive[id].study for id in ranked} == {one.study for one in archive} - {case.study}
 
 
 def test_a_history_tells_what_the_pictures_cannot(archive, cli, tmp_path):

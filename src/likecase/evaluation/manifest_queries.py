@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from likecase.cases.labels import Labels, split_labels
+from likecase.cases.labels import Labels, join_labels, split_labels
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.evaluation.protocols import Described, ExternalImage, LabelledQuery
 from likecase.pipeline.method import Method
@@ -12,6 +12,7 @@ from likecase.progress import notify, progress
 from likecase.searching.filters import column_values
 from likecase.searching.lesions.adapting import QueryAdapter, form_of
 from likecase.searching.queries import Query, resolve
+from likecase.searching.studies.grouping import study_labels
 from likecase.sources.entry import Entry
 from likecase.sources.tables.columns import column_name, comparable
 from likecase.store.store import Store
@@ -29,15 +30,18 @@ class ManifestQueries:
 
 def read_queries(
     store: Store,
-    entries: Sequence[Entry],
+    searches: Sequence[Sequence[Entry]],
     methods: Sequence[Method],
     label: str,
     *,
     include_same_patient: bool,
 ) -> ManifestQueries:
-    """Read and describe the entries that have a value in the column `label`."""
+    """Read and describe the searches that have a value in the column `label`.
+
+    A search is one image, or all those of a study.
+    """
     column = column_name(label)
-    if not any(column in entry.facts for entry in entries):
+    if not any(column in entry.facts for entries in searches for entry in entries):
         raise LikecaseError(f"The queries have no column {column!r} to be scored by.")
     spellings = Spellings(column_values(store, column).label_counts())
     found, patients = ManifestQueries(), dict[object, int]()
@@ -45,26 +49,33 @@ def read_queries(
         method: QueryAdapter(store, method, store.described(key))
         for key, method in {method.features_key: method for method in methods}.items()
     }
-    with progress("Reading queries", len(entries)) as advance:
-        for row, entry in enumerate(entries, 1):
+    with progress("Reading queries", len(searches)) as advance:
+        for place, entries in enumerate(searches, 1):
             advance(1)
-            if not (labels := spellings.of(entry.facts.get(column))):
+            cells = [join_labels(spellings.of(entry.facts.get(column))) for entry in entries]
+            if not (labels := split_labels(study_labels(cells))):
                 continue
-            try:
-                query = resolve(store, entry)
-            except UnreadableError as error:
-                notify(found.unreadable.setdefault(entry.name, str(error)))
-                continue
-            _check_kind(entry, query, methods)
-            id = f"query-{row}"
-            patient = patients.setdefault(query.patient or row, len(patients))
-            excluded = query.itself + query.copies
-            excluded += [] if include_same_patient else query.relatives
-            number = query.record.number if query.record else 0
-            image = _described(store, entry, query, adapters)
-            found.queries.append(LabelledQuery(id, labels, patient, excluded, number, image))
-            found.indexed += _same_case(store, query)
-            found.with_patient_id |= {id} if query.patient else set()
+            id, members = f"query-{place}", []
+            for entry in entries:
+                try:
+                    query = resolve(store, entry)
+                except UnreadableError as error:
+                    notify(found.unreadable.setdefault(entry.name, str(error)))
+                    break
+                _check_kind(entry, query, methods)
+                patient = patients.setdefault(query.patient or place, len(patients))
+                excluded = query.itself + query.copies
+                excluded += [] if include_same_patient else query.relatives
+                number = query.record.number if query.record else 0
+                image = _described(store, entry, query, adapters)
+                members.append(
+                    LabelledQuery(id, labels, patient, excluded, number, image, cells=entry.facts)
+                )
+                found.indexed += _same_case(store, query)
+                found.with_patient_id |= {id} if query.patient else set()
+            else:
+                excluded = [number for member in members for number in member.excluded]
+                found.queries.append(replace(members[0], excluded=excluded, members=members))
     return found
 
 

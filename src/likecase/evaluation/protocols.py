@@ -58,6 +58,10 @@ class LabelledQuery:
     number: int = 0
     """The stored case that it is, if it has no `image`."""
     image: ExternalImage | None = field(default=None, repr=False)
+    members: Sequence["LabelledQuery"] = field(default=(), repr=False)
+    """For a study from a manifest, each of its images."""
+    cells: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For a row of a manifest, what the row says."""
 
 
 @dataclass(frozen=True)

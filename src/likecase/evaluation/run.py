@@ -31,6 +31,7 @@ from likecase.pipeline.method import Method
 from likecase.progress import counted, notify, progress
 from likecase.searching.copies import CachingCopyFinder
 from likecase.searching.queries import expanded
+from likecase.searching.studies.queries import studies_of_rows
 from likecase.settings import Settings
 from likecase.sources.gathering import queries_in
 from likecase.sources.tables.columns import column_name
@@ -75,8 +76,6 @@ def evaluate(
     check_protocol(protocol)
     if (folds is not None) + (queries is not None) + (protocol != "folds") > 1:
         raise UsageError("Choose one of a folds column, a manifest of queries, and leave-one-out.")
-    if as_study and queries is not None:
-        raise UsageError("Studies are scored by folds. Index the queries, and use --folds COLUMN.")
     if (text_from and not as_study) or (text_in is not None and not text_from):
         raise UsageError(
             "--text-from goes with --as-study, and --text-in with words to search for."
@@ -86,7 +85,10 @@ def evaluate(
     for method in () if learned else chosen:
         method.note_unused_metric()
     rows = [] if queries is None else queries_in([queries])
-    entries = [entry for row in rows for entry in expanded(store, row)]
+    if as_study:
+        searches = [[entry for _, entry in one.images] for one in studies_of_rows(store, rows)]
+    else:
+        searches = [[entry] for row in rows for entry in expanded(store, row)]
     unreadable = testbed.prepare(chosen, label)
 
     with store.database.transaction():
@@ -102,8 +104,9 @@ def evaluate(
         with_patient_id = {ids[n] for n in cases.numbers[testbed.has_patient_id(cases)].tolist()}
         if queries is not None:
             manifest = read_queries(
-                store, entries, chosen, label, include_same_patient=include_same_patient
+                store, searches, chosen, label, include_same_patient=include_same_patient
             )
+            manifest = studies.against_studies(manifest) if studies else manifest
             unreadable, with_patient_id = unreadable | manifest.unreadable, manifest.with_patient_id
             splits, name = [_held_out(cases, manifest)], "queries from a manifest"
         elif protocol == "leave-one-out":

@@ -1,7 +1,7 @@
 """Evaluate studies as queries and as hits, with or without their words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from likecase import limits
 from likecase.cases.text import LABEL, CaseText
 from likecase.errors import UsageError
 from likecase.evaluation.gallery import Gallery
+from likecase.evaluation.manifest_queries import ManifestQueries
 from likecase.evaluation.protocols import LabelledQuery, Split
 from likecase.evaluation.rankings import GalleryRanker, fitted_index
 from likecase.features.text.keywords import unquoted
@@ -46,6 +47,12 @@ class StudySet:
     def cases_of(self, studies: CaseSet) -> CaseSet:
         members, _ = self.studies.members(studies.numbers)
         return self._cases[np.isin(self._cases.numbers, members)]
+
+    def against_studies(self, manifest: ManifestQueries) -> ManifestQueries:
+        """The same queries, with the whole study of each case that is left out or held out."""
+        of = self.studies.of
+        queries = [replace(one, excluded=of(one.excluded).tolist()) for one in manifest.queries]
+        return replace(manifest, queries=queries, indexed=of(manifest.indexed).tolist())
 
 
 def searched_columns(store: Store, named: Sequence[str] | None, answer: str) -> list[str]:
@@ -100,8 +107,12 @@ class StudyRanker(GalleryRanker):
         self, index: Index, queries: Sequence[LabelledQuery]
     ) -> Iterator[tuple[LabelledQuery, Request]]:
         for query in queries:
-            members, sizes = self.studies.studies.members([query.number])
-            descriptors = self.store.descriptors(index.method.features_key, members)
+            if query.members:
+                descriptors = self._descriptors(query.members, index.method)
+            else:
+                members, _ = self.studies.studies.members([query.number])
+                descriptors = self.store.descriptors(index.method.features_key, members)
+            sizes = np.array([len(descriptors)])
             mean = averaged(Embeddings.of(index.method, index.model, descriptors), sizes)
             request = Request(
                 index=index,
@@ -113,14 +124,19 @@ class StudyRanker(GalleryRanker):
             yield query, request
 
     def _with_words(self, query: LabelledQuery, request: Request, scoring: Scoring) -> Scoring:
-        if not (self.words and (text := self._text(query.number, self.words.columns))):
+        if not (self.words and (text := self._text(query, self.words.columns))):
             return scoring
         studies = self.studies.studies
         found = self.words.search.scores(text, studies.cases_in(request.eligible))
         return WordScoring(request, studies.highest(found.scores), scoring)
 
-    def _text(self, study: int, columns: Sequence[str]) -> str:
+    def _text(self, study: LabelledQuery, columns: Sequence[str]) -> str:
         """Its cases' distinct cells. A quotation in a report is not meant as a phrase."""
-        records = self.store.cases.numbered(self.studies.studies.members([study])[0])
-        cells = (cell for one in records for cell in CaseText.of(one, columns).own.values())
+        if study.members:
+            cells = [
+                row.cells[name] for row in study.members for name in columns if name in row.cells
+            ]
+        else:
+            records = self.store.cases.numbered(self.studies.studies.members([study.number])[0])
+            cells = [cell for one in records for cell in CaseText.of(one, columns).own.values()]
         return unquoted("\n\n".join(dict.fromkeys(cells)))[: limits.QUERY_CHARACTERS]
