@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from scan_samples import anatomy, slices, written
 from shipped import QUICK, held, make, write
 
 from likecase import LikecaseError
@@ -39,6 +40,21 @@ def test_boxes_become_lesions_beside_their_whole_image(empty):
 
     empty.add("i", labels=write("t.csv", BOXES, "a,mass,0,0,31,30", lines[2]), prune=True)
     assert held(empty) == {"i/a.png": "mass", "i/a.png 0,0,31,30": "mass", "i/b.png": "clear"}
+
+
+@pytest.mark.parametrize("heading", ["image", "SOPInstanceUID"])
+def test_rows_for_single_slices_label_their_series_and_mark_their_own_slice(empty, caplog, heading):
+    scan = slices(anatomy(1))
+    paths = written(Path("ct"), scan)
+    written(Path("other"), slices(anatomy(2), SeriesInstanceUID="1.2.9"))
+    paths = [path.rename(path.with_stem(f"ID_{path.stem}")) for path in paths]
+    names = [p.stem for p in paths] if heading == "image" else [s.SOPInstanceUID for s in scan]
+    lines = f"{names[1]},bleed,,,,", f"{names[4]},cyst,8,8,20,20"
+    table = write("t.csv", f"{heading},label,x,y,width,height", *lines)
+    empty.add("ct", "other", labels=table, **QUICK)
+    assert held(empty) == {"ct": "bleed|cyst", "ct 8,8,20,20": "cyst", "other": None}
+    assert [case.slice for case in empty if case.box] == [4]
+    assert "A whole scan gets the labels of all its slices" in caplog.text
 
 
 @pytest.mark.parametrize("order", [1, -1])

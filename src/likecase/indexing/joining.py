@@ -86,7 +86,9 @@ class Join:
             except UsageError as error:
                 raise self._table.error(number, str(error)) from None
             if cases:
+                held = key.slice_of(row) if key.slice_of else None
                 read = self._labels.read(number, row, key.column, matcher.path_of(cases[0]))
+                read = _on_slice(read, held.number) if held else read
                 self._rows_by_cases.setdefault(cases, []).append(read)
             else:
                 self._unmatched.append(number)
@@ -152,6 +154,15 @@ class Join:
         groups, remarks = self._rows_by_cases.values(), []
         if several := sum(len({row.labels for row in rows} - {()}) > 1 for rows in groups):
             remarks.append(f"Images with labels from several rows: {several:,}.")
+        if any(
+            row.mark.slice is not None and not row.mark.annotation
+            for rows in groups
+            for row in rows
+        ):
+            remarks.append(
+                "A whole scan gets the labels of all its slices. To make each slice a case, "
+                "index the table as a source."
+            )
         if self._unmatched:
             count = counted(len(self._unmatched), "row")
             remarks.append(f"{count} unmatched: {row_numbers(self._unmatched)}.")
@@ -161,6 +172,11 @@ class Join:
         rows = matched + len(self._unmatched) + len(self._ambiguous)
         joined = f"joined on {self._table.heading(self._key.column)}, by {self._key.way}"
         self._labels.reader.describe(joined, matched, rows, remarks)
+
+
+def _on_slice(row: LabelRow, number: int) -> LabelRow:
+    """The rows for a series' files are its findings, as if they all named it alike."""
+    return row._replace(spelling=0, mark=row.mark._replace(slice=number))
 
 
 def _has_marks(rows: list[LabelRow]) -> bool:

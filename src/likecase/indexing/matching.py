@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from likecase.errors import UsageError
+from likecase.indexing.slices import HeldSlice, HeldSlices
+from likecase.sources.dicom.series import hashed_uid
 from likecase.sources.entry import is_url
 from likecase.sources.source import Source
 from likecase.sources.tables import evidence
@@ -39,6 +41,8 @@ class KeyColumn(NamedTuple):
     """How its cells name cases, for a message."""
     role: str | None = None
     """The id that its cells are compared with. None if they name files or folders."""
+    slice_of: Callable[[Row], HeldSlice | None] | None = None
+    """If its cells name single slices of series: finds a row's."""
 
 
 Key = tuple[KeyColumn, Callable[[Row], Numbers]]
@@ -84,6 +88,8 @@ class Matcher:
         usual = evidence.usual_columns(self._roles)
         if key := self._by_name(usual) or self._by_uid(usual) or self._by_folder(usual):
             return key
+        if key := self._by_slice(usual):
+            return key
         if "path" in usual or self._roles.given.get("path"):
             raise labels.no_match(usual[0] if usual else None)
 
@@ -92,7 +98,8 @@ class Matcher:
         has_row_an_id = first_id is not None and not labels.has_repeats(first_id)
         if has_row_an_id:  # Then a column of numbers is more likely a count than files' names.
             others = [c for c in others if not evidence.are_numbers(table.sample(c))]
-        if key := self._by_name(others) or self._by_uid(others):
+        slices = [c for c in others if evidence.are_file_names(table.sample(c))]
+        if key := self._by_name(others) or self._by_uid(others) or self._by_slice(slices):
             return key
 
         for role, column in labels.ids.items():
@@ -103,6 +110,7 @@ class Matcher:
                 raise labels.no_match(images[0], " --column path= joins it on the patient.")
             if (
                 key := self._by_id(role, column)
+                or self._by_slice([column] if role == "sop_uid" else [])
                 or self._by_name([column])
                 or self._by_folder([column])
             ):
@@ -133,6 +141,33 @@ class Matcher:
             return self._at(paths) or (self._at(self._files.under(paths[0])) if paths else ())
 
         return KeyColumn(images.column, images.way), cases
+
+    def _by_slice(self, columns: list[str]) -> Key | None:
+        """By the names or the UIDs of the files of series. Plain numbers would fit any series."""
+        columns = [c for c in columns if not evidence.are_numbers(self._table.sample(c))]
+        if not (columns and (held := self._slices).by_path):
+            return None
+        files = HeldFiles(self._roles, self._labels.disk, held.by_path, tuple)
+        by_uid = (
+            column
+            for column in columns
+            if any(hashed_uid(cell) in held.by_instance for cell in self._table.sample(column))
+        )
+        images = files.by_file(columns)
+        if not (column := images.column if images else next(by_uid, None)):
+            return None
+
+        def slice_of(row: Row) -> HeldSlice | None:
+            if not images:
+                return held.by_instance.get(hashed_uid(row[column]))
+            if len(paths := images.files(row)) > 1:
+                raise AmbiguousName(f"it could name {paths[0]} or {paths[1]}.")
+            return held.by_path.get(paths[0]) if paths else None
+
+        def cases(row: Row) -> Numbers:
+            return held.cases[found.series, found.part] if (found := slice_of(row)) else ()
+
+        return KeyColumn(column, "slice", slice_of=slice_of), cases
 
     def _by_uid(self, columns: list[str]) -> Key | None:
         columns = [column for column in columns if evidence.are_uids(self._table.sample(column))]
@@ -219,6 +254,10 @@ class Matcher:
         return tuple(
             n for p in paths for n in self._at_first_path(p) + self._at_other_path.get(p, ())
         )
+
+    @cached_property
+    def _slices(self) -> HeldSlices:
+        return HeldSlices(self._store)
 
     @cached_property
     def _patient_keys(self) -> Column:
