@@ -71,6 +71,43 @@ def test_mask_beside_its_volume_marks_each_of_its_values(images, its_mask):
     assert names(listed("set", masks=True)) == [f"{f} mask {n}" for f in files for n in (1, 2)]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"0": "background", "1": "liver", "2": "cancer"},
+        {"background": 0, "organ": [1, 2], "liver": 1, "cancer": [2]},
+    ],
+)
+def test_dataset_json_names_the_values_of_its_masks(labels):
+    values = np.zeros((6, 40, 48), np.uint8)
+    values[2, 5:9, 5:9], values[3, 20:25, 20:25], values[4, 30:33, 30:33] = 1, 2, 3
+    write("set/dataset.json", json.dumps({"labels": labels}))
+    for folder, voxels in (("imagesTr", anatomy(1)), ("labelsTr", values)):
+        Path("set", folder).mkdir()
+        sitk.WriteImage(sitk.GetImageFromArray(voxels), f"set/{folder}/liver_1.nii.gz")
+    found = {entry.annotation.mask_value: entry.label for entry in listed("set", masks=True)}
+    assert found == {1: "liver", 2: "cancer", 3: None}
+
+
+@pytest.mark.parametrize("source", ["patient9/set", "patient9/set/train.csv"])
+def test_patients_and_studies_can_come_from_paths_below_the_source(cli, empty, source):
+    paths = ["patient1/study1/a.png", "patient1/study2/a.png", "patient2/study1/a.png", "b.png"]
+    make(*(f"patient9/set/{path}" for path in paths))
+    write("patient9/set/train.csv", "Path,Sex", *(f"{path},F" for path in paths))
+    index = ("index", source, "--method", "gfm", "-c", empty.folder, "--column")
+    run = cli(*index, r"patient=path:patient(\d+)", "--column", r"study=path:study\d")
+    assert "The patient is in 3 of 4 paths: 2 values" in run.err
+    assert {(case.patient, case.study) for case in empty} == {
+        ("1", "study1"),
+        ("1", "study2"),
+        ("2", "study1"),
+        (None, None),
+    }
+    for wrong, cause in (("patient=path:nobody", "none of the paths"), ("label=path:(", "regular")):
+        run = cli(*index, wrong)
+        assert (run.status, cause in run.err) == (2, True)
+
+
 def test_picture_that_is_only_named_like_a_mask_stays_a_case():
     make("set/a.png", "set/a_roi.png", "set/mask/b.png", "set/bare/b.png")
     mask("set/lone_mask.png", (1, 1, 5, 5))

@@ -246,6 +246,35 @@ def test_column_of_text_files_becomes_their_text(caplog):
     assert "could not read 1 text file, such as b.txt" in caplog.text
 
 
+def test_very_long_cell_reaches_the_collection_and_its_export_whole(empty):
+    make("a.png", "b.png")
+    report = "Stable. " * 26_000 + "End."
+    empty.add(write("t.csv", "path,report", f"a.png,{report}", "b.png,Clear."), **QUICK)
+    empty.export("again.csv")
+    assert [e.columns["report"] for e in queries_in(["again.csv"])] == [report, "Clear."]
+
+
+def test_headings_that_only_contain_the_word_patient_are_ordinary_columns():
+    make("a.png")
+    [entry] = queries_in([write("t.csv", "path,inpatient,outpatient_visits", "a.png,1,3")])
+    assert entry.facts == {"inpatient": "1", "outpatient_visits": "3"}
+
+
+def test_subject_on_both_sides_of_a_split_is_a_leak(empty):
+    make("a.png", "b.png", "c.png")
+    lines = "a.png,71,train", "b.png,71,test", "c.png,72,test"
+    empty.add(write("t.csv", "path,subject_id,split", *lines), **QUICK)
+    leaks = [leak for leak in empty.duplicates("split").leaks if leak.kind == "patient"]
+    assert [[case.path.name for case in leak.cases] for leak in leaks] == [["a.png", "b.png"]]
+
+
+def test_querys_box_in_shares_of_the_picture_is_refused(empty):
+    make("a.png", "b.png")
+    empty.add(".", **QUICK)
+    with pytest.raises(UsageError, match="looks like shares"):
+        empty.search("a.png", box=(0.1, 0.2, 0.5, 0.5))
+
+
 def test_reports_under_the_heading_findings_are_no_labels():
     assert rows(write("t.csv", "path,findings", "a.png,The lungs are clear."))[0][1] is None
 

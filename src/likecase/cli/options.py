@@ -37,7 +37,8 @@ Columns = Annotated[
         "--column",
         metavar="ROLE=HEADING",
         help="A table's column for path, label, patient, study, x and so on. "
-        "For one column a finding, repeat label, or give label=FIRST..LAST.",
+        "For one column a finding, repeat label, or give label=FIRST..LAST. "
+        "patient=path:REGEX takes it from the paths.",
     ),
 ]
 Encoding = Annotated[

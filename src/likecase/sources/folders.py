@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from likecase.cases.annotation import Annotation
 from likecase.errors import NotACaseError, UnreadableError
@@ -15,6 +16,7 @@ from likecase.sources.entry import Entry, Failed
 from likecase.sources.expanding import Expander
 from likecase.sources.folder_labels import FolderLabels
 from likecase.sources.formats import is_flat_picture, is_picture
+from likecase.sources.mask_classes import class_names
 from likecase.sources.masks import is_empty, paired_masks
 from likecase.sources.source import Source
 
@@ -50,6 +52,7 @@ class Files(Source):
             self._labels = FolderLabels(origin, pictures_or_all, is_zip=is_archive(origin))
         # A file that is named by itself is meant as a case, whatever it is called.
         self._masks = paired_masks(self._with_members, cache) if origin or options.masks else {}
+        self._class_names = lru_cache(16)(class_names)
         self._masks_of: dict[str, list[str]] = {}
         for mask, images in self._masks.items() if options.masks else ():
             for image in images:
@@ -113,7 +116,8 @@ class Files(Source):
         for mask in self._masks_of.get(entry.path or "", ()):
             found = expand(replace(entry, annotation=Annotation.of(mask=mask)))
             if not (isinstance(found[0].image, Failed) and is_empty(mask, cache)):
-                lesions += found
+                names = self._class_names(os.path.dirname(mask))
+                lesions += [_named_by_class(lesion, names) for lesion in found]
         return lesions or [entry]
 
     def _report_masks(self) -> None:
@@ -126,3 +130,8 @@ class Files(Source):
                 f"Left out {counted(len(self._masks), 'mask')}, such as {example}. "
                 "--masks makes each the lesion of its image."
             )
+
+
+def _named_by_class(lesion: Entry, names: dict[int, str]) -> Entry:
+    value = lesion.annotation.mask_value if lesion.annotation else None
+    return replace(lesion, label=names[value]) if value in names else lesion

@@ -17,12 +17,12 @@ from likecase.sources.entry import Entry, canonical, has_vanished, is_url
 from likecase.sources.expanding import Expander
 from likecase.sources.folders import Files, FolderOptions
 from likecase.sources.pacs.cases import Pacs
+from likecase.sources.path_roles import with_path_roles
 from likecase.sources.reading import check_lesion
 from likecase.sources.source import Listed, Source
 from likecase.sources.table_sources import annotation_sources, names_subjects_or_scans, table_source
 from likecase.sources.tables import options
 from likecase.sources.tables.columns import storable_cells
-from likecase.sources.tables.manifests import Manifest
 from likecase.sources.tables.options import TableInput, TableOpener
 from likecase.sources.tables.parsing import Tabular
 from likecase.sources.tables.table import Table
@@ -74,6 +74,8 @@ def gather(
         if place in opened:
             if (source := table_source(opened[place], cache, tops)) is None:
                 regional.append(opened[place].renamed_table())
+            elif isinstance(given, TableInput) and (own := given.path_patterns()):
+                sources[place] += with_path_roles([source], own)
             else:
                 sources[place].append(source)
         elif is_url(path):
@@ -100,6 +102,8 @@ def gather(
         for place, entries in _in_named_order(files, loose).items():
             sources[place].append(entries)
     ordered = [source for place in sorted(sources) for source in sources[place]]
+    if patterns := tables.path_patterns():
+        ordered = [*with_path_roles(ordered, patterns)]
     return [*ordered, Subjects.of_tables(regional)] if regional else ordered
 
 
@@ -112,7 +116,7 @@ def queries_in(inputs: Sequence[Any]) -> list[Entry]:
             entries += Subjects.of_tables(stats)
         elif is_tabular(given):
             [source] = gather([given], SourceCache())
-            entries += source.queries() if isinstance(source, Manifest) else source
+            entries += source.queries()
         else:
             entries.append(_entry(given))
     return entries

@@ -26,6 +26,10 @@ class Source(Protocol):
         """Its entries, on every pass. One that cannot be read has a `Failed` as its image."""
         ...
 
+    def queries(self) -> Iterator[Entry]:
+        """Its entries as a search takes them."""
+        return iter(self)
+
     def check(self, is_held: Callable[[Place], bool]) -> None:
         """Refuse it, before any work, for faults in entries that the collection does not hold."""
         return

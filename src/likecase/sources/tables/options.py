@@ -12,6 +12,7 @@ from typing import TypeAlias
 from likecase.errors import UsageError
 from likecase.sources.entry import is_url
 from likecase.sources.formats import is_table
+from likecase.sources.path_roles import PREFIX, Patterns, compiled
 from likecase.sources.tables.coco import coco_table
 from likecase.sources.tables.columns import column_name
 from likecase.sources.tables.file_names import ENDING
@@ -23,7 +24,7 @@ from likecase.sources.tables.table import Table, listed
 from likecase.sources.tables.yolo import YAML_ENDINGS, yolo_table
 
 ColumnRoles: TypeAlias = Mapping[str, str | Sequence[str]]
-"""Role → its heading. `label` and `path` may have several, and "" gives a role to none."""
+"""Role → its heading, or `path:PATTERN`. `label` and `path` may have several, and "" is none."""
 HEADINGS = re.compile(rb'(\xef\xbb\xbf)?[\w ".-]+[,;\t]')
 IsKey: TypeAlias = Callable[[str], bool]
 
@@ -65,14 +66,25 @@ class TableInput:
 
     def check_headings(self, tables: Sequence[Table]) -> None:
         """Refuse a heading that is in none of the tables that these options are for."""
-        for role, heading in self._pairs():
+        for role, heading in self._all_pairs():
+            if heading.startswith(PREFIX):
+                continue
             if not tables:
                 raise UsageError(f"--column {role}={heading} is for a table, and none is given.")
             if heading and not any(_columns(table, heading) for table in tables):
                 has = (f"{table.name} has {listed(table.headings)}" for table in tables)
                 raise UsageError(f"There is no column {heading!r} for {role}: {'; '.join(has)}.")
 
+    def path_patterns(self) -> Patterns:
+        """The roles that are to be found in the images' paths."""
+        pairs = self._all_pairs()
+        return {role: compiled(role, text) for role, text in pairs if text.startswith(PREFIX)}
+
     def _pairs(self) -> list[tuple[str, str]]:
+        """Each role with its heading. One that paths give is no column's."""
+        return [(role, "" if text.startswith(PREFIX) else text) for role, text in self._all_pairs()]
+
+    def _all_pairs(self) -> list[tuple[str, str]]:
         return [
             (_role(name), heading.strip())
             for name, given in self.columns.items()
@@ -95,6 +107,9 @@ class TableOpener:
         own.check_headings([table])
         self._opened.append(table)
         return Roles(*one_row_an_image(table, options.roles_in(table)))
+
+    def path_patterns(self) -> Patterns:
+        return self._shared.path_patterns()
 
     def has_opened(self, origin: str | None) -> bool:
         return any(table.origin == origin for table in self._opened)
