@@ -26,6 +26,8 @@ $("#choose-folder").onclick = () => $("#folder").click();
 addEventListener("paste", (event) => openFiles([...event.clipboardData.files]));
 addEventListener("dragover", (event) => {
   event.preventDefault();
+  // A file manager must never take the drop for a move.
+  event.dataTransfer.dropEffect = "copy";
   $("#dropping").hidden = !event.dataTransfer.types.includes("Files");
 });
 addEventListener("dragleave", (event) => ($("#dropping").hidden ||= !event.relatedTarget));
