@@ -61,7 +61,7 @@ def _tokens(network: Network, picture: Picture) -> _Tokens:
         reach = np.array([region.width or POINT_SIDE // 2, region.height or POINT_SIDE // 2]) / 2
         half = max(round(3 * reach.max()), POINT_SIDE // 2)
         start, stop = (centre - half).clip(0), np.minimum(centre + half, size)
-    view = picture.image.crop((start[0], start[1], stop[0], stop[1]))
+    view = picture.image.crop((int(start[0]), int(start[1]), int(stop[0]), int(stop[1])))
     tokens = network.patch_tokens(view)
     side = len(tokens)
     if region:
