@@ -67,8 +67,8 @@ def ids(state: State, body: inputs.IdRequest) -> Response:
     return JSONResponse(state.listing.ids(body.where, body.among))
 
 
-@router.post("/matches")
-def matching_words(state: State, body: inputs.Reading) -> dict[str, list[tuple[int, int]]]:
+@router.post("/matches", response_model=dict[str, list[outputs.Span]])
+def matching_words(state: State, body: inputs.Reading) -> Any:
     """For each of a case's columns, where the words of `text` start and stop, in code points."""
     columns = state.collection[state.case(body.case)].columns
     return {name: keyword_places(cell, body.text) for name, cell in columns.items()}

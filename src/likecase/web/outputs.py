@@ -5,13 +5,16 @@ from functools import cache, reduce
 from operator import or_
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from likecase.cases import case
 from likecase.cases.json_shape import JsonShape
 from likecase.results import hits, matches
+
+Span = Annotated[list[int], Field(min_length=2, max_length=2)]
+"""A start and a stop. Tools that read the description disagree on how a tuple is written."""
 
 
 class Output(BaseModel):
