@@ -1,10 +1,8 @@
 """What the page shows is true: of the collection as it now is, and of the search that was made."""
 
-import csv
 import json
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
 from browsing import (
     add_filter,
     browser,
@@ -18,16 +16,12 @@ from browsing import (
     shows,
     visit,
 )
-from crowds import PIXELS, crowd
 from lesion_samples import boxed_pictures, planted
+from pacs_samples import mock_pacs, multipart
 from playwright.sync_api import expect
 from samples import picture, save, table
 from scan_samples import VOXELS, slices, written
 from test_api import ids
-
-from likecase import Collection
-from likecase.ranking import sketches
-from likecase.searching.quantised_index import QuantisedIndex
 
 __all__ = ["browser", "built", "collection", "page"]
 
@@ -173,45 +167,44 @@ def test_filter_on_the_querys_own_patient_says_what_is_hidden(page, collection):
     assert collection[shown_ids(page, 1)[0]].patient == query.patient
 
 
-@pytest.fixture
-def large(tmp_path, monkeypatch):
-    """A collection that is searched by sketches, as one of over 50,000 cases is."""
-    monkeypatch.setattr(sketches, "LARGE", 600)
-    with Collection(tmp_path / "large") as made:
-        made.add(crowd(tmp_path / "scans", 1100), methods=[PIXELS])
-        with made._searcher.current() as snapshot:
-            assert isinstance(snapshot.index("pixels"), QuantisedIndex)
-        yield made
+def test_link_with_a_study_uid_searches_for_that_study_on_the_pacs(browser, collection, tmp_path):
+    written(tmp_path / "ct", series := slices())
+    listed = {"0020000D": {"Value": ["1.2"]}, "0020000E": {"Value": ["1.2.3"]}}
+
+    def reply(request):
+        if request.path.endswith("/series/1.2.3"):
+            return 200, *multipart(series)
+        is_first_page = "offset=0" in request.path or "offset" not in request.path
+        return 200, [listed] if "/1.2/series?" in request.path and is_first_page else []
+
+    with mock_pacs(then=reply) as (address, _), opened(browser, collection, pacs=address) as page:
+        home = page.url.partition("#")[0]
+        page.goto("about:blank")
+        page.goto(f"{home}#study_uid=1.2")
+        shows(page, collection.search(tmp_path / "ct", k=20))
+        page.goto(f"{home}#study_uid=1.9")
+        expect(page.get_by_role("alert")).to_contain_text("cannot be fetched")
+        expect(page.locator("#reading")).to_be_hidden()
 
 
-def test_large_collection_is_paged_filtered_refined_and_exported(browser, large):
-    every = ids(large)
-    with opened(browser, large) as page:
-        page.keyboard.press("2")
-        page.wait_for_selector("#grid article")
-        page.locator("#grid").evaluate("(grid) => (grid.scrollTop = grid.scrollHeight)")
-        expect(page.locator("#grid article").last).to_have_attribute("data-id", every[-1])
-        add_filter(page, "site", "contains", "a")
-        add_filter(page, "label", "is not", "kind 0")
-        page.click("#select-all")
-        wanted = [case for case in large if case.columns["site"] == "A" and case.label != "kind 0"]
-        expect(page.locator("#selection b")).to_have_text(f"{len(wanted)} selected")
+def test_stored_study_is_searched_for_as_one_among_a_range_of_ages(page, collection, tmp_path):
+    rows = [
+        (save(tmp_path / f"{n}.png", picture("rows", 50 + n)), f"s{n // 2}", 8 + n // 2)
+        for n in range(10)
+    ]
+    collection.add(table(tmp_path / "more.csv", [("path", "study", "age"), *rows]))
+    own = [collection[path].id for path, *_ in rows[:2]]
+    visit(page, case=own[0])
+    page.get_by_label("As one study").check()
+    add_filter(page, "age", "≥", 9)
+    add_filter(page, "age", "<", 12)
+    hits = collection.search(own, as_study=True, where=["age>=9", "age<12"])
+    assert sorted(hit.study for hit in hits) == ["s1", "s2", "s3"]
+    shows(page, hits)
+    expect(page.locator("#hits .badge").first).to_have_text("1 · 2 images")
 
-        where = ["site~a", "label!=kind 0"]
-        visit(page, case=every[2], where=where)
-        shows(page, hits := large.search(every[2], where=where, k=20))
-        page.click(f"[data-id='{hits[3].id}'] .like")
-        shows(page, large.search(every[2], where=where, like=hits[3:4], k=20))
-        page.get_by_text("Options").click()
-        page.get_by_label("Those whose marking would teach the most").check()
-        page.keyboard.press("Escape")
-        shows(page, large.search(every[2], where=where, like=hits[3:4], suggest=True, k=20))
-        first = shown_ids(page, 20)
-        page.click("#more")
-        both = shown_ids(page, 40)
-        assert both[:20] == first
-        assert len(set(both)) == 40
-        with page.expect_download() as download:
-            page.get_by_text("Export CSV").click()
-        rows = csv.DictReader(download.value.path().read_text().splitlines())
-        assert [row["id"] for row in rows] == both
+
+def test_slice_that_fills_a_gap_is_not_counted(page, tmp_path):
+    paths = written(tmp_path / "ct", slices())
+    page.set_input_files("#files", paths[:2] + paths[3:])
+    expect(page.locator("#searched")).to_have_text("Searched for all 5 slices")

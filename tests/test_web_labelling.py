@@ -173,3 +173,29 @@ def test_audit_steps_through_its_findings_and_a_key_accepts_each_fix(page, colle
     page.keyboard.press("ArrowLeft")
     expect(fix).to_contain_text("No copy is left")
     assert len(collection) == 24 + 4
+
+
+def test_audit_fixes_one_doubtful_label_at_a_double_click_and_removes_a_blank(
+    page, collection, tmp_path
+):
+    kinds = ["rows", "blot"] * 8
+    pictures = [picture(kind, 60 + n) for n, kind in enumerate(kinds)]
+    blank = save(tmp_path / "blank.png", 0 * picture())
+    collection.add([*pictures, blank], labels=["blot", "rows", *kinds[2:], "blot"])
+    doubts = collection.audit().to_json()["wrong_labels"]
+    before = {case.id: case.label for case in collection}
+    page.keyboard.press("4")
+    page.locator("#checks").get_by_text("Doubtful labels").click()
+    page.click("#accept")
+    expect(page.locator("#finding-title")).to_contain_text("2 of ")
+    page.locator("#accept").hover()
+    page.mouse.down(click_count=2), page.mouse.up(click_count=2)
+
+    page.locator("#checks").get_by_text("Blank images").click()
+    expect(page.locator("#finding-cases .origin")).to_have_text("blank.png")
+    del before[collection[blank].id]
+    page.keyboard.press("A")
+    page.locator("#ask").get_by_role("button", name="Remove").click()
+    expect(page.locator("#audit-fix")).to_contain_text("It has been removed")
+    fixed = {doubts[0]["case"]["id"]: doubts[0]["suggested_label"]}
+    assert {case.id: case.label for case in collection} == before | fixed != before

@@ -1,9 +1,9 @@
 // The Audit view. Its findings stay put while they are gone through, and their cases follow the collection.
 
 import { get } from "./api.js";
-import { card, heading } from "./cards.js";
+import { card, fileName, heading } from "./cards.js";
 import { relabel, setLabel } from "./changing.js";
-import { $, button, clamp, counted, fill, make, status } from "./dom.js";
+import { $, button, clamp, counted, fill, ignoreSecondClicks, make, status } from "./dom.js";
 import { checksOf } from "./findings.js";
 import { load } from "./loading.js";
 import { openCase } from "./searching.js";
@@ -32,7 +32,8 @@ async function runAudit(signal, _, isNew) {
   const audit = await get("audit", {}, signal);
   report = { revision, checks: checksOf(audit) };
   const shortcuts = audit.shortcuts.map(({ column, label }) => `“${heading(column)}” predicts the label “${label}”.`);
-  fill($("#audit-notes"), [...shortcuts, ...Object.values(audit.unchecked)].map((text) => make("p.faint.small", {}, text)));
+  const unchecked = { ...audit.unchecked, leaks: "To check a split for leaks, run: likecase audit --split COLUMN" };
+  fill($("#audit-notes"), [...shortcuts, ...Object.values(unchecked)].map((text) => make("p.faint.small", {}, text)));
   status($("#audit-status"), report.checks.length ? "" : "The audit found no copies, doubtful labels or outliers.");
   moveTo({ check: 0, step: 0 });
 }
@@ -45,9 +46,12 @@ async function casesNow(ids, signal) {
 
 function findingCard(one, step, fix) {
   const useLabel = step.offersLabels && one.label && !fix.isDone && button("Use for all", () => setLabel(step.ids, one.label));
+  // Copies look alike, so only this tells which is which.
+  const origin = [fileName(one), one.patient && `patient ${one.patient}`].filter(Boolean).join(" · ");
   return card(
     one,
     { open: () => openCase(one) },
+    make("p.origin", { title: one.path ?? "" }, origin),
     fix.spare && make("span.badge", {}, fix.spare.includes(one.id) ? "Spare" : "Keep"),
     make("div.row", {}, useLabel, button("Edit label", () => relabel([one.id], one.label), { className: "edit-first" })),
   );
@@ -99,8 +103,9 @@ load(() => inView({ ...cursor, isReady: Boolean(report) }), showStep, (error) =>
 load(() => inView({ ...cursor, titles: report?.checks.map(({ title }) => title) ?? [] }), showChecks);
 watch(() => {
   const isStale = report && report.revision !== collection.revision;
-  fill($("#audit-age"), isStale ? "The collection has changed since." : counted(collection.cases, "case"));
+  fill($("#audit-age"), isStale ? "The cases have changed." : counted(collection.cases, "case"));
 });
+ignoreSecondClicks($("#audit-fix"));
 $("#previous-finding").onclick = () => stepBy(-1);
 $("#next-finding").onclick = () => stepBy(1);
 $("#audit-again").onclick = () => moveTo({ run: cursor.run + 1 });

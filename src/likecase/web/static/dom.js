@@ -33,6 +33,11 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const notice = (kind, text, ...more) => make(`p.notice.${kind}`, {}, make("span", {}, text), ...more);
 
+/** After the first click of a double click, another card or button may have slid under the pointer. */
+export function ignoreSecondClicks(element) {
+  element.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+}
+
 /** Lay a message over a pane, or take it away. */
 export function status(element, text, busy = false) {
   element.hidden = !text;

@@ -35,5 +35,7 @@ addEventListener("drop", async (event) => {
   event.preventDefault();
   $("#dropping").hidden = true;
   const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  openFiles(entries.length ? (await Promise.all(entries.map(filesIn))).flat() : [...event.dataTransfer.files]);
+  const files = entries.length ? (await Promise.all(entries.map(filesIn))).flat() : [...event.dataTransfer.files];
+  if (entries.length && !files.length) throw new Error("That folder is empty.");
+  openFiles(files);
 });

@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { card, iconButton } from "./cards.js";
 import { relabel } from "./changing.js";
-import { $, button, counted, fill, make, notice, problem } from "./dom.js";
+import { $, button, counted, fill, ignoreSecondClicks, make, notice, problem } from "./dom.js";
 import { restoreFocus } from "./focus.js";
 import { refresh } from "./following.js";
 import { load } from "./loading.js";
@@ -120,8 +120,7 @@ load(
   (error) => present("No hits", [], [problem(error.message, button("Try again", refresh))]),
 );
 
-// After the first click of a double click, another card or button may have slid under the pointer.
-$("#results").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+ignoreSecondClicks($("#results"));
 $("#more").onclick = () => go({ pages: state.pages + 1 }, { replace: true });
 $("#export-csv").onclick = () => download("csv", "hits.csv");
 $("#export-sheet").onclick = () => download("sheet", "hits.png");

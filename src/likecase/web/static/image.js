@@ -10,6 +10,9 @@ export const PRESETS = {
   "Soft tissue": [40, 400], Lung: [-600, 1500], Bone: [400, 1800], Brain: [40, 80], Liver: [60, 160],
 };
 
+/** A slice that fills a gap in the series has its neighbour's number, and is not counted. */
+export const sliceCount = ({ slices }) => new Set(slices).size;
+
 export class ViewerImage {
   #slices = new Map();
 

@@ -89,7 +89,8 @@ export class Plot {
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
     const ratio = devicePixelRatio;
-    const radius = clamp(Math.sqrt((30_000 * this.zoom) / this.x.length), 0.8, 5) * ratio;
+    const roomForEach = (width * height * this.zoom) / ratio ** 2 / this.x.length;
+    const radius = clamp(Math.sqrt(roomForEach) / 5, 0.8, 5) * ratio;
     const [edge, disc] = [Math.floor(radius), []];
     for (let y = -edge; y <= edge; y++) for (let x = -edge; x <= edge; x++) if (Math.hypot(x, y) <= radius) disc.push(y * width + x);
     for (const layerIsFront of [false, true]) {

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { dots, fileName, labelText } from "./cards.js";
 import { relabel } from "./changing.js";
 import { $, counted, fill, make, notice, problem } from "./dom.js";
-import { ViewerImage } from "./image.js";
+import { sliceCount, ViewerImage } from "./image.js";
 import { load } from "./loading.js";
 import { closeQuery } from "./opening.js";
 import { isSame, openCase, searchedMark, shown } from "./searching.js";
@@ -37,7 +37,7 @@ function searched({ box, slice, isProposed }, image) {
   if (box) return `${isProposed ? "the proposed box" : "your box"}${on(slice)}${others}`;
   if (slice !== null) return `slice ${slice} alone${others}`;
   if (image.box) return `its marked lesion${on(image.slices[image.place])}${others}`;
-  return `${isSeries ? `all ${image.slices.length} slices` : "the whole image"}${others}`;
+  return `${isSeries ? `all ${sliceCount(image)} slices` : "the whole image"}${others}`;
 }
 
 function showMark() {

@@ -4,7 +4,7 @@ import { erase, put } from "./api.js";
 import { ask } from "./asking.js";
 import { change } from "./changing.js";
 import { $, $$, button, fill, make } from "./dom.js";
-import { judge, savedTopic } from "./searching.js";
+import { judge, savedTopic, shown } from "./searching.js";
 import { collection, go, session, state, watch, when } from "./state.js";
 import { thumbnail } from "./thumbnails.js";
 
@@ -58,13 +58,15 @@ function showMarks() {
   );
 }
 
+const plainRanking = () => (!state.text ? "Appearance" : shown() ? "Image and words" : "Words");
+
 function showRankings() {
   const topics = collection.topics.map((name) => new Option(name, `topic:${name}`));
   // A topic ranks single cases, and not studies.
   const disabled = state.study;
   fill(
     $("#rank"),
-    new Option("Appearance", ""),
+    new Option(plainRanking(), ""),
     new Option("Likely diagnosis", "learned"),
     make("option", { value: "topic:auto", disabled }, "Likely group"),
     topics.length && make("optgroup", { label: "Topics", disabled }, topics),
@@ -85,7 +87,7 @@ $("#method").onchange = ({ target }) => go({ method: target.value });
 $("#options").onchange = ({ target }) => go({ [target.dataset.option]: target.checked });
 $("#remove-topic").onclick = removeTopic;
 when(() => [state.like, state.unlike], showMarks);
-when(() => [collection.topics, state.topic, state.learned, state.study], showRankings);
+when(() => [collection.topics, state.topic, state.learned, state.study, plainRanking()], showRankings);
 when(() => [collection.methods, methodInUse()], () => {
   fill($("#method"), collection.methods.map((name) => new Option(name))).value = methodInUse();
 });

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { $, button, counted, fill, make } from "./dom.js";
+import { sliceCount } from "./image.js";
 import { load } from "./loading.js";
 import { isSame, NO_QUERY, shown } from "./searching.js";
 import { collection, go, state, watch } from "./state.js";
@@ -20,7 +21,7 @@ const searchAsStudy = (images) => go({ ...(shown() ?? images[0]), images, study:
 async function offerChoice(signal, { images }) {
   const films = await Promise.all(images.map((image) => get("film", image, signal)));
   const choices = films.map(({ modality, slices, width, height }, n) => {
-    const title = [modality, slices.length > 1 ? counted(slices.length, "slice") : "1 image"].filter(Boolean).join(" · ");
+    const title = [modality, slices.length > 1 ? counted(sliceCount({ slices }), "slice") : "1 image"].filter(Boolean).join(" · ");
     const parts = [pictureOf(images[n]), make("b", {}, title), make("span.faint", {}, `${width} × ${height}`)];
     return button(parts, () => turnTo(images[n], images));
   });
