@@ -1,57 +1,49 @@
-"""The one door to a collection, for Python and the command line."""
+"""The one door to a collection, for Python and the command line.
+
+Each job is imported where it is called, so that a command loads only what it uses.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from likecase.audit.duplicates import Duplicates, find_duplicates, sides_of
-from likecase.audit.relations import Relations
 from likecase.cases.annotation import Annotation
 from likecase.cases.case import Case
 from likecase.cases.labels import split_labels
-from likecase.cases.record import Record
 from likecase.errors import LikecaseError, UnreadableError, UsageError
-from likecase.indexing import erasing, labelling
-from likecase.indexing.reading import Cluster
-from likecase.indexing.run import index
-from likecase.indexing.summary import Summary
-from likecase.indexing.text import index_text
-from likecase.methods import PRESETS
-from likecase.pipeline import updating
-from likecase.pipeline.catalogue import Catalogue
-from likecase.pipeline.method import Method
+from likecase.indexing import labelling
 from likecase.progress import notify, progress
-from likecase.results import exports
 from likecase.results.hits import Hits
 from likecase.searching.conditions import one_or_many
-from likecase.searching.listing import Cases
 from likecase.searching.naming import Named, find_case, find_patient
-from likecase.searching.options import SearchOptions
-from likecase.searching.searcher import PreparedSearch, Searcher
-from likecase.searching.topics.saved import Topics
-from likecase.settings import Settings
-from likecase.sources.cache import SourceCache
-from likecase.sources.folders import FolderOptions
-from likecase.sources.gathering import gather, is_tabular
-from likecase.sources.tables.label_tables import LabelTable
-from likecase.sources.tables.options import ColumnRoles, TableInput, TableOpener
-from likecase.sources.vectors import read_vectors
-from likecase.store.checking import faults
-from likecase.store.connections import FORMAT
-from likecase.store.history import Undone
+from likecase.store.counts import counts
 from likecase.store.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from likecase.audit.duplicates import Duplicates
     from likecase.audit.findings import Audit
     from likecase.audit.split import Split
+    from likecase.cases.record import Record
     from likecase.evaluation.testbed import Testbed
+    from likecase.indexing.reading import Cluster
+    from likecase.indexing.summary import Summary
+    from likecase.pipeline.catalogue import Catalogue
+    from likecase.pipeline.method import Method
+    from likecase.searching.listing import Cases
+    from likecase.searching.options import SearchOptions
+    from likecase.searching.searcher import Searcher
+    from likecase.searching.topics.saved import Topics
+    from likecase.settings import Settings
     from likecase.sources.gathering import Input
+    from likecase.sources.tables.options import ColumnRoles, TableInput
+    from likecase.store.history import Undone
 
 
 class Collection:
@@ -63,10 +55,21 @@ class Collection:
     def __init__(self, folder: str | os.PathLike[str], *, methods: Iterable[Method] = ()) -> None:
         self.folder = Path(folder).expanduser()
         self._store = Store(self.folder.absolute())
-        self._catalogue = Catalogue(self._store, PRESETS, methods)
-        self._searcher = Searcher(self._store, self._catalogue)
-        self.cases = Cases(self._store, self._searcher)
-        self.topics = Topics(self._store, self._searcher)
+        self._own_methods = list(methods)
+        if self._own_methods:
+            _ = self._catalogue  # A wrong one is refused at once.
+
+    @cached_property
+    def cases(self) -> Cases:
+        from likecase.searching.listing import Cases
+
+        return Cases(self._store, self._searcher)
+
+    @cached_property
+    def topics(self) -> Topics:
+        from likecase.searching.topics.saved import Topics
+
+        return Topics(self._store, self._searcher)
 
     @property
     def exists(self) -> bool:
@@ -96,6 +99,14 @@ class Collection:
         `prune` drops cases whose source has vanished, and `restore` lets removed ones back in.
         `cluster` is the address of a Dask scheduler, whose workers then read the files.
         """
+        from likecase.indexing.run import index
+        from likecase.sources.cache import SourceCache
+        from likecase.sources.folders import FolderOptions
+        from likecase.sources.gathering import gather, is_tabular
+        from likecase.sources.tables.label_tables import LabelTable
+        from likecase.sources.tables.options import TableOpener
+        from likecase.sources.vectors import read_vectors
+
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
@@ -130,6 +141,8 @@ class Collection:
         self, methods: Sequence[str | Method] = (), settings: Settings | None = None
     ) -> Summary:
         """Fit methods, by default all, to the cases as they now are."""
+        from likecase.indexing.run import index
+
         self._store.revision()
         chosen = self._catalogue.chosen(methods, settings)
         return index(self._store, [], self._catalogue.with_held(chosen), refit=chosen)
@@ -152,7 +165,7 @@ class Collection:
         only `where`, the hits are all the cases that meet it. With `as_study`, the query may be a
         list, a folder or a study's name.
         """
-        search = PreparedSearch(self._searcher, options)
+        search = self._searcher.prepared(options)
         annotation = Annotation.of(
             box=box, point=point, millimetres=millimetres, mask=mask, mask_value=mask_value
         )
@@ -175,7 +188,7 @@ class Collection:
         Each is answered as it would be alone. One that cannot be read gets no hits and an `error`.
         With `as_study`, there is one for each study of a manifest, and one for all the rest.
         """
-        search = PreparedSearch(self._searcher, options)
+        search = self._searcher.prepared(options)
         found = search.each(_flat([queries]), {})
         with progress("Searching", len(found)) as advance:
             for name, answer in found:
@@ -227,6 +240,9 @@ class Collection:
 
         An id that fits several patients is refused, unless `issuer` says whose id it is.
         """
+        from likecase.indexing import erasing
+        from likecase.pipeline import updating
+
         store = self._store
         self._searcher.forget()
         try:
@@ -245,28 +261,14 @@ class Collection:
 
     def info(self) -> dict[str, Any]:
         """Counts of cases, patients and labels, and the methods with their settings."""
-        cases = self._store.cases
-        with self._store.database.transaction():
-            cells, held = cases.column("label"), self._store.methods.held()
-            labels = cells.label_counts()
-            patients, without_id = self._store.patients.counts()
-            return {
-                "cases": len(cases),
-                "patients": patients + without_id,
-                "without_patient_id": without_id,
-                "unlabelled": len(cases) - cells.counts().total(),
-                "labels": dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
-                "columns": cases.column_names(),
-                "methods": list(held),
-                "presets": {name: method.preset for name, method in held.items()},
-                "settings": {name: method.settings for name, method in held.items()},
-                "fitted_on": {name: method.fitted_on for name, method in held.items()},
-                "topics": list(self._store.topics.methods()),
-                "format": FORMAT,
-            }
+        return counts(self._store)
 
     def check(self) -> list[str]:
         """Read and verify all that is stored, and derive the index anew. Gives the faults."""
+        from likecase.indexing.text import index_text
+        from likecase.pipeline import updating
+        from likecase.store.checking import faults
+
         found = list(faults(self._store))
         if not found and os.access(self.folder, os.W_OK):
             with self._store.changing_cases():
@@ -277,6 +279,9 @@ class Collection:
 
     def duplicates(self, split: str | None = None) -> Duplicates:
         """Exact and near copies, and what lies on both sides of the column `split`."""
+        from likecase.audit.duplicates import find_duplicates, sides_of
+        from likecase.audit.relations import Relations
+
         with self._store.database.transaction():
             relations = Relations(self._store)
             return find_duplicates(relations, sides_of(relations, split))
@@ -318,6 +323,8 @@ class Collection:
 
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""
+        from likecase.results import exports
+
         with self._store.database.transaction():
             return exports.region_table(self._store)
 
@@ -329,6 +336,8 @@ class Collection:
         method: str | None = None,
     ) -> None:
         """Write the cases as a manifest, and a method's vectors, row for row, as a .npy file."""
+        from likecase.results import exports
+
         with self._searcher.current() as snapshot:
             if vectors:
                 exports.write_vectors(self._store, snapshot.methods(method)[0], vectors)
@@ -365,6 +374,19 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        from likecase.methods import PRESETS
+        from likecase.pipeline.catalogue import Catalogue
+
+        return Catalogue(self._store, PRESETS, self._own_methods)
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        from likecase.searching.searcher import Searcher
+
+        return Searcher(self._store, self._catalogue)
 
     def _records(self, cases: Iterable[Named | Iterable[Named]]) -> list[Record]:
         found = (find_case(self._store, case) for given in cases for case in one_or_many(given))

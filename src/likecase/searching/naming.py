@@ -10,7 +10,6 @@ from likecase.cases.record import Record
 from likecase.errors import LikecaseError, UnreadableError, UsageError
 from likecase.sources.cache import SourceCache
 from likecase.sources.entry import Entry, canonical
-from likecase.sources.expanding import Expander
 from likecase.sources.places import entry_of, has_left
 from likecase.store.store import Store
 
@@ -82,6 +81,8 @@ def _has_image(store: Store, record: Record, listing: Listing) -> bool:
 
 def _moved_to(store: Store, path: str) -> list[Record]:
     """The cases that have left their places, and whose bytes this file has."""
+    from likecase.sources.expanding import Expander
+
     with suppress(OSError, LikecaseError):
         for entry in (
             Expander(SourceCache())(Entry(canonical(path)))[:1] if os.path.isfile(path) else ()

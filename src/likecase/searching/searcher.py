@@ -57,6 +57,9 @@ class Searcher:
         with self.current() as snapshot:
             return snapshot.methods(name)[0]
 
+    def prepared(self, options: SearchOptions) -> "PreparedSearch":
+        return PreparedSearch(self, options)
+
     def forget(self) -> None:
         """Drop all that is in memory of the cases."""
         self._snapshot = None
