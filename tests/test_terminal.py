@@ -1,7 +1,13 @@
 """What a person reads on a terminal."""
 
+import re
+import sys
+
 import pytest
 from samples import picture, save, table
+
+from likecase import Entry
+from likecase.cli.tables import show_table
 
 LABEL = "Pleomorphic xanthoastrocytoma with anaplastic features, number"
 
@@ -36,6 +42,40 @@ def test_chosen_columns_are_shown_in_full(wordy, cli):
     ]
     run = cli(*search, "weight")
     assert (run.status, "age" in run.err) == (2, True)
+
+
+@pytest.fixture
+def terminal(capsys, monkeypatch):
+    """Standard output passes for a terminal of 100 columns."""
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setenv("TTY_COMPATIBLE", "0")  # So that rich writes no colours.
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: self is sys.stdout)
+
+
+@pytest.mark.usefixtures("terminal")
+def test_a_long_cell_is_folded_and_pushes_no_column_off_the_terminal(capsys):
+    report = " ".join(f"word{n}" for n in range(60))
+    show_table("", ("report", "path", "id"), [(report, "/deep" * 30 + "/a.png", "c7zapz4y2k6u")])
+    out = capsys.readouterr().out
+    assert max(map(len, out.splitlines())) <= 100
+    assert re.findall(r"word\d+", out) == report.split()
+    assert re.search(r"….*/a\.png +c7zapz4y2k6u", out)
+
+
+@pytest.mark.usefixtures("terminal")
+def test_a_table_of_too_many_columns_loses_none(capsys):
+    show_table("", [f"method{n}" for n in range(20)], [[n / 8 for n in range(20)]])
+    assert capsys.readouterr().out.split()[-20:] == [f"{n / 8:.3f}" for n in range(20)]
+
+
+@pytest.mark.usefixtures("terminal")
+def test_a_study_is_shown_by_its_name_with_its_report_folded(empty, cli):
+    columns = {"study": "S1", "report": "The lungs are clear. " * 20}
+    empty.add([Entry(picture("rows", n), columns=columns) for n in range(2)], methods=["gfm"])
+    out = cli("show", "S1", "-c", empty.folder).out
+    assert ("Its study has 2 cases" in out, out.count("lungs")) == (True, 20)
+    assert max(map(len, out.splitlines())) <= 100
+    assert "add --as-study" in cli("search", "S1", "-c", empty.folder).err
 
 
 def test_info_begins_with_its_summary_and_cuts_the_labels_short(wordy, cli):

@@ -1,6 +1,7 @@
 """The commands that check a collection as a data set, and split it."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ from typer import Exit, Option
 
 import likecase
 from likecase.cli.options import FAILED, Folder, Json, check_outputs
-from likecase.cli.tables import printable, short, show_table
+from likecase.cli.tables import say, short, show_table
 from likecase.errors import UsageError
 from likecase.progress import counted, notify
 
@@ -35,13 +36,13 @@ def audit(
     ] = None,
     same_subject: Annotated[
         float | None,
-        Option(metavar="CHANCE", help="Report two shots of one subject from this chance: 0.7."),
+        Option(metavar="CHANCE", help="Report two shots of one subject from this chance."),
     ] = None,
     method: Annotated[
         str | None, Option(metavar="NAME", help="The held method by which to judge labels.")
     ] = None,
 ) -> None:
-    """Find copies, wrong labels, outliers, bad images and shortcuts. Leaks give exit status 1."""
+    """Find copies, wrong labels, bad images, shortcuts and leaks. With --split, leaks fail."""
     check_outputs([], csv, report)
     with likecase.Collection(folder) as collection:
         found = collection.audit(split, same_subject=same_subject, method=method)
@@ -53,12 +54,18 @@ def audit(
         print(json.dumps(found.to_json()))
     else:
         _show_audit(folder, found)
+        if any(found.summary.values()) and not (csv or report):
+            print(
+                "\n--report FILE.html shows the findings in pictures, and --csv FILE case by case."
+            )
     if found.leaks:
+        column = shlex.quote(split or "split")
         notify(
-            f"The split has {counted(len(found.leaks), 'leak')}. `likecase duplicates --split` "
-            "lists them, and `likecase split` makes one that has none."
+            f"The split has {counted(len(found.leaks), 'leak')}. `likecase duplicates --split "
+            f"{column}` lists them, and `likecase split` makes one that has none."
         )
-        raise Exit(FAILED)
+        if split:
+            raise Exit(FAILED)
 
 
 def duplicates(
@@ -90,7 +97,7 @@ def split(
     seed: Annotated[int, Option(help="Another seed gives another split.")] = 0,
     same_subject: Annotated[
         float | None,
-        Option(metavar="CHANCE", help="Also keep likely shots of one subject together."),
+        Option(metavar="CHANCE", help="Keep shots of one subject together from this chance."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -129,7 +136,12 @@ def _show_audit(folder: Path, found: "Audit") -> None:
     show_table(f"{folder}: {counted(found.cases, 'case')}", ("check", "found"), counts)
     if found.wrong_labels:
         rows = [
-            (one.doubt, one.case.id, one.case.label, one.suggested_label, short(one.case.path))
+            (
+                one.doubt,
+                one.case.id,
+                *map(_listed, (one.case.label, one.suggested_label)),
+                short(one.case.path),
+            )
             for one in found.wrong_labels[:SHOWN]
         ]
         show_table(
@@ -140,7 +152,12 @@ def _show_audit(folder: Path, found: "Audit") -> None:
         show_table("\nThe strongest shortcuts", ("strength", "column", "label"), columns)
     if found.unchecked:
         show_table("\nNot checked", (), ())
-        print(printable("\n".join(found.unchecked.values())))
+        say("\n".join(found.unchecked.values()))
+
+
+def _listed(label: str | None) -> str:
+    """With spaces, at which a long cell can be folded."""
+    return (label or "").replace("|", ", ")
 
 
 def _show_split(made: "Split") -> None:

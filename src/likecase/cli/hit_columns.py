@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from likecase import limits
-from likecase.cli.tables import WIDTH, cell_text, short
+from likecase.cli.tables import GAP, WIDTH, cell_text, cut, short
 from likecase.errors import UsageError
 from likecase.progress import counted
 
@@ -78,8 +78,7 @@ def _fitted(columns: Columns) -> Columns:
     }
 
     def spare() -> int:
-        """Two characters part each column from the next."""
-        return WIDTH - sum(widths.values()) - 2 * (len(widths) - 1)
+        return WIDTH - sum(widths.values()) - GAP * (len(widths) - 1)
 
     for name in DISPENSABLE:
         if spare() < 0:
@@ -87,12 +86,6 @@ def _fitted(columns: Columns) -> Columns:
     if "path" in widths:
         widths["path"] = max(widths["path"] + spare(), len("path"))
     return {
-        name: [_cut(cell, width, keep_end=name == "path") for cell in columns[name]]
+        name: [cut(cell, width, keep_end=name == "path") for cell in columns[name]]
         for name, width in widths.items()
     }
-
-
-def _cut(cell: str, width: int, *, keep_end: bool) -> str:
-    if len(cell) <= width:
-        return cell
-    return "…" + cell[1 - width :] if keep_end else cell[: width - 1] + "…"

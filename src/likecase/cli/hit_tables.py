@@ -6,14 +6,15 @@ from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from likecase.cli.hit_columns import Columns, hit_columns
-from likecase.cli.tables import printable, short, show_table
+from likecase.cli.tables import printable, say, short, show_table
 from likecase.progress import counted
 
 if TYPE_CHECKING:
     from likecase.results.hits import Hidden, Hit, Hits, Likely, Routing
-    from likecase.results.matches import Excerpt
+    from likecase.results.matches import Excerpt, Pair
 
 MOST_LISTED = 1000
+UNFAMILIAR = "The query is unlike anything in this collection"
 
 
 def show_hits(hits: "Hits", columns: Sequence[str] = ()) -> None:
@@ -38,11 +39,12 @@ def show_hits(hits: "Hits", columns: Sequence[str] = ()) -> None:
         _show_routing(hits.routing)
     _show_regions(hits[:3])
     if hits.unfamiliar:
-        print("\nThe query is unlike anything in this collection, so its hits mean little.")
+        print(f"\n{UNFAMILIAR}, so its hits mean little.")
     if hits.differential:
         _show_differential(hits.differential)
     if hits.withheld:
-        print(printable(f"\nNo differential. {hits.withheld}"))
+        is_said = hits.unfamiliar and hits.withheld == f"{UNFAMILIAR}."
+        say("It gets no differential." if is_said else f"\nNo differential. {hits.withheld}")
 
 
 def _show_query_box(box: Sequence[int], slice: int | None) -> None:
@@ -52,7 +54,7 @@ def _show_query_box(box: Sequence[int], slice: int | None) -> None:
 
 
 def _show_cases(title: str, columns: Columns) -> None:
-    show_table(title, list(columns), zip(*columns.values(), strict=True))
+    show_table(title, list(columns), zip(*columns.values(), strict=True), in_full=True)
 
 
 def _show_passages(hits: "Hits") -> None:
@@ -67,14 +69,16 @@ def _marked(passage: "Excerpt") -> str:
 
 
 def _show_pairs(hits: "Hits") -> None:
+    if not (pairs := {f"hit {hit.rank}": hit.pairs for hit in hits[:3] if hit.pairs}):
+        return
     rows = [
-        (hit.rank, short(pair.query), pair.id, pair.slice, pair.score)
-        for hit in hits[:3]
-        for pair in hit.pairs or ()
+        (short(own[0].query), *map(_pair_text, own)) for own in zip(*pairs.values(), strict=True)
     ]
-    if rows:
-        title = "\nIn the first studies, the case most like each image"
-        show_table(title, ("rank", "image", "id", "slice", "score"), rows)
+    show_table("\nIn the first studies, the case most like each image", ("image", *pairs), rows)
+
+
+def _pair_text(pair: "Pair") -> str:
+    return f"{pair.id} {pair.score:.2f}" + ("" if pair.slice is None else f" slice {pair.slice}")
 
 
 def _show_list(hits: "Hits", total: int, columns: Sequence[str]) -> None:

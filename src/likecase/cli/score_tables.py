@@ -1,17 +1,27 @@
 """Evaluations, sweeps and reproductions, on a terminal."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from likecase.cli.tables import show_table
+from likecase.cli.tables import say, show_table
 
 if TYPE_CHECKING:
     from likecase import Evaluation, Sweep
     from likecase.evaluation.figures import Figures
 
 
+MOST_LABELS = 20
+
+
 def show_evaluation(evaluation: "Evaluation") -> None:
     first = next(iter(evaluation.values()))
-    shown = ("map", "p@1", "p@10", "recall@10", "ndcg@10", "accuracy", "ece", "auc")
+    learned = ("accuracy", "ece", "auc")
+    shown = (
+        "map",
+        "p@1",
+        "p@10",
+        *(learned if "auc" in first else ("recall@10", "ndcg@10", "mrr")),
+    )
     rows = []
     for method, figures in evaluation.items():
         interval = "{:.3f}–{:.3f}".format(*figures["intervals"]["map"])
@@ -19,12 +29,23 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         rows.append((method, *map(figures.get, shown), interval, beaten))
     rows += [(name, *map(row.get, shown), "", "") for name, row in first["baselines"].items()]
     show_table(evaluation.heading, ("method", *shown, "95% of map", "beats (p<.05)"), rows)
-    columns = [(metric, method) for metric in ("map", "auc") for method in evaluation]
-    by_label = []
-    for label, figures in first["per_label"].items():
-        cells = [evaluation[method]["per_label"][label].get(metric) for metric, method in columns]
-        by_label.append((label, figures["queries"], *cells))
-    show_table("", (evaluation.label, "queries", *map(", ".join, columns)), by_label)
+    say(f"chance is a random order, and majority puts the commonest {evaluation.label} first.")
+    for metric in ("map", "auc") if "auc" in first else ("map",):
+        _show_by_label(evaluation, metric)
+
+
+def _show_by_label(evaluation: "Evaluation", metric: str) -> None:
+    per_label = [figures["per_label"] for figures in evaluation.values()]
+    queries = Counter({label: figures["queries"] for label, figures in per_label[0].items()})
+    rows = [
+        (label, count, *(own[label].get(metric) for own in per_label))
+        for label, count in queries.most_common(MOST_LABELS)
+    ]
+    show_table(
+        f"\n{metric} by {evaluation.label}", (evaluation.label, "queries", *evaluation), rows
+    )
+    if rest := len(queries) - len(rows):
+        print(f"And {rest:,} rarer, which --json lists.")
 
 
 def show_figures(figures: "Figures") -> None:

@@ -25,6 +25,7 @@ from likecase.cli.options import (
     table_input,
 )
 from likecase.cli.search_options import typed_options, with_search_options
+from likecase.cli.show import study_named
 from likecase.errors import UsageError
 from likecase.progress import notify
 
@@ -88,7 +89,9 @@ def search(
             given = [likecase.Entry(query, **marks) if marks else query for query in queries]
             found = list(collection.search_many(given, **options))
             if all(hits.error for hits in found):
-                if not any(os.path.exists(query) or {*query} & {*"./\\"} for query in queries):
+                if len(queries) == 1 and study_named(collection, queries[0]):
+                    notify("That is the name of a study. To search with it, add --as-study.")
+                elif not any(os.path.exists(query) or {*query} & {*"./\\"} for query in queries):
                     notify(f"To search by words, use: --text {shlex.quote(' '.join(queries))}")
                 raise Exit(FAILED)
         elif marks:
