@@ -179,7 +179,7 @@ def test_sheet_holds_every_hit_of_a_search_and_says_where_it_stops(monkeypatch):
     assert sheets.MOST_ROWS * sheets.HITS_ACROSS >= 1000
     monkeypatch.setattr(sheets, "MOST_ROWS", 2)
     whole, cut = (
-        sheets.contact_sheet([[sheets.Tile("", None, "", lambda: None)] * n]) for n in (11, 12)
+        sheets.contact_sheet([[sheets.Tile("", None, "", lambda: None)] * n]) for n in (10, 11)
     )
     assert cut.crop((0, 0, *whole.size)).tobytes()[:-99999] == whole.tobytes()[:-99999]
     assert len(cut.crop((0, whole.height, *cut.size)).getcolors(999)) > 1

@@ -11,7 +11,9 @@ from samples import names, picture, save, save_dicom, table
 from test_api import serving
 
 from likecase import Collection, LikecaseError, UsageError
+from likecase.cases.picture import THUMBNAIL
 from likecase.ranking import sketches
+from likecase.results.sheets import contact_sheet
 from likecase.searching.studies.grouping import study_labels
 
 
@@ -46,13 +48,12 @@ def test_a_study_finds_studies_of_the_same_mix_with_their_pairs(archive, new):
         assert hit.id == max(hit.pairs, key=lambda pair: pair.score).id
 
 
-def test_a_studys_sheet_has_a_row_for_each_image_with_its_pairs(archive, new):
+def test_a_studys_sheet_has_a_row_for_each_hit_with_its_pairs_under_the_images(archive, new):
     hits = archive.search(new, as_study=True, k=3)
-    rows = hits.tile_rows()
-    assert [[tile.id for tile in row[1:]] for row in rows] == [
-        [hit.pairs[n].id for hit in hits] for n in range(2)
-    ]
-    assert len({row[0].picture() for row in rows} - {None}) == 2
+    images, *rows = hits.tile_rows()
+    assert [[tile.id for tile in row] for row in rows] == [[p.id for p in h.pairs] for h in hits]
+    assert len({tile.picture() for tile in images} - {None}) == 2
+    assert contact_sheet([images, *rows]).width < 3 * THUMBNAIL
 
 
 def test_a_studys_score_is_that_of_the_means(archive, held, tmp_path):

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from likecase.cases.case import Case
 from likecase.cases.json_shape import InJson, InJsonIfSet, JsonShape
 from likecase.cases.picture import outlined
+from likecase.parallel import batched
+from likecase.progress import counted
 from likecase.results.matches import Excerpt, Pair, StudyCase
 from likecase.results.rows import case_row, write_rows
-from likecase.results.sheets import Tile, contact_sheet, save_sheet
+from likecase.results.sheets import WIDEST, Tile, contact_sheet, save_sheet
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -97,7 +99,7 @@ class Hidden(JsonShape):
     """Those of patients who had as many hits as are allowed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Hits(Sequence[Hit], JsonShape):
     """The answer to one query. Its JSON is what `likecase search --json` prints."""
 
@@ -146,6 +148,13 @@ class Hits(Sequence[Hit], JsonShape):
     def __len__(self) -> int:
         return len(self.hits)
 
+    def __repr__(self) -> str:
+        """It has no paths or reports, since a notebook saves it beside the pictures."""
+        lines = [
+            f"{hit.rank:>3}  {hit.score:.3f}  {hit.id}  {hit.label or ''}" for hit in self[:20]
+        ]
+        return "\n".join([self.error or counted(len(self), "hit"), *map(str.rstrip, lines)])
+
     def to_frame(self) -> DataFrame:
         import pandas
 
@@ -161,17 +170,14 @@ class Hits(Sequence[Hit], JsonShape):
         save_sheet(self.tile_rows(), path)
 
     def tile_rows(self) -> list[list[Tile]]:
-        """The rows of a sheet. A study has one for each of its images, with that image's pairs."""
+        """The rows of a sheet. Under a study's images, each study found has a row of its pairs."""
         if not self.study_pictures:
             return [self.tiles()]
-        title = "Query: unlike any case" if self.unfamiliar else "Query"
-        return [
-            [
-                Tile(f"{title}, {n + 1}", None, "", partial(self.study_pictures.__getitem__, n)),
-                *(self._pair_tile(hit, hit.pairs[n]) for hit in self if hit.pairs),
-            ]
-            for n in range(len(self.study_pictures))
-        ]
+        rows = []
+        for places in batched(range(len(self.study_pictures)), WIDEST):
+            rows.append([self._study_tile(place) for place in places])
+            rows += [[self._pair_tile(h, h.pairs[n]) for n in places] for h in self if h.pairs]
+        return rows
 
     def tiles(self) -> list[Tile]:
         """The query's picture, if there is one, and then the hits'.
@@ -191,7 +197,17 @@ class Hits(Sequence[Hit], JsonShape):
             title += ", proposed box"
         if self.unfamiliar:
             title += ": unlike any case"
-        return Tile(title, label, case.id, lambda: self.picture or self.thumbnail(case.id, None))
+        return Tile(
+            title,
+            label,
+            case.id,
+            lambda: self.picture or self.thumbnail(case.id, None),
+            is_query=True,
+        )
+
+    def _study_tile(self, place: int) -> Tile:
+        title = f"Query, image {place + 1}" + ": unlike any case" * bool(self.unfamiliar)
+        return Tile(title, None, "", lambda: self.study_pictures[place], is_query=True)
 
     def _tile(self, hit: Hit, title: str) -> Tile:
         return Tile(title, hit.label, hit.id, partial(self._picture_of, hit))

@@ -1,6 +1,7 @@
 """HTML pages that need no other file."""
 
 import base64
+import html
 import io
 import os
 from pathlib import Path
@@ -25,8 +26,17 @@ def render(
     templates: Environment, name: str, path: str | os.PathLike[str], /, **values: Any
 ) -> None:
     """Fill in one template, and write it."""
-    page = templates.get_template(name).render(**values)
+    write_html(path, templates.get_template(name).render(**values))
+
+
+def write_html(path: str | os.PathLike[str], page: str) -> None:
     Path(path).write_text(page, encoding="utf-8", errors="replace")
+
+
+def framed(page: str) -> str:
+    """A page for a notebook's cell, in a frame that keeps its styles from the notebook."""
+    style = "width: 100%; height: 720px; border: 0; background: white"
+    return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def inline(picture: bytes | Image.Image | None) -> str | None:

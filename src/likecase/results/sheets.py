@@ -14,6 +14,8 @@ from likecase.progress import notify
 from likecase.results.lettering import draw_text, text_width
 
 HITS_ACROSS = 5
+WIDEST = 8
+"""A row without a query, such as the images of a study, is not wrapped up to this many tiles."""
 MOST_ROWS = 250
 """A JPEG can be no taller. They hold 1,250 hits of one search."""
 FOOTER = 30
@@ -40,27 +42,23 @@ class Tile:
     label: str | None
     id: str
     picture: Callable[[], bytes | None]
+    is_query: bool = False
 
 
-def save_sheet(searches: Sequence[Sequence[Tile]], path: str | os.PathLike[str]) -> None:
+def save_sheet(rows: Sequence[Sequence[Tile]], path: str | os.PathLike[str]) -> None:
     is_jpeg = os.fspath(path).lower().endswith((".jpg", ".jpeg"))
-    contact_sheet(searches).save(path, "JPEG" if is_jpeg else "PNG", quality=92, compress_level=3)
+    contact_sheet(rows).save(path, "JPEG" if is_jpeg else "PNG", quality=92, compress_level=3)
 
 
-def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
-    """Each search is its query's tile and then its hits', which wrap to the right of it."""
-    placed: list[tuple[int, int, Tile]] = []
-    row = 0
-    nothing = [Tile("", "nothing", "", lambda: None)]
-    for query, *hits in list(filter(None, searches)) or [nothing]:
-        placed.append((row, 0, query))
-        placed += [(row + n // HITS_ACROSS, 1 + n % HITS_ACROSS, hit) for n, hit in enumerate(hits)]
-        row = placed[-1][0] + 1
+def contact_sheet(rows: Sequence[Sequence[Tile]]) -> Image.Image:
+    """A long row wraps. A query before its hits stands to their left."""
+    placed = _placed(list(filter(None, rows)) or [[Tile("", "nothing", "", lambda: None)]])
+    indent = GAP * any(map(_has_query_and_hits, rows))
     count, placed = len(placed), [one for one in placed if one[0] < MOST_ROWS]
     is_cut = len(placed) < count
     across, down = THUMBNAIL + GAP, THUMBNAIL + CAPTION + GAP
-    columns, rows = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
-    size = columns * across + 2 * GAP, rows * down + GAP + (FOOTER if is_cut else 0)
+    columns, lines = 1 + max(column for _, column, _ in placed), 1 + placed[-1][0]
+    size = columns * across + GAP + indent, lines * down + GAP + (FOOTER if is_cut else 0)
     sheet = Image.new("RGB", size, BACKGROUND)
     if is_cut:
         notify(remark := f"The sheet shows the first {len(placed):,} of {count:,} pictures.")
@@ -68,10 +66,26 @@ def contact_sheet(searches: Sequence[Sequence[Tile]]) -> Image.Image:
     labels = dict.fromkeys(label for _, _, tile in placed for label in split_labels(tile.label))
     colours = dict(zip(labels, cycle(LABEL_COLOURS)))
     for row, column, tile in placed:
-        corner = GAP + column * across + (GAP if column else 0), GAP + row * down
+        corner = GAP + column * across + (indent if column else 0), GAP + row * down
         own_colours = [colours[label] for label in split_labels(tile.label)] or [FAINT]
         sheet.paste(_drawn(tile, own_colours), corner)
     return sheet
+
+
+def _placed(rows: Sequence[Sequence[Tile]]) -> list[tuple[int, int, Tile]]:
+    """Each tile, with its line and its column on the sheet."""
+    placed: list[tuple[int, int, Tile]] = []
+    for tiles in rows:
+        line, first = placed[-1][0] + 1 if placed else 0, int(_has_query_and_hits(tiles))
+        placed += [(line, 0, tile) for tile in tiles[:first]]
+        across = HITS_ACROSS if first or len(tiles) > WIDEST else WIDEST
+        for n, tile in enumerate(tiles[first:]):
+            placed.append((line + n // across, first + n % across, tile))
+    return placed
+
+
+def _has_query_and_hits(tiles: Sequence[Tile]) -> bool:
+    return len(tiles) > 1 and tiles[0].is_query and not tiles[1].is_query
 
 
 def _drawn(tile: Tile, colours: Sequence[str]) -> Image.Image:
@@ -87,7 +101,8 @@ def _drawn(tile: Tile, colours: Sequence[str]) -> Image.Image:
         draw_text(draw, (left, THUMBNAIL / 2), "no picture", FAINT, 13)
     for n, colour in enumerate(colours):
         draw.rectangle((n * THUMBNAIL // len(colours), THUMBNAIL, THUMBNAIL, THUMBNAIL + 2), colour)
-    label = " ".join((", ".join(split_labels(tile.label)) or "no label").split())[:60]
+    without_label = "" if tile.is_query else "no label"
+    label = " ".join((", ".join(split_labels(tile.label)) or without_label).split())[:60]
     size = 15 if text_width(label, 15) <= THUMBNAIL else 11
     while text_width(label, size) > THUMBNAIL:
         label = label[:-2] + "…"
