@@ -1,5 +1,6 @@
 """`audit` and `split`, on one collection with a planted fault of each kind."""
 
+import html
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from samples import photograph, save, save_dicom, table
 from test_api import serving
 
 from likecase import Collection, UsageError, evaluate
+from likecase.audit import relations
 
 PLAIN = 40
 HOSTILE = "=<b>odd</b>"
@@ -103,6 +105,47 @@ def test_the_threshold_of_one_subject_can_be_moved(folder, audit):
         Collection(folder).audit(same_subject=70)
 
 
+def test_by_default_it_takes_more_to_pair_cases_whose_patient_ids_differ(folder, monkeypatch):
+    collection = Collection(folder)
+    pairs = collection.audit(same_subject=0.01).same_subject
+    best, second, *_ = sorted(pairs, key=lambda pair: -pair.chance)
+    monkeypatch.setattr(relations, "THRESHOLD", 0.01)
+    monkeypatch.setattr(relations, "AGAINST_IDS", (best.chance + second.chance) / 2)
+    assert [pair for pair in collection.audit().same_subject if not pair.same_patient] == [best]
+
+
+def test_without_patient_ids_a_split_keeps_shots_of_one_subject_together(empty):
+    shots = [photograph(n, (96, 96)) for n in range(PLAIN)]
+    shots.append((0.75 * shots[0] + 0.25 * photograph(55, (96, 96))).astype(np.uint8)[4:])
+    vectors = np.random.default_rng(0).normal(size=(len(shots), 32))
+    vectors[-1] = vectors[0] + 0.3 * vectors[-1]
+    empty.add(shots, vectors={"own": vectors})
+    assert not empty.duplicates().groups
+    for seed in range(4):
+        folds = empty.split(folds=5, seed=seed).to_frame().split
+        assert folds.iloc[0] == folds.iloc[-1]
+
+
+def test_findings_show_in_a_notebook_without_paths_or_markup_from_labels(folder, audit):
+    page = html.unescape(
+        re.fullmatch('<iframe .* srcdoc="([^"]*)"></iframe>', audit._repr_html_())[1]
+    )
+    assert page.count("<img") > 20
+    split = Collection(folder).split({"train": 3, "test": 1})
+    assert split.counts().loc["(all cases)"].sum() == PLAIN + 11
+    hits = Collection(folder).search(audit.wrong_labels[0].case, k=3)
+    assert [hit.id in repr(hits) for hit in hits] == [True] * 3
+    shown = [page, split._repr_html_(), repr(audit.duplicates), repr(hits)]
+    assert not re.search(r"secret words|\.png", "".join(shown))
+    assert "<b>odd" not in "".join(shown[:2])
+
+
+def test_copies_as_a_frame_have_the_numbers_of_the_audits_groups(audit):
+    copies, cases = (found.to_frame().set_index("id") for found in (audit.duplicates, audit))
+    assert copies.copy_group.to_dict() == cases.copy_group.dropna().to_dict()
+    assert named(copies).spare.to_dict().items() >= {"leaked.jpg": True, "10.png": False}.items()
+
+
 def test_leaks_fail_the_command_after_it_has_written_everything(cli, folder, tmp_path):
     words = "-c", folder, "--split", "split", "--json"
     run = cli("audit", *words, "--csv", tmp_path / "a.csv")
@@ -114,7 +157,7 @@ def test_leaks_fail_the_command_after_it_has_written_everything(cli, folder, tmp
     assert (rows.outlier.idxmax(), rows.label_doubt.idxmax()) == ("stray.png", "conflict.jpg")
     assert rows.label["stray.png"] == f"'{HOSTILE}"
     plain = cli("audit", "-c", folder)
-    assert (plain.status, "Leaks were not checked" in plain.out) == (0, True)
+    assert (plain.status, "The split has 2 leaks" in plain.err) == (0, True)
     assert cli("audit", "-c", folder, "--split", "fold").status == 2
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,10 +15,14 @@ from likecase.audit.relations import Relations, groups_among, spans
 from likecase.cases.case import Case
 from likecase.cases.grouping import members_of
 from likecase.cases.record import Record
+from likecase.results.rows import case_row
 from likecase.results.sheets import Tile, contact_sheet, save_sheet
 from likecase.searching.filters import column_values
 from likecase.sources.tables.columns import comparable
 from likecase.store.columns import Column
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Group:
         return about | {"cases": [case.to_json() for case in self.cases]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Duplicates:
     """A collection's groups of copies."""
 
@@ -71,6 +75,29 @@ class Duplicates:
     def to_json(self) -> dict[str, Any]:
         leaks = {} if self.leaks is None else {"leaks": [leak.to_json() for leak in self.leaks]}
         return {"groups": [group.to_json() for group in self.groups], **leaks}
+
+    def to_frame(self) -> DataFrame:
+        """One row for each case of each group of copies."""
+        import pandas
+
+        rows = [
+            {
+                "copy_group": number,
+                "kind": group.kind,
+                "likeness": group.likeness,
+                "conflicts": "|".join(group.conflicts) or None,
+                "spare": case in group.spare,
+                **case_row(case, None),
+            }
+            for number, group in enumerate(self.groups, 1)
+            for case in group.cases
+        ]
+        names = "copy_group kind likeness conflicts spare id path label patient"
+        return pandas.DataFrame(rows, columns=names.split())
+
+    def __repr__(self) -> str:
+        leaks = "" if self.leaks is None else f", leaks={len(self.leaks)}"
+        return f"Duplicates(groups={len(self.groups)}, spare={len(self.spare)}{leaks})"
 
     def sheet(self, path: str | os.PathLike[str]) -> None:
         """Draw each group of copies in a row."""

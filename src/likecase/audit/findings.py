@@ -102,7 +102,7 @@ class Audit:
 
     @property
     def leaks(self) -> Sequence[Group] | None:
-        """None if no split was given."""
+        """None if no split was named, and the cases have no column `split`."""
         return self.duplicates.leaks
 
     def conflicts(self, about: str) -> list[Group]:
@@ -111,7 +111,7 @@ class Audit:
 
     @property
     def summary(self) -> dict[str, int]:
-        """How many findings each check has. Leaks are counted only if a split was given."""
+        """How many findings each check has. Leaks are counted only if there is a split."""
         found = {
             "leaks": self.leaks,
             "label_conflicts": self.conflicts("label"),
@@ -139,7 +139,7 @@ class Audit:
 
     def to_frame(self) -> DataFrame:
         """One row a case, with its scores and its issues."""
-        return self.table.to_frame()
+        return self.table.to_frame().astype({"copy_group": "Int64"})
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the same rows as a manifest."""
@@ -147,13 +147,24 @@ class Audit:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file, with pictures of the worst findings of each check."""
-        from likecase.results.pages import inline, render, templates_of
+        from likecase.results.pages import write_html
+
+        write_html(path, self._page(has_links=True))
+
+    def _repr_html_(self) -> str:
+        from likecase.results.pages import framed
+
+        # In a frame, a link to a section would open the notebook's own address.
+        return framed(self._page(has_links=False))
+
+    def _page(self, *, has_links: bool) -> str:
+        from likecase.results.pages import inline, templates_of
 
         def picture(case: Case) -> str | None:
             return inline(self.duplicates.thumbnail(case.id))
 
-        templates = templates_of("likecase.audit")
-        render(templates, "audit.html", path, audit=self, titles=TITLES, picture=picture)
+        template = templates_of("likecase.audit").get_template("audit.html")
+        return template.render(audit=self, titles=TITLES, picture=picture, has_links=has_links)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{check}={count}" for check, count in self.summary.items())

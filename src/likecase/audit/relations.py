@@ -6,6 +6,7 @@ import numpy as np
 
 from likecase.arrays import Array, BoolArray, FloatArray, IntArray
 from likecase.audit.pairs import related_pairs
+from likecase.audit.same_subject import AGAINST_IDS, THRESHOLD
 from likecase.cases.grouping import linked, members_of
 from likecase.store.store import Store
 
@@ -75,9 +76,15 @@ class Relations:
         """The groups that a split must not cut: patients, studies and copies."""
         return linked(self.people, self.studies, self.copies)
 
-    def same_subjects(self, threshold: float) -> tuple[IntArray, FloatArray]:
-        """Pairs of places that are no copies but likely show one subject, and that chance."""
-        found = self._pairs[self._pairs["same_subject"] >= threshold]
+    def same_subjects(self, threshold: float | None) -> tuple[IntArray, FloatArray]:
+        """Pairs of places that are no copies but likely show one subject, and that chance.
+
+        Without a `threshold`, it takes more to pair two cases that have different patient ids.
+        """
+        patients = self.store.cases.column("patient_key").codes[self._pairs["cases"]]
+        ids_differ = patients.all(1) & (patients[:, 0] != patients[:, 1])
+        least = threshold or np.where(ids_differ, AGAINST_IDS, THRESHOLD)
+        found = self._pairs[self._pairs["same_subject"] >= least]
         found = found[np.argsort(-found["same_subject"], stable=True)]
         pairs = self.places(found["cases"])
         are_others = np.not_equal(*self.copies[pairs.T])

@@ -13,7 +13,7 @@ from likecase.audit.duplicates import find_duplicates, sides_of
 from likecase.audit.findings import Audit, Doubt, Pair, Suspect
 from likecase.audit.label_doubt import WITNESSES, Verdicts
 from likecase.audit.relations import Relations, spans
-from likecase.audit.same_subject import THRESHOLD, check_threshold
+from likecase.audit.same_subject import check_threshold
 from likecase.audit.shortcuts import Shortcut, find_shortcuts
 from likecase.audit.table import CaseTable
 from likecase.audit.unchecked import unchecked
@@ -25,21 +25,26 @@ from likecase.store.store import Store
 
 LIKELY_WRONG = 0.5
 SHORTCUT_SAMPLE = 50_000
+SPLIT = "split"
+"""The column that is checked for leaks, if there is one and no other is named."""
 
 
 def audit(store: Store, method: Method, split: str | None, same_subject: float | None) -> Audit:
     """Check a collection. To be called within one transaction."""
-    threshold = THRESHOLD if same_subject is None else same_subject
-    check_threshold(threshold)
+    check_threshold(same_subject)
     if not len(store.cases):
         raise LikecaseError(f"{store.database.folder} holds no case.")
-    return _Auditor(store, method, split, threshold).result()
+    if split is None and SPLIT in store.cases.column_names():
+        split = SPLIT
+    return _Auditor(store, method, split, same_subject).result()
 
 
 class _Auditor:
     """Each array has an entry for each case, in the order of `Relations.numbers`."""
 
-    def __init__(self, store: Store, method: Method, split: str | None, threshold: float) -> None:
+    def __init__(
+        self, store: Store, method: Method, split: str | None, threshold: float | None
+    ) -> None:
         self.store, self.method, self.threshold = store, method, threshold
         self.relations = Relations(store)
         self.numbers, self.sides = self.relations.numbers, sides_of(self.relations, split)

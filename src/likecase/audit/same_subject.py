@@ -10,6 +10,9 @@ from likecase.ranking.neighbour_graph import neighbour_graph
 THRESHOLD = 0.7
 """The chance from which a pair is reported, unless the user sets another."""
 
+AGAINST_IDS = 0.99
+"""The same, for two cases whose patient ids differ. Ids are seldom wrong, and films look alike."""
+
 LOWEST = 0.01
 """Pairs with a lower chance are not kept."""
 
@@ -20,8 +23,8 @@ USUAL_MARGIN = 0.025
 """That of the last candidate, for a network. Short vectors have larger ones by chance alone."""
 
 
-def check_threshold(chance: float) -> None:
-    if not LOWEST <= chance <= 1:
+def check_threshold(chance: float | None) -> None:
+    if chance is not None and not LOWEST <= chance <= 1:
         raise UsageError(f"The chance of one subject is from {LOWEST} to 1, not {chance}.")
 
 

@@ -25,6 +25,7 @@ from likecase.store.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+ALL = "(all cases)"
 MOST_PARTS = 100
 OFF_SHARE = 0.05
 """A part that misses its share of the cases by more than this is pointed out."""
@@ -50,6 +51,17 @@ class Split:
         """One row a case, with its part under `split`."""
         return self.table.to_frame()
 
+    def counts(self) -> DataFrame:
+        """How many cases each part has in all, and of each label."""
+        import pandas
+
+        sizes = pandas.DataFrame({name: len(ids) for name, ids in self.parts.items()}, [ALL])
+        labels = pandas.DataFrame({name: dict(own) for name, own in self.labels.items()})
+        return pandas.concat([sizes, labels.sort_index()]).fillna(0).astype(int)
+
+    def _repr_html_(self) -> str:
+        return self.counts().to_html()
+
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the same rows as a manifest."""
         self.table.to_csv(path)
@@ -67,7 +79,8 @@ def split(
     if seed < 0:
         raise UsageError(f"The seed is a whole number from 0, not {seed}.")
     relations = Relations(store)
-    numbers, groups = relations.numbers, _groups(relations, same_subject)
+    numbers = relations.numbers
+    groups = _groups(relations, same_subject, len(numbers) * shares.min() / 2)
     if (count := len(np.unique(groups))) < len(names):
         raise LikecaseError(
             f"The patients, studies and copies of {store.database.folder} form "
@@ -88,15 +101,22 @@ def split(
                 f"{shares[part]:.0%}, since patients, studies and copies stay whole."
             )
     if missing := int(np.count_nonzero(store.cases.column("patient_key").codes[numbers] == 0)):
-        notify(f"Without a patient id, {counted(missing, 'case')} may be apart from their patient.")
+        notify(
+            f"Without a patient id, {counted(missing, 'case')} may be apart from their patient. "
+            "Index a patient column, or take ids from the paths with --column patient=path:REGEX."
+        )
     return Split(members, counts, CaseTable(store, numbers, {"split": [names[p] for p in chosen]}))
 
 
-def _groups(relations: Relations, same_subject: float | None) -> IntArray:
-    if same_subject is None:
-        return relations.inseparable
+def _groups(relations: Relations, same_subject: float | None, largest: float) -> IntArray:
+    """Unless it is asked for, no chain of look-alikes makes a group of over `largest` cases."""
     check_threshold(same_subject)
-    return linked(relations.inseparable, pairs=relations.same_subjects(same_subject)[0])
+    pairs, _ = relations.same_subjects(same_subject)
+    groups = linked(relations.inseparable, pairs=pairs)
+    if same_subject is not None:
+        return groups
+    is_small = np.bincount(groups)[groups[pairs[:, 0]]] <= largest
+    return linked(relations.inseparable, pairs=pairs[is_small])
 
 
 def _shares(parts: Mapping[str, float] | None, folds: int | None) -> tuple[list[str], FloatArray]:

@@ -49,7 +49,8 @@ def _of_patients(relations: Relations) -> str | None:
     if not patients.any():
         return (
             "No case has a patient id, so patients were not checked: one may be on both sides of "
-            "a split, or back their own labels. Add a patient column."
+            "a split, or back their own labels. Index a patient column, or take ids from the paths "
+            "with --column patient=path:REGEX."
         )
     if missing := np.count_nonzero(patients == 0):
         return f"Patients were not checked for {_cases(missing)} without a patient id."

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -123,12 +124,18 @@ class Evaluation(Mapping[str, dict[str, Any]]):
         return f"{' and '.join(parts)} as queries; {self.protocol}"
 
     def __repr__(self) -> str:
-        wins = [
+        return "\n".join([self.heading, self.to_frame().round(3).to_string(), *self._wins()])
+
+    def _repr_html_(self) -> str:
+        heading, *wins = (f"<p>{escape(text)}</p>" for text in (self.heading, *self._wins()))
+        return "".join([heading, self.to_frame().round(3).to_html(), *wins])
+
+    def _wins(self) -> list[str]:
+        return [
             f"In map, {name} beats {', '.join(others)} (p<{SIGNIFICANT})."
             for name in self
             if (others := self.beats(name, "map"))
         ]
-        return "\n".join([self.heading, self.to_frame().round(3).to_string(), *wins])
 
     @cached_property
     def _patients(self) -> IntArray:

@@ -189,7 +189,7 @@ def _score(
             "No query shares a label with a case that it may rank: nothing to score."
         )
     if unscored := sum(len(split.queries) for split in splits) - len(queries):
-        notify(f"Did not score {counted(unscored, 'case')} whose label no ranked case has.")
+        notify(f"Did not score {counted(unscored, 'query')} with no right answer to find.")
     counts = Counter(label for query in queries for label in query.labels)
     labels = [label for label, _ in counts.most_common(MOST_SCORED_LABELS)] if learn_from else []
     column = _label_column(store, learn_from) if learn_from else None

@@ -7,7 +7,7 @@ from likecase.errors import NotACaseError, UnreadableError
 from likecase.progress import counted, notify
 
 
-@dataclass
+@dataclass(repr=False)
 class Summary:
     added: int = 0
     changed: int = 0
@@ -34,7 +34,7 @@ class Summary:
             self.unreadable[name] = "; ".join(filter(None, (causes, str(error))))
             notify(f"Could not read {name}: {error}.")
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         counts = {
             "changed": self.changed,
             "unchanged": self.unchanged,
