@@ -157,7 +157,7 @@ def test_names_and_order_of_files_do_not_change_the_ranking(collection, images, 
         [hit.score for hit in c.search(query, method=method, k=24, per_patient=0)]
         for c in (collection, other)
     ]
-    assert scores[0] == scores[1]
+    assert scores[0] == pytest.approx(scores[1], abs=2e-6)  # BLAS rounds by a row's place.
 
 
 @pytest.mark.parametrize(

@@ -192,12 +192,12 @@ def test_prune_drops_a_series_that_the_pacs_has_lost_but_none_that_a_filter_hide
 
 
 def test_a_study_on_the_pacs_is_one_query(orthanc, empty):
-    for n in (21, 22, 23):
+    for n in (31, 32, 33):
         store(orthanc, patient(n, StudyDate="19900101"))
-    second = patient(21, SeriesInstanceUID="1.9.4", StudyInstanceUID="1.9", PatientID="P9")
-    first = patient(23, SeriesInstanceUID="1.9.3", StudyInstanceUID="1.9", PatientID="P9")
+    second = patient(31, SeriesInstanceUID="1.39.4", StudyInstanceUID="1.39", PatientID="P39")
+    first = patient(33, SeriesInstanceUID="1.39.3", StudyInstanceUID="1.39", PatientID="P39")
     empty.add(f"{orthanc}?StudyDate=19900101", **QUICK)
     store(orthanc, [*first, *second])
-    hits = empty.search(f"{orthanc}/studies/1.9", as_study=True)
-    assert {hit.study for hit in hits[:2]} == {"1.21", "1.23"}
+    hits = empty.search(f"{orthanc}/studies/1.39", as_study=True)
+    assert {hit.study for hit in hits[:2]} == {"1.31", "1.33"}
     assert [len(hit.pairs) for hit in hits] == [2, 2, 2]
