@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { colour } from "./cards.js";
-import { $, button, counted, fill, make, notice } from "./dom.js";
+import { $, button, counted, fill, make, notice, percent } from "./dom.js";
 import { load } from "./loading.js";
 import { answerToQuery, openCase, query, shown, unit } from "./searching.js";
 import { collection, go, state, watch } from "./state.js";
@@ -10,7 +10,6 @@ import { thumbnail } from "./thumbnails.js";
 
 const pane = $("#differential");
 
-const percent = (share) => (share > 0.99 ? ">99%" : `${Math.round(100 * share)}%`);
 const show = (...children) => fill(pane, make("h2", {}, "Differential", make("span.faint", {}, "by this collection's labels")), ...children);
 const say = (text) => show(make("p.faint", {}, text));
 

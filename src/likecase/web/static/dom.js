@@ -30,6 +30,7 @@ export function button(text, act, properties = {}) {
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => (share > 0.99 ? ">99%" : `${Math.round(100 * share)}%`);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const notice = (kind, text, ...more) => make(`p.notice.${kind}`, {}, make("span", {}, text), ...more);
 

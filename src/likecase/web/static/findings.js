@@ -5,7 +5,7 @@
 
 import { labelText } from "./cards.js";
 import { remove, setLabel } from "./changing.js";
-import { counted } from "./dom.js";
+import { counted, percent } from "./dom.js";
 
 /** A larger group of copies is gone through by its first cases. */
 const MOST_CASES = 48;
@@ -64,7 +64,7 @@ export function checksOf(audit) {
     fix: (cases) => spareCopies(group, cases),
   }));
   const pairs = audit.same_subject.filter((pair) => !pair.same_patient).map((pair) => ({
-    about: `These likely show one subject (${Math.round(100 * pair.chance)}%), but are not under one patient.`,
+    about: `These likely show one subject (${percent(pair.chance)}), but are not under one patient.`,
     ids: idsOf(pair.cases),
     fix: () => ({ text: "If they do, give them one patient in your table." }),
   }));

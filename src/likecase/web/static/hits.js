@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { card, iconButton } from "./cards.js";
 import { relabel } from "./changing.js";
-import { $, button, counted, fill, ignoreSecondClicks, make, notice, problem } from "./dom.js";
+import { $, button, counted, fill, ignoreSecondClicks, make, notice, percent, problem } from "./dom.js";
 import { restoreFocus } from "./focus.js";
 import { refresh } from "./following.js";
 import { load } from "./loading.js";
@@ -45,7 +45,7 @@ function hiddenNotice({ own_patient: own, per_patient: repeated } = {}) {
 }
 
 function remarks({ hits, unfamiliar, routing, hidden }) {
-  const route = routing?.steps.map((step) => `${step.label} (${Math.round(100 * step.confidence)}%)`).join(" → ");
+  const route = routing?.steps.map((step) => `${step.label} (${percent(step.confidence)})`).join(" → ");
   return [
     unfamiliar && notice("warning", "Nothing in the collection is like this image. These are only the least different cases."),
     routing && notice("plain", route ? `Ranked within ${route}.` : "No group is a clear fit, so this is the plain ranking."),
