@@ -16,8 +16,11 @@ FALSE_ALARMS = 0.03
 COMPARED = 200
 """A case is compared with so many, those that are nearest in appearance."""
 
-VOTES = 3
-"""So many cases must be of a query's kind, since now and then one is taken for another kind."""
+VOTES = 10
+"""A query's kind is compared with that of so many cases, the nearest in appearance.
+
+The best match would not do: among thousands, some are always taken for another kind.
+"""
 
 SAME_KIND = 0.96
 """A likeness of kind that is always enough, however uniform the collection is."""
@@ -30,17 +33,13 @@ def unit_descriptors(descriptors: Sequence[Array]) -> FloatArray:
 
 def likeness(queries: Sequence[FloatArray], cases: Sequence[FloatArray]) -> FloatArray:
     """Queries × aspects: how like the most similar of the cases each query is."""
-    return _of_nearest([ours @ theirs.T for ours, theirs in zip(queries, cases, strict=True)])
+    return _of_nearest(queries[0] @ cases[0].T, queries[1:], cases[1:])
 
 
 def least_usual_likeness(cases: Sequence[FloatArray], patients: IntArray) -> FloatArray:
     """For each aspect, the likeness to other patients that nearly all of these cases reach."""
-    is_own = patients[:, None] == patients
-    appearance = np.where(is_own, -1, cases[0] @ cases[0].T)
-    count = min(COMPARED, len(patients))
-    nearest = np.argpartition(appearance, -count)[:, -count:]
-    cosines = [np.where(is_own, -1, aspect @ aspect.T) for aspect in cases[1:]]
-    found = _of_nearest([np.take_along_axis(one, nearest, 1) for one in (appearance, *cosines)])
+    appearance = np.where(patients[:, None] == patients, -1, cases[0] @ cases[0].T)
+    found = _of_nearest(appearance, cases[1:], cases[1:])
     # Every aspect gives up equally many of its lowest cases, and together they give up few.
     lowest_ranks = found.argsort(0).argsort(0).min(1)
     rank = int(np.quantile(lowest_ranks, FALSE_ALARMS, method="lower"))
@@ -49,9 +48,14 @@ def least_usual_likeness(cases: Sequence[FloatArray], patients: IntArray) -> Flo
     return least
 
 
-def _of_nearest(cosines: Sequence[FloatArray]) -> FloatArray:
-    """Queries × aspects, from each aspect's cosines of queries × cases."""
-    appearance, *kinds = cosines
+def _of_nearest(
+    appearance: FloatArray, queries: Sequence[FloatArray], cases: Sequence[FloatArray]
+) -> FloatArray:
+    """Queries × aspects, from the cosines of appearance and the vectors of the other aspects."""
     votes = min(VOTES, appearance.shape[1])
-    of_kinds = [np.partition(kind, -votes)[:, -votes:].mean(1) for kind in kinds]
+    nearest = np.argpartition(appearance, -votes)[:, -votes:]
+    of_kinds = [
+        np.vecdot(ours, theirs[nearest].mean(1))
+        for ours, theirs in zip(queries, cases, strict=True)
+    ]
     return np.column_stack([appearance.max(1), *of_kinds])

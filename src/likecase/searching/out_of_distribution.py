@@ -7,15 +7,12 @@ import numpy as np
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.cases.modality import modality_group
 from likecase.cases.scan import Scan
-from likecase.ranking.out_of_distribution import COMPARED, likeness
+from likecase.ranking.out_of_distribution import COMPARED, VOTES, likeness
 from likecase.searching.queries import Query
 from likecase.searching.request import Request
 
 UNMASKED_SLACK = 2
 """How many times further from the cases a lesion may lie if its extent had to be estimated."""
-
-QUICK_LOOK = 6
-"""How many cases that are known to be near are tried first. They can settle it as familiar."""
 
 
 def raw_likeness(request: Request, numbers: IntArray) -> float:
@@ -44,8 +41,9 @@ def is_out_of_distribution(
     def falls_short(numbers: IntArray) -> bool:
         return bool((_likeness(request, numbers)[: len(least)] < least).any())
 
-    near = np.array([number for number in nearest[:QUICK_LOOK] if others[number]])
-    if len(near) == QUICK_LOOK and not falls_short(near):
+    # The hits are at hand, and can settle it as familiar.
+    near = np.array([number for number in nearest[:VOTES] if others[number]])
+    if len(near) == VOTES and not falls_short(near):
         return False
     return falls_short(index.nearest(request.query.embeddings, others, COMPARED))
 
