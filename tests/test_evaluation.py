@@ -83,6 +83,17 @@ def test_no_fold_ranks_or_fits_a_querys_patient_or_copy(collection, images, tmp_
     assert set(fitted) == {len(cases) for cases in rankings.values()}
 
 
+def test_without_patient_ids_a_study_still_stays_in_one_fold(empty, tmp_path):
+    entries = [
+        Entry(picture("rows", n), label="ab"[n // 2 % 2], columns={"study": f"S{n // 2}"})
+        for n in range(20)
+    ]
+    empty.add(entries, methods=[CORNER])
+    assert evaluate(empty, [CORNER], trec=tmp_path).protocol == "5 folds by study"
+    for query, cases in ranked(tmp_path, "corner").items():
+        assert empty[query].study not in {empty[case].study for case in cases}
+
+
 def test_leave_one_out_ranks_as_search_does(collection, tmp_path):
     evaluate(collection, ["pd-lst"], protocol="leave-one-out", trec=tmp_path)
     for query, cases in ranked(tmp_path, "pd-lst").items():

@@ -115,7 +115,8 @@ def evaluate(
         else:
             assigned = testbed.folds(cases, folds)
             splits = by_folds(cases, ids, assigned, exclude_patient=not include_same_patient)
-            unit = column_name(folds or ("patient" if with_patient_id else "image"))
+            without_ids = "study" if store.cases.column("study").codes.any() else "image"
+            unit = column_name(folds or ("patient" if with_patient_id else without_ids))
             name = f"{len(splits)} folds by {unit}"
         files = TrecFiles(trec, [method.name for method in chosen]) if trec else None
         scored = _score(store, ranker, splits, chosen, ids, files, cases if learned else None)

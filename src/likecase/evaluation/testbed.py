@@ -68,7 +68,7 @@ class Testbed:
             with self.store.database.transaction():
                 relations = Relations(self.store, cases.numbers)
                 places = relations.places(cases.numbers)
-                return patient_folds(cases, relations.people[places], relations.copies[places])
+                return patient_folds(cases, relations.inseparable[places])
         values = column_values(self.store, column).spelt(comparable)
         folds = codes([0, *values.codes[cases.numbers].tolist()])[1:] - 1
         if not 1 <= folds.max() < MOST_FOLDS:
