@@ -1,6 +1,8 @@
 """Tables are read by the evidence of their headings and cells, in the forms that sets have."""
 
 import gzip
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -244,6 +246,47 @@ def test_column_of_text_files_becomes_their_text(caplog):
     write("t.csv", "path,report", "a.png,a.txt", "b.png,b.txt")
     assert [e.columns.get("report") for e in queries_in(["t.csv"])] == [report, None]
     assert "could not read 1 text file, such as b.txt" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["Mass;Edema", "Mass", "Edema"], "Edema|Mass"),
+        (["Mass, Edema", "Mass", "Edema"], "Edema|Mass"),
+        (["7 12", "7", "12"], "12|7"),
+        (["Mass, benign", "Mass", "Edema"], "Mass, benign"),
+        (["1,5", "1", "5"], "1,5"),
+        (["Mass, Edema", "Mass", "Edema|Mass"], "Mass, Edema"),
+    ],
+)
+def test_other_marks_separate_labels_only_if_the_parts_are_labels_themselves(cells, expected):
+    make("0.png", "1.png", "2.png")
+    lines = (f'{n}.png,"{cell}"' for n, cell in enumerate(cells))
+    assert rows(write("t.csv", "path,label", *lines))[0][1] == expected
+
+
+@pytest.mark.parametrize("name", ["metadata.jsonl", "t.json"])
+def test_json_objects_are_rows(caplog, name):
+    make("a.png", "b.png")
+    first = '{"file_name": "a.png", "labels": ["mass", "cyst"], "bbox": [30, 20, 10, 5], "x2": {}}'
+    second = '{"file_name": "b.png", "labels": 250.10, "bbox": null}'
+    write(name, *([first, "", second] if name.endswith("l") else [f"[{first}, {second}]"]))
+    assert rows(name) == [("a.png", "cyst|mass", "30,20,10,5"), ("b.png", "250.10", "")]
+    assert "left out x2" in caplog.text
+    for wrong in ("[1]", "[]", "[{"):
+        with pytest.raises(LikecaseError, match="JSON"):
+            rows(write(name, wrong))
+
+
+@pytest.mark.parametrize("heading", ["lesion_id", "age"])
+def test_table_without_patients_names_the_flag_that_gives_it_some(caplog, heading):
+    make(*(paths := ["patient01/a.png", "patient01/b.png", "patient02/a.png"]))
+    write("t.csv", f"path,{heading}", *map(",".join, zip(paths, "778", strict=True)))
+    rows("t.csv")
+    [option] = shlex.split(re.search(r"no patients \(--column (\S+)", caplog.text)[1])
+    entries = queries_in([TableInput("t.csv", dict([option.split("=", 1)]))])
+    first, second, other = (entry.patient for entry in entries)
+    assert first == second != other
 
 
 def test_very_long_cell_reaches_the_collection_and_its_export_whole(empty):

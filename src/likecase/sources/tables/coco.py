@@ -42,6 +42,8 @@ def coco_table(path: str, *, whole_images: bool = False) -> Table:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise LikecaseError(
             f"{path} is no COCO file, with images, annotations and categories: {cause}."
+            + " For a set with masks, index its folder with --masks."
+            * path.endswith("dataset.json")
         ) from None
     if not rows:
         raise LikecaseError(f"{path} lists no images.")

@@ -42,6 +42,7 @@ USUAL: dict[str, list[str]] = {
         "diagnos[ie]s|dx|(finding|class)labels?|(class|category|label)names?|findingcategories",
         "class|category|findings?|pathology|disease",
         "target|(class|category|label)id",
+        "diagnostic|diagnosis(name|label)",
     ],
     **_axis("x", "width", "left", "right"),
     **_axis("y", "height", "top", "bottom"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from likecase.cases.labels import Labels, split_labels
@@ -20,6 +20,12 @@ FLAGS = PRESENT | ABSENT | UNCERTAIN
 QUOTED = r"""'[^']*'|"[^"]*\""""
 LIST = re.compile(rf"\[\s*(({QUOTED})\s*(,\s*)?)*\]")
 """How pandas writes a list of labels into a cell: ['effusion', 'mass']."""
+LISTS = {
+    ";": re.compile(r".+;.+"),
+    ",": re.compile(r"(?!-?\d+,\d+$).+,.+"),
+    " ": re.compile(r"\d+( +\d+)+"),
+}
+"""A mark that may separate labels → the cells in which it could. `1,5` may be one number."""
 
 
 class LabelReader:
@@ -115,6 +121,25 @@ def labels_in(cell: str) -> Labels:
     if cell.startswith("[") and LIST.fullmatch(cell):
         cell = "|".join(quoted[1:-1] for quoted in re.findall(QUOTED, cell))
     return tuple(label for label in split_labels(cell) if not is_blank(label))
+
+
+def listed_labels(name: str, labels: Collection[str]) -> dict[str, Labels]:
+    """The cells such as `a;b` that list several labels → those.
+
+    A comma may be part of one diagnosis, so a mark separates labels only if most cells that have it
+    consist of labels that other rows have alone.
+    """
+    for mark, pattern in LISTS.items():
+        parts = {
+            label: tuple(part.strip() for part in label.split(mark) if part.strip())
+            for label in labels
+            if pattern.fullmatch(label)
+        }
+        known = [label for label, own in parts.items() if all(part in labels for part in own)]
+        if 2 * len(known) > len(parts):
+            notify(f"{name}: {known[0]!r} and its like are read as several labels.")
+            return parts
+    return {}
 
 
 def usual_spellings(name: str, labels: Iterable[str] | Mapping[str, int]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from likecase.sources.tables.coco import coco_table
 from likecase.sources.tables.columns import column_name
 from likecase.sources.tables.file_names import ENDING
 from likecase.sources.tables.headings import RANGE, USUAL, is_key, usual_role
+from likecase.sources.tables.json_rows import LINES_ENDINGS, json_table
 from likecase.sources.tables.parsing import Tabular, open_table
 from likecase.sources.tables.roles import Roles
 from likecase.sources.tables.several_images import one_row_an_image
@@ -44,8 +45,8 @@ class TableInput:
         """Find the header by a heading that is named, or is usual, or else passes `or_else`."""
         if isinstance(self.source, str | os.PathLike):
             path = os.fspath(self.source)
-            if path.lower().endswith(".json"):
-                return coco_table(path)
+            if path.lower().endswith((".json", *LINES_ENDINGS)):
+                return json_table(path) or coco_table(path)
             if path.lower().endswith(YAML_ENDINGS) or os.path.isdir(path):
                 return yolo_table(path)
         named = {column_name(heading) for _, heading in self._pairs()} - {""}
@@ -124,7 +125,7 @@ def is_tabular(given: object) -> bool:
     if isinstance(given, str | os.PathLike):
         path = os.fspath(given)
         name = path.lower().removesuffix(".gz")
-        is_named_so = is_table(name) or name.endswith((".json", *YAML_ENDINGS))
+        is_named_so = is_table(name) or name.endswith((".json", *LINES_ENDINGS, *YAML_ENDINGS))
         is_named_so = is_named_so or (not ENDING.search(name) and _starts_like_a_table(path))
         return is_named_so and not os.path.isdir(path) and not is_url(path)
     is_frame = "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame)

@@ -17,7 +17,8 @@ from likecase.sources.tables.annotations import AnnotationReader, Mark
 from likecase.sources.tables.columns import is_identifying, storable_cells
 from likecase.sources.tables.exported import HIT_COLUMNS, column_of, is_export
 from likecase.sources.tables.file_names import has_image_ending
-from likecase.sources.tables.labels import LabelReader, usual_spellings
+from likecase.sources.tables.labels import LabelReader, listed_labels, usual_spellings
+from likecase.sources.tables.patient_hints import patient_hint
 from likecase.sources.tables.reports import ReportReader
 from likecase.sources.tables.roles import Roles
 from likecase.sources.tables.table import Row, Table, listed
@@ -41,10 +42,18 @@ class RowReader:
         self._signed: set[str] = set()
         """The columns in which `-` is a value, because `+` is one."""
         self._placeholders = Counter[str]()
-        self._spellings = usual_spellings(table.name, self._survey())
+        self._has_bars = False
+        labels = self._survey()
+        self._lists = {} if self.is_export or self._has_bars else listed_labels(table.name, labels)
+        alone = {label: count for label, count in labels.items() if label not in self._lists}
+        self._spellings = usual_spellings(table.name, alone)
 
     def labels_of(self, row: Row) -> Labels:
         labels = self.labels.read(row)
+        if self._lists:
+            labels = tuple(
+                sorted({one for cell in labels for one in self._lists.get(cell, [cell])})
+            )
         if "-" in labels and self._signed.isdisjoint(self.labels.columns):
             labels = tuple(label for label in labels if label != "-")
         if self._spellings:
@@ -79,6 +88,7 @@ class RowReader:
         for role in ("patient", "patient_id", "study"):
             if (column := self.columns.get(role)) and table.sample(column):
                 parts.append(f"{role.removesuffix('_id')}: {table.heading(column)}")
+        parts += filter(None, [patient_hint(self.roles)])
         parts += self.annotations.describe()
         if self.reports.columns:
             parts.append(f"text files: {listed(map(table.heading, self.reports.columns))}")
@@ -121,8 +131,8 @@ class RowReader:
         labels = Counter[str]()
         patient = self.columns.get("patient") or self.columns.get("patient_id", "")
         for number, row in self.table.rows():
-            for label in self.table.at(number, self.labels.read, row):
-                labels[label] += 1
+            labels.update(own := self.table.at(number, self.labels.read, row))
+            self._has_bars = self._has_bars or len(own) > 1
             if (id := row.get(patient)) and is_placeholder(id):
                 self._placeholders[id] += 1
             for column, cell in row.items():
