@@ -76,7 +76,7 @@ def test_remove_leaves_no_trace_of_a_patient_named_by_table_or_header(collection
 
 def test_picture_with_burned_in_text_is_searched_but_never_kept(empty):
     scan = dataset(picture(), BurnedInAnnotation="YES")
-    empty.add(scan, methods=["bovw"])
+    assert "1 case will be searched but never shown" in str(empty.add(scan, methods=["bovw"]))
     assert [tile.picture() for tile in empty.search(scan).tiles()] == [None, None]
     assert b"JFIF" not in stored_bytes(empty)
 

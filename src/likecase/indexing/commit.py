@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from likecase.cases.case import Case, Kind
+from likecase.cases.picture import is_burned_in
 from likecase.cases.place import Listing
 from likecase.cases.record import Record
 from likecase.errors import UnreadableError
@@ -109,6 +110,7 @@ class Committer:
         else:
             record.id = self._new_id(task, reading)
             self._summary.added += 1
+        self._summary.withheld += is_burned_in(reading.header)
         self._write(record, task, reading, is_new_image=True)
         if self._store.set_aside.restore(record):
             self._cases.save(record)

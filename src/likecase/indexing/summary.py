@@ -20,6 +20,8 @@ class Summary:
     """Cases that were pruned or overwritten, and whose labels and topics wait for their return."""
     labelled: int = 0
     """Cases that a table of labels matched."""
+    withheld: int = 0
+    """New cases that may have text in their pixels, and so are never shown."""
     skipped: Counter[str] = field(default_factory=Counter)
     """How many sound files were no cases, by their kind."""
     unreadable: dict[str, str] = field(default_factory=dict)
@@ -47,6 +49,11 @@ class Summary:
         text = f"{counted(self.added, 'case')} added{others}."
         if self.skipped:
             text += f" Skipped {', '.join(counted(n, kind) for kind, n in self.skipped.items())}."
+        if self.withheld:
+            text += (
+                f" {counted(self.withheld, 'case')} will be searched but never shown, since by "
+                "the DICOM header there may be text in the pixels."
+            )
         if self.set_aside:
             text += (
                 f" The labels and topics of {counted(self.set_aside, 'image')} that left are set "
