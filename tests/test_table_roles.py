@@ -289,6 +289,23 @@ def test_table_without_patients_names_the_flag_that_gives_it_some(caplog, headin
     assert first == second != other
 
 
+def test_rerun_reads_a_manifest_with_the_options_of_its_last_run(empty, caplog):
+    def write_table(*lines):
+        Path("t.csv").write_text("\n".join(["path,Befund,Zweit", *lines]), "cp1251")
+
+    make("p1/a.png", "p2/b.png")
+    write_table("p1/a.png,киста,cyst")
+    columns = {"label": "Befund", "patient": "path:^[^/]+"}
+    empty.add("t.csv", columns=columns, encoding="cp1251", **QUICK)
+    write_table("p1/a.png,киста,cyst", "p2/b.png,глиома,glioma")
+    empty.add("t.csv")
+    assert [(case.label, case.patient) for case in empty] == [("киста", "p1"), ("глиома", "p2")]
+    assert "read as last time, with --column label=Befund" in caplog.text
+    empty.add("t.csv", columns={"diagnosis": "Zweit"})
+    empty.add("t.csv")
+    assert [(case.label, case.patient) for case in empty] == [("cyst", "p1"), ("glioma", "p2")]
+
+
 def test_very_long_cell_reaches_the_collection_and_its_export_whole(empty):
     make("a.png", "b.png")
     report = "Stable. " * 26_000 + "End."

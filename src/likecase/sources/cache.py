@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Protocol
 
+from likecase.errors import LikecaseError
 from likecase.sources.entry import stamp_of
+
+CHOICE = "choice"
 
 
 class Notes(Protocol):
@@ -37,6 +41,18 @@ class SourceCache:
             text = json.dumps(find())
             self._learnt.setdefault(name, {})[key] = stamp, text
         return json.loads(text)
+
+    def recall_choice(self, name: str) -> Any:
+        """What `note_choice` was last given for a file, however the file has changed since."""
+        with suppress(LikecaseError):  # A collection that was deleted while open is made anew.
+            text = self._notes.recall(CHOICE + name, CHOICE) if self._notes else None
+            return text and json.loads(text)
+        return None
+
+    def note_choice(self, name: str, choice: object) -> None:
+        """Keep what the user has said of how to read a file."""
+        self._learnt.setdefault(name, {})[CHOICE + name] = CHOICE, json.dumps(choice)
+        self.keep_without_case(name)
 
     def keep(self, names: Iterable[str], case: int | None) -> None:
         """Store the new results for these files, to be erased with the case they belong to."""

@@ -25,6 +25,7 @@ from likecase.sources.tables import options
 from likecase.sources.tables.columns import storable_cells
 from likecase.sources.tables.options import TableInput, TableOpener
 from likecase.sources.tables.parsing import Tabular
+from likecase.sources.tables.remembered import remember, with_remembered
 from likecase.sources.tables.table import Table
 
 if TYPE_CHECKING:
@@ -56,11 +57,12 @@ def gather(
     for given in inputs:
         if (path := _path(given)) and has_vanished(path):
             raise LikecaseError(f"{given}: there is no such file or folder.")
-    opened = {
-        place: tables.open(given, names_subjects_or_scans)
+    tabular = {
+        place: with_remembered(given, tables.shared, cache)
         for place, given in enumerate(inputs)
         if options.is_tabular(given)
     }
+    opened = {place: tables.open(own, names_subjects_or_scans) for place, own in tabular.items()}
     tables.finish()
     tops = [canonical(path) for path in map(_path, inputs) if os.path.isdir(path)]
 
@@ -72,9 +74,10 @@ def gather(
     for place, given in enumerate(inputs):
         path = _path(given)
         if place in opened:
+            remember(tabular[place], tables.shared, opened[place].table, cache)
             if (source := table_source(opened[place], cache, tops)) is None:
                 regional.append(opened[place].renamed_table())
-            elif isinstance(given, TableInput) and (own := given.path_patterns()):
+            elif own := tabular[place].path_patterns():
                 sources[place] += with_path_roles([source], own)
             else:
                 sources[place].append(source)
@@ -102,7 +105,7 @@ def gather(
         for place, entries in _in_named_order(files, loose).items():
             sources[place].append(entries)
     ordered = [source for place in sorted(sources) for source in sources[place]]
-    if patterns := tables.path_patterns():
+    if patterns := tables.shared.path_patterns():
         ordered = [*with_path_roles(ordered, patterns)]
     return [*ordered, Subjects.of_tables(regional)] if regional else ordered
 

@@ -76,6 +76,14 @@ class TableInput:
                 has = (f"{table.name} has {listed(table.headings)}" for table in tables)
                 raise UsageError(f"There is no column {heading!r} for {role}: {'; '.join(has)}.")
 
+    def headings(self, table: Table | None = None) -> dict[str, list[str]]:
+        """`columns` under the roles' own names, and without the headings that a `table` lacks."""
+        found: dict[str, list[str]] = {}
+        for role, text in self._all_pairs():
+            if not (table and text) or text.startswith(PREFIX) or _columns(table, text):
+                found.setdefault(role, []).append(text)
+        return found
+
     def path_patterns(self) -> Patterns:
         """The roles that are to be found in the images' paths."""
         pairs = self._all_pairs()
@@ -97,27 +105,24 @@ class TableOpener:
     """Opens the tables of one run. Each takes those of the run's `columns` that it has."""
 
     def __init__(self, columns: ColumnRoles | None = None, encoding: str | None = None) -> None:
-        self._shared = TableInput("", columns or {}, encoding)
+        self.shared = TableInput("", columns or {}, encoding)
         self._opened: list[Table] = []
 
     def open(self, given: Tabular | TableInput, or_else: IsKey = lambda _: False) -> Roles:
         own = given if isinstance(given, TableInput) else TableInput(given)
-        columns = {**self._shared.columns, **own.columns}
-        options = TableInput(own.source, columns, own.encoding or self._shared.encoding)
+        columns = {**self.shared.columns, **own.columns}
+        options = TableInput(own.source, columns, own.encoding or self.shared.encoding)
         table = options.open(or_else)
         own.check_headings([table])
         self._opened.append(table)
         return Roles(*one_row_an_image(table, options.roles_in(table)))
-
-    def path_patterns(self) -> Patterns:
-        return self._shared.path_patterns()
 
     def has_opened(self, origin: str | None) -> bool:
         return any(table.origin == origin for table in self._opened)
 
     def finish(self) -> None:
         """Refuse a heading that none of the tables has."""
-        self._shared.check_headings(self._opened)
+        self.shared.check_headings(self._opened)
 
 
 def is_tabular(given: object) -> bool:
