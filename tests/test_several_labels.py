@@ -116,3 +116,16 @@ def test_the_protocols_take_a_shared_label_as_relevant(chests):
     sharing = (HAS @ HAS.T).sum(1) - 1
     pages = evaluate_feedback(chests, rounds=8)["own"]["pages"]
     assert 10 * sum(pages) == pytest.approx(sharing.mean())
+
+
+def test_one_case_with_two_labels_leaves_the_others_rivals():
+    points, has = findings(300, shift=2)
+    single = np.c_[has.argmax(1), np.full(300, -1)]
+    double = single.copy()
+    double[0] = 0, 1
+    before, after = (
+        Classifier(points, codes, np.arange(300)).without(np.zeros(300, bool))(points[1:] + 0.1)
+        for codes in (single, double)
+    )
+    assert after.sum(1) == pytest.approx(1)
+    assert abs(after - before).mean() < 0.01

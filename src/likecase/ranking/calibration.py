@@ -41,6 +41,7 @@ class ExclusiveLabels:
 
         # One imagined error keeps a small collection that separates well from claiming certainty.
         doubt = 1 / (patients + 2)
+        targets = targets / targets.sum(1, keepdims=True).clip(1)
         truth = (1 - doubt) * targets.astype(np.float64) + doubt / targets.shape[1]
         scores = scores.clip(0).astype(np.float64)
 

@@ -22,6 +22,9 @@ WORK = 32_000 * FEWEST_LANDMARKS**2
 MOST_LABELS = 4000
 """Only so many, the commonest, are learnt. Each needs a column of weights."""
 
+NEARLY_EXCLUSIVE = 0.02
+"""Labels are rival diagnoses as long as at most this share of the cases has several."""
+
 BATCH = 2048
 
 Calibration = ExclusiveLabels | PooledLabels | IndependentLabels
@@ -40,7 +43,7 @@ class Predictor:
 
     @property
     def is_exclusive(self) -> bool:
-        """Whether every training case has one label, so that the probabilities sum to 1."""
+        """Whether nearly every training case has one label, so that the probabilities sum to 1."""
         return not isinstance(self.calibration, IndependentLabels)
 
     def __call__(self, points: FloatArray) -> FloatArray:
@@ -84,7 +87,7 @@ class Classifier:
         calibration: Calibration
         if not len(rows):
             calibration = ExclusiveLabels(floor=1, power=1)
-        elif remaining.has_several:
+        elif remaining.share_with_several > NEARLY_EXCLUSIVE:
             calibration = IndependentLabels.fit(scores, targets, counts)
         elif np.count_nonzero(is_unique) > 1:
             calibration = PooledLabels.fit(scores, targets, counts, patients, is_unique)

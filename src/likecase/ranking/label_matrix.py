@@ -57,9 +57,9 @@ class LabelMatrix:
         return np.asarray(self.codes[:, 0] != NO_LABEL)
 
     @property
-    def has_several(self) -> bool:
-        """Whether any case has more than one label."""
-        return bool((self.codes[:, 1:] != NO_LABEL).any())
+    def share_with_several(self) -> float:
+        """The share of the cases that have more than one label."""
+        return float((self.codes[:, 1:] != NO_LABEL).any(1).mean())
 
     def indicators(self) -> FloatArray:
         """Cases × labels: 1 where the case has the label, and else 0."""
