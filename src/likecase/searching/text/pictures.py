@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray, IntArray, unit
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray, Model, unit
 from likecase.features.network.network import Network
 from likecase.features.text.text_tower import text_tower
+from likecase.pipeline.embeddings import Embeddings
 from likecase.pipeline.method import Method
 from likecase.ranking.neighbours import best_among
 from likecase.ranking.smoothing import smoothed, standardised
@@ -35,6 +36,7 @@ class PictureSearch:
     def __init__(self, store: Store, method: Method) -> None:
         assert isinstance(method.features, Network)
         self._store, self._key, self._network = store, method.features_key, method.features
+        self._method = method
 
     @cached_property
     def has(self) -> BoolArray:
@@ -50,8 +52,8 @@ class PictureSearch:
         products = self._embeddings[:, : len(query)] @ query
         scores = standardised(products, products[self.has])
         # Words place a picture only roughly, and its neighbours have much the same subject.
-        best = best_among(scores, self.has, MOST_SMOOTHED)
-        scores[best] = smoothed(scores[best], unit(self._embeddings[best] - self._mean))
+        if len(best := best_among(scores, self._is_encoded, MOST_SMOOTHED)):
+            scores[best] = smoothed(scores[best], self._appearance(best))
         return (1 - STUDY_SHARE) * scores + STUDY_SHARE * self._studies.mean_for_cases(scores)
 
     @cached_property
@@ -64,8 +66,18 @@ class PictureSearch:
         return np.concatenate([block[""] for block in blocks], dtype=np.float32)
 
     @cached_property
-    def _mean(self) -> FloatArray:
-        return np.asarray(self._embeddings.sum(0) / np.float32(self.has.sum()))
+    def _is_encoded(self) -> BoolArray:
+        return np.isin(np.arange(len(self.has)), self._store.methods.encoded(self._method.name))
+
+    @cached_property
+    def _model(self) -> Model:
+        return self._store.methods.model(self._method.name)
+
+    def _appearance(self, numbers: IntArray) -> FloatArray:
+        """The method's first view of these cases, which tells neighbours better than SigLIP's."""
+        rows, sizes = self._store.methods.vectors(self._method.name, numbers)
+        view, *_ = Embeddings(self._method, self._model, rows, sizes).views.values()
+        return unit(view)
 
     def _derive(self, numbers: IntArray) -> dict[str, Array]:
         [any_case] = self._store.descriptors(self._key, [int(self.has.argmax())])
