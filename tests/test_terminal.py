@@ -78,6 +78,10 @@ def test_a_study_is_shown_by_its_name_with_its_report_folded(empty, cli):
     assert "add --as-study" in cli("search", "S1", "-c", empty.folder).err
 
 
+def test_suggestions_say_what_they_are_for(wordy, cli):
+    assert cli("search", "--suggest", "-c", wordy.folder).out.startswith("To label next")
+
+
 def test_info_begins_with_its_summary_and_cuts_the_labels_short(wordy, cli):
     lines = cli("info", "-c", wordy.folder).out.splitlines()
     assert lines[0].endswith("25 cases of 25 patients")

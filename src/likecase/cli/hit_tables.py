@@ -17,7 +17,7 @@ MOST_LISTED = 1000
 UNFAMILIAR = "The query is unlike anything in this collection"
 
 
-def show_hits(hits: "Hits", columns: Sequence[str] = ()) -> None:
+def show_hits(hits: "Hits", columns: Sequence[str] = (), *, is_suggested: bool = False) -> None:
     """`columns` are shown in place of the usual ones."""
     if hits.total is not None:
         _show_list(hits, hits.total, columns)
@@ -26,9 +26,8 @@ def show_hits(hits: "Hits", columns: Sequence[str] = ()) -> None:
     outcome = (f", by {hits.method}" if hits.method else "") if hits else ": no hits"
     words = hits.text and f"“{shorten(hits.text, 60, placeholder='…')}”"
     asked = " and ".join(filter(None, [short(hits.query) + label, words]))
-    _show_cases(
-        f"{asked or hits.topic or 'Examples'}{outcome}", hit_columns(hits, columns, is_ranked=True)
-    )
+    title = asked or hits.topic or ("To label next" if is_suggested else "Like the examples")
+    _show_cases(title + outcome, hit_columns(hits, columns, is_ranked=True))
     if hits.query_box:
         _show_query_box(hits.query_box, hits.query_slice)
     _show_passages(hits)

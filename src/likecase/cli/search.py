@@ -109,7 +109,7 @@ def search(
             if as_json:
                 print(json.dumps(hits.to_json()))
             else:
-                show_hits(hits, shown)
+                show_hits(hits, shown, is_suggested=bool(options.get("suggest")))
             failed |= bool(hits.error)
             answers += [hits] if csv or sheet else []
         if csv:
