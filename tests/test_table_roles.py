@@ -306,6 +306,13 @@ def test_rerun_reads_a_manifest_with_the_options_of_its_last_run(empty, caplog):
     assert [(case.label, case.patient) for case in empty] == [("cyst", "p1"), ("glioma", "p2")]
 
 
+def test_list_of_folders_without_a_header_says_where_its_labels_are(caplog):
+    make("set/train/a/1.png", "set/train/b/1.png")
+    write("set/t.csv", "Set-v1/train/a/,1", "Set-v1/train/b/,0")
+    assert [row[0] for row in rows("set/t.csv")] == ["a", "b"]
+    assert "--column label=column_2" in caplog.text
+
+
 def test_very_long_cell_reaches_the_collection_and_its_export_whole(empty):
     make("a.png", "b.png")
     report = "Stable. " * 26_000 + "End."

@@ -55,6 +55,11 @@ def are_file_names(cells: list[str]) -> bool:
     return any(map(has_image_ending, cells[:50]))
 
 
+def are_paths(cells: list[str]) -> bool:
+    """Whether the cells are names of files, or else all end as those of folders may."""
+    return are_file_names(cells) or all(cell.endswith(("/", "\\")) for cell in cells[:50])
+
+
 def best_column(roles: Roles, columns: list[str], find: Find, images: int) -> str | None:
     """The column whose cells match best, among so many `images`. Refuses a tie."""
     table = roles.table

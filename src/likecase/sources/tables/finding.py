@@ -49,7 +49,7 @@ class DiskSearch:
 
     def image_column(self, roles: Roles) -> ImageColumn | None:
         usual, others = evidence.usual_columns(roles), evidence.other_columns(roles)
-        names = [c for c in others if evidence.are_file_names(self._table.sample(c))]
+        names = [c for c in others if evidence.are_paths(self._table.sample(c))]
         found = (
             self._by_path(roles, usual)
             or self._by_name(roles, usual)

@@ -68,7 +68,9 @@ class LabelReader:
         if len(run := self._longest_run_of_flags()) > 1 and "label" not in self._roles.given:
             ends = RANGE.join(self._table.heading(column) for column in (run[0], run[-1]))
             return f"no labels ({flag('label', ends)} makes each of those columns a finding)"
-        return "no labels (--column label=HEADING names them)"
+        heading = "HEADING" if self._table.header_row else self._table.columns[-1]
+        is_bare_list = not self._table.header_row and len(self._table.columns) == 1
+        return "no labels" + f" (--column label={heading} names them)" * (not is_bare_list)
 
     def _given_findings(self) -> dict[str, str]:
         """Column → its finding, for those label columns whose cells only say yes or no."""
