@@ -128,7 +128,7 @@ class Insight:
         n, at = places[np.square(uses - self._words[word]).sum(1).argmin()]
         if not (seen := self._frames(n)) or at >= len(seen[1]):
             return None
-        x, y = seen[1][at] - PATCH // 2
+        x, y = (seen[1][at] - PATCH // 2).tolist()
         return inline(fitted(seen[0].crop((x, y, x + PATCH, y + PATCH)), 72))
 
     def _tile(self, n: int) -> dict[str, Any]:
