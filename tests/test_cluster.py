@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from distributed import Client, Security
 from pacs_samples import certificate
-from samples import dataset, picture, save_dicom, table
+from samples import dataset, picture, save, save_dicom, table
 from stand_ins import EVERY, scores, tiny  # noqa: F401
 
 from likecase import Collection, LikecaseError, Method
@@ -208,3 +208,23 @@ def test_the_slurm_recipe_indexes_over_tls_and_lets_no_stranger_in(manifest, tmp
     assert not Path(ours).exists()
     with Collection(tmp_path / "archive") as made:
         assert len(made) == 24
+
+
+def test_the_machine_that_asks_opens_none_of_the_files(staffed, tmp_path, monkeypatch):
+    export(folder := tmp_path / "export").unlink()
+    (folder / "cut.png").unlink()
+    save(folder / "plain.png", picture("rows"))
+    opened, real_open = [], open
+
+    def noted(file, *more, **options):
+        opened.append(str(file))
+        return real_open(file, *more, **options)
+
+    monkeypatch.setattr("builtins.open", noted)
+    local = Collection(tmp_path / "local").add(folder, methods=["gfm"])
+    assert str(folder / "plain.png") in opened
+    opened.clear()
+    with Collection(tmp_path / "spread") as spread:
+        assert spread.add(folder, methods=["gfm"], cluster=staffed()) == local
+        assert [file for file in opened if file.startswith(str(folder))] == []
+        assert spread.add(folder).unchanged == local.added

@@ -110,21 +110,22 @@ class Collection:
         given: Any = labels
         is_table = isinstance(labels, str | os.PathLike) or is_tabular(labels)
         own = {name: read_vectors(rows) for name, rows in (vectors or {}).items()}
-        cache, tables = SourceCache(self._store.notes), TableOpener(columns, encoding)
-        table = LabelTable(tables.open(given), cache) if is_table else None
-        gathered = gather(
-            _flat(sources),
-            cache,
-            labels=None if is_table or labels is None else list(given),
-            tables=tables,
-            folders=FolderOptions(labelled=folder_labels, masks=masks),
-            without=str(self._store.database.folder),
-        )
-        if not gathered:
-            self._store.revision()  # There must be a collection to work on.
-        kinds = {source.kind for source in gathered}
-        chosen = self._catalogue.to_index(methods, settings or {}, list(own), kinds)
         with _joined(cluster) as workers:
+            cache = SourceCache(self._store.notes, workers.map if workers else None)
+            tables = TableOpener(columns, encoding)
+            table = LabelTable(tables.open(given), cache) if is_table else None
+            gathered = gather(
+                _flat(sources),
+                cache,
+                labels=None if is_table or labels is None else list(given),
+                tables=tables,
+                folders=FolderOptions(labelled=folder_labels, masks=masks),
+                without=str(self._store.database.folder),
+            )
+            if not gathered:
+                self._store.revision()  # There must be a collection to work on.
+            kinds = {source.kind for source in gathered}
+            chosen = self._catalogue.to_index(methods, settings or {}, list(own), kinds)
             return index(
                 self._store,
                 gathered,

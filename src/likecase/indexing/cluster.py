@@ -1,4 +1,4 @@
-"""A Dask cluster as the place where cases are read.
+"""A Dask cluster as the place where files are hashed and read.
 
 Its traffic is unencrypted unless TLS is set up. So only paths and annotations are sent, and the
 results come back encrypted to a key that never leaves this process.
@@ -6,17 +6,20 @@ results come back encrypted to a key that never leaves this process.
 
 import pickle
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from likecase.errors import LikecaseError, UnreadableError
-from likecase.indexing.reading import Job, Results, Work
+from likecase.indexing.reading import Hashed, Job, R, Results, T, Work, hashed
+from likecase.parallel import batched, in_order
 from likecase.progress import notify
 from likecase.sources.entry import Entry, has_vanished, is_url
+from likecase.sources.failures import explained
 from likecase.sources.scans.cases import SeriesStack
 
 try:
@@ -26,6 +29,8 @@ except ImportError:
     raise LikecaseError('A cluster needs the extra: pip install ".[cluster]"') from None
 
 RECOUNT_SECONDS = 5
+PAGE = 64
+"""How many files a worker hashes, or reads the headers of, at a time."""
 CERTIFICATES = (
     "Name them in Dask's configuration, or in DASK_DISTRIBUTED__COMM__TLS__CA_FILE and "
     "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT."
@@ -76,19 +81,30 @@ class Dask:
             return None
         pairs = zip(jobs, entries, strict=True)
         anonymous = [job._replace(entry=entry) for job, entry in pairs if entry]
-        request = _Request(work, anonymous, bytes(self._key.public_key), VERSION)
-        with self.explained():
-            return Submitted(
-                self, request, self._client.submit(_run_on_worker, request, pure=False)
-            )
+        return Submitted(self, work, anonymous, self._start(partial(work, anonymous)))
 
-    def decrypted(self, sealed: bytes, jobs: Sequence[Job]) -> Results:
-        results: Results = pickle.loads(SealedBox(self._key).decrypt(sealed))
-        for (entry, _), result in zip(jobs, results, strict=True):
-            is_missed = isinstance(result, UnreadableError) and "no such file" in str(result)
-            if is_missed and not any(map(has_vanished, entry.files)):
-                raise LikecaseError(f"A worker cannot see {entry.name}. Mount it at the same path.")
-        return results
+    def map(self, work: Callable[[T], R], items: Iterable[T | None]) -> Iterator[R | None]:
+        def start(page: list[T | None]) -> tuple[int, Any]:
+            has_work = any(item is not None for item in page)
+            return len(page), self._start(partial(_each, work, page)) if has_work else None
+
+        for count, future in in_order(map(start, batched(items, PAGE)), 2, self.threads):
+            try:
+                yield from self.result(future) if future else [None] * count
+            except KilledWorker:
+                yield from [None] * count
+
+    def hashes(self, entries: Iterable[Entry | None]) -> Iterator[Hashed | None]:
+        return self.map(hashed, (entry and _without_facts(entry) for entry in entries))
+
+    def result(self, future: Any) -> Any:
+        with self.explained():
+            return pickle.loads(SealedBox(self._key).decrypt(future.result()))
+
+    def _start(self, call: Callable[[], object]) -> Any:
+        request = _Request(call, bytes(self._key.public_key), VERSION)
+        with self.explained():
+            return self._client.submit(_run_on_worker, request, pure=False)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -105,8 +121,7 @@ class Dask:
 
 @dataclass(frozen=True, repr=False)
 class _Request:
-    work: Work
-    jobs: list[Job]
+    call: Callable[[], object]
     key: bytes
     version: str
 
@@ -114,19 +129,23 @@ class _Request:
 @dataclass(frozen=True)
 class Submitted:
     cluster: Dask
-    request: _Request
+    work: Work
+    jobs: list[Job]
     future: Any
 
     def result(self) -> Results:
-        jobs = self.request.jobs
         try:
-            with self.cluster.explained():
-                return self.cluster.decrypted(self.future.result(), jobs)
+            results: Results = self.cluster.result(self.future)
         except KilledWorker:
-            if len(jobs) == 1:
+            if len(self.jobs) == 1:
                 return [UnreadableError("each worker that tried it died")]
-        alone = (self.cluster.submit(self.request.work, [job]) for job in jobs)
-        return [result for sent in alone if sent for result in sent.result()]
+            alone = (self.cluster.submit(self.work, [job]) for job in self.jobs)
+            return [result for sent in alone if sent for result in sent.result()]
+        for (entry, _), result in zip(self.jobs, results, strict=True):
+            is_missed = isinstance(result, UnreadableError) and "no such file" in str(result)
+            if is_missed and not any(map(has_vanished, entry.files)):
+                raise LikecaseError(f"A worker cannot see {entry.name}. Mount it at the same path.")
+        return results
 
 
 def _without_facts(entry: Entry) -> Entry | None:
@@ -139,12 +158,19 @@ def _without_facts(entry: Entry) -> Entry | None:
     return replace(entry, image=image, label=None, patient=None, columns={})
 
 
+def _each(work: Callable[[T], R], items: Sequence[T | None]) -> list[R | None]:
+    found: list[R | None] = [None] * len(items)
+    for place, item in enumerate(items):
+        # The machine that asked tries again, and names the cause.
+        with suppress(UnreadableError), explained():
+            found[place] = None if item is None else work(item)
+    return found
+
+
 def _run_on_worker(request: _Request) -> bytes:
-    """Read and describe the cases, and encrypt the results."""
+    """Do the work, and encrypt its result."""
     if request.version != VERSION:
         raise LikecaseError(
             f"A worker has likecase {VERSION}, not {request.version}. Install the same."
         )
-    return bytes(
-        SealedBox(PublicKey(request.key)).encrypt(pickle.dumps(request.work(request.jobs)))
-    )
+    return bytes(SealedBox(PublicKey(request.key)).encrypt(pickle.dumps(request.call())))

@@ -7,6 +7,7 @@ case may yet turn up under another name.
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import tee
 
 from likecase.arrays import Array
 from likecase.cases.case import Kind
@@ -18,13 +19,13 @@ from likecase.errors import UnreadableError
 from likecase.features.regional import Regional
 from likecase.indexing.ledger import Ledger
 from likecase.indexing.predecessors import Predecessors
+from likecase.indexing.reading import Cluster, Hashed, hashed
 from likecase.indexing.summary import Summary
 from likecase.indexing.task import Task
 from likecase.indexing.twins import Twins
 from likecase.sources.brains.subjects import Measured
 from likecase.sources.entry import Entry, Failed, is_url
 from likecase.sources.failures import explained
-from likecase.sources.formats import checked_format
 from likecase.sources.places import entry_of, has_left, is_overwritten
 from likecase.sources.reading import read
 from likecase.sources.source import Source
@@ -43,10 +44,11 @@ class Planner:
         summary: Summary,
         *,
         restore: bool,
+        cluster: Cluster | None,
     ) -> None:
         """`features` has the keys of the features that each kind of case must have."""
         self._store, self._cases, self._features = store, store.cases, features
-        self._ledger, self._summary = ledger, summary
+        self._ledger, self._summary, self._cluster = ledger, summary, cluster
         self._identities = store.cases.identities
         self._has_removals = bool(store.removals) and not restore
         self._was_empty = not len(store.cases)
@@ -59,10 +61,10 @@ class Planner:
         """One item an entry: None where there is nothing to do. `given` has a row for each."""
         # A table's word on a case comes after that of a folder which also holds it.
         ordered = sorted(sources, key=lambda source: not source.is_folder)
-        entries = ((entry, source) for source in ordered for entry in source)
-        for row, (entry, source) in enumerate(entries):
-            waiting = len(self._waiting)
-            task = self._planned(entry, source, {key: rows[row] for key, rows in given.items()})
+        entries = ((source, *one) for source in ordered for one in self._with_hashes(source))
+        for row, (source, entry, known) in enumerate(entries):
+            waiting, own = len(self._waiting), {key: rows[row] for key, rows in given.items()}
+            task = self._planned(entry, source, own, known)
             if len(self._waiting) == waiting:
                 yield task
         for task in self._predecessors.assigned(self._waiting):
@@ -81,7 +83,22 @@ class Planner:
                 task = Task(entry, listing, is_silent=True, is_catching_up=True)
                 yield self._for_held(task, record)
 
-    def _planned(self, entry: Entry, source: Source, given: Mapping[str, Array]) -> Task | None:
+    def _with_hashes(self, source: Source) -> Iterator[tuple[Entry, Hashed | None]]:
+        """A cluster hashes the files at new places, some way ahead of the planning."""
+        if not self._cluster or is_url(source.origin):
+            return ((entry, None) for entry in source)
+        entries, ahead = tee(source)
+        new = (entry if self._is_new_file(entry) else None for entry in ahead)
+        return zip(entries, self._cluster.hashes(new), strict=True)
+
+    def _is_new_file(self, entry: Entry) -> bool:
+        if isinstance(entry.image, Failed) or entry.kind is Kind.SUBJECT:
+            return False
+        return self._was_empty or not self._cases.has_place(entry.place)
+
+    def _planned(
+        self, entry: Entry, source: Source, given: Mapping[str, Array], known: Hashed | None
+    ) -> Task | None:
         if isinstance(entry.image, Failed):  # Raised, it would keep downloads in its traceback.
             return self._failed(entry, entry.image.error)
         facts = Facts.from_cells(self._identities.protected(entry.facts))
@@ -92,11 +109,11 @@ class Planner:
             with explained():
                 if entry.kind is Kind.SUBJECT:
                     return self._for_subject(task)
-                return self._for_file(task) if entry.path else self._for_memory(task)
+                return self._for_file(task, known) if entry.path else self._for_memory(task)
         except UnreadableError as error:
             return self._failed(entry, error)
 
-    def _for_file(self, task: Task) -> Task | None:
+    def _for_file(self, task: Task, known: Hashed | None) -> Task | None:
         entry, place = task.entry, task.listing.place
         if not self._ledger.note(task.listing.source, place):
             return None
@@ -107,7 +124,10 @@ class Planner:
             return None
 
         occupants = [] if self._was_empty else self._cases.at(place)
-        listing = replace(listing, digest=_digest(entry, listing, occupants))
+        if known and known.stamp == listing.stamp:
+            listing = replace(listing, digest=known.digest)
+        else:
+            listing = replace(listing, digest=_digest(entry, listing, occupants))
         task = replace(task, listing=listing, is_repeat=is_repeat)
         for record in occupants:
             if _has_digest(record, listing):
@@ -206,9 +226,7 @@ def _digest(entry: Entry, listing: Listing, held: Sequence[Record]) -> bytes:
         for known in record.listings:
             if (known.place, known.stamp) == (listing.place, listing.stamp):
                 return known.digest
-    if not entry.is_composite:
-        checked_format(entry.name)
-    return entry.digest()
+    return hashed(entry).digest
 
 
 def _has_digest(record: Record, listing: Listing) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from likecase.arrays import Array, ByteArray
 from likecase.cases.geometry import Geometry
@@ -16,10 +16,21 @@ from likecase.indexing.task import Task
 from likecase.parallel import Pending, in_order, local_pool
 from likecase.pipeline.method import Method
 from likecase.sources.entry import Entry
+from likecase.sources.formats import checked_format
 from likecase.sources.reading import read
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 PORTION = 8
 BATCH_PIXELS = 2**23
+
+
+class Hashed(NamedTuple):
+    """The digest of an entry's files, and their stamp just before it was taken."""
+
+    stamp: str
+    digest: bytes
 
 
 class Job(NamedTuple):
@@ -59,6 +70,20 @@ class Cluster(Protocol):
         """None for jobs that only this machine can read."""
 
     def threads(self) -> int: ...
+
+    def map(self, work: Callable[[T], R], items: Iterable[T | None]) -> Iterator[R | None]:
+        """Light work on many items, in order. None for None, and for any that a worker fails on."""
+
+    def hashes(self, entries: Iterable[Entry | None]) -> Iterator[Hashed | None]:
+        """Likewise what `hashed` gives for each entry."""
+
+
+def hashed(entry: Entry) -> Hashed:
+    """Raises UnreadableError for a file in no known format."""
+    stamp = entry.stamp()
+    if not entry.is_composite:
+        checked_format(entry.name)
+    return Hashed(stamp, entry.digest())
 
 
 def readings(

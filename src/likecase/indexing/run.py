@@ -154,7 +154,14 @@ class _Run:
             kind: frozenset(key for key, method in self._features.items() if kind in method.takes)
             for kind in Kind
         }
-        return Planner(self._store, wanted, self._ledger, self.summary, restore=self._restore)
+        return Planner(
+            self._store,
+            wanted,
+            self._ledger,
+            self.summary,
+            restore=self._restore,
+            cluster=self._cluster,
+        )
 
     def _carry_out(self, tasks: Iterable[Task | None], total: int) -> None:
         due = time.monotonic() + ENCODE_SECONDS

@@ -19,9 +19,13 @@ class Notes(Protocol):
     def note(self, rows: Iterable[tuple[str, str, str]], case: int | None) -> None: ...
 
 
+Elsewhere = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
+"""Like `map`, on other machines. It gives None where they fail."""
+
+
 class SourceCache:
-    def __init__(self, notes: Notes | None = None) -> None:
-        self._notes = notes
+    def __init__(self, notes: Notes | None = None, elsewhere: Elsewhere | None = None) -> None:
+        self._notes, self._elsewhere = notes, elsewhere
         self._learnt: dict[str, dict[str, tuple[str, str]]] = {}
         self._caseless: list[str] = []
 
@@ -53,6 +57,20 @@ class SourceCache:
         """Keep what the user has said of how to read a file."""
         self._learnt.setdefault(name, {})[CHOICE + name] = CHOICE, json.dumps(choice)
         self.keep_without_case(name)
+
+    def learn_ahead(self, names: Iterable[str], find: Callable[[str], object], role: str) -> None:
+        """Have other machines, if there are any, find what `known` would else find file by file."""
+        if not self._elsewhere:
+            return
+        stamps = {}
+        for name in names:
+            with suppress(OSError):
+                stamp = stamp_of(name)
+                if not (self._notes and self._notes.recall(role + name, stamp)):
+                    stamps[name] = stamp
+        for name, found in zip(stamps, self._elsewhere(find, stamps), strict=True):
+            if found is not None:
+                self._learnt.setdefault(name, {})[role + name] = stamps[name], json.dumps(found)
 
     def keep(self, names: Iterable[str], case: int | None) -> None:
         """Store the new results for these files, to be erased with the case they belong to."""

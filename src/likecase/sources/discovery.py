@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from likecase.errors import NotACaseError, UnreadableError
 from likecase.sources.archives import archive_of, is_archive, members
@@ -61,6 +62,10 @@ def cases_in(paths: Iterable[str], cache: SourceCache, *, expected: bool) -> Ite
     headers: dict[str, HeaderSummary] = {}
     skipped = Counter[str]()
     pending = [(path, expected) for path in reversed(_without_data_files(paths))]
+    plain = (
+        path for path, _ in pending if not (is_archive(path) or archive_of(path) or is_volume(path))
+    )
+    cache.learn_ahead(plain, partial(_contents, expected=expected), role="contents")
     while pending:
         path, is_expected = pending.pop()
         try:
@@ -121,8 +126,9 @@ def _volumes_in(path: str, cache: SourceCache) -> list[Entry]:
 
 def _inspected(path: str, cache: SourceCache, expected: bool) -> HeaderSummary | list[Entry]:
     """A DICOM file's header, or the cases in a picture file."""
-    found = cache.known(path, lambda: _contents(path, cache, expected), role="contents")
+    found = cache.known(path, lambda: _contents(path, expected), role="contents")
     if "skipped" in found:
+        cache.keep_without_case(path)
         raise NotACaseError(found["skipped"])
     if "header" in found:
         return HeaderSummary.from_json(found["header"])
@@ -131,7 +137,7 @@ def _inspected(path: str, cache: SourceCache, expected: bool) -> HeaderSummary |
     return [Entry(path, slice=page if len(pages) > 1 else None) for page in pages]
 
 
-def _contents(path: str, cache: SourceCache, expected: bool) -> dict[str, object]:
+def _contents(path: str, expected: bool) -> dict[str, object]:
     """What is remembered of a file, so that it is not opened again. A stack has no `pages`."""
     format = checked_format(path, expected=expected)
     if format == "picture":
@@ -143,5 +149,4 @@ def _contents(path: str, cache: SourceCache, expected: bool) -> dict[str, object
     try:
         return {"header": read_header(path)}
     except NotACaseError as kind:
-        cache.keep_without_case(path)
         return {"skipped": str(kind)}

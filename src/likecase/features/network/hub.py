@@ -115,6 +115,7 @@ class _Repository:
         data = HEADER_LENGTH_BYTES + length
         header = json.loads(self._range(url, HEADER_LENGTH_BYTES, data).content)
         start, stop, own_header = _part_of(header, tower)
+        notify(f"Its {tower.replace('_', ' ')} has {(stop - start) / 1e6:,.0f} MB.")
         with written(file) as stream, progress("Downloading", stop - start) as advance:
             stream.write(len(own_header).to_bytes(HEADER_LENGTH_BYTES, "little") + own_header)
             for chunk in self._range(url, data + start, data + stop).iter_content(2**20):
