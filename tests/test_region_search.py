@@ -12,7 +12,7 @@ from stand_ins import EVERY, tiny  # noqa: F401
 from likecase import Collection, Entry, evaluate
 from likecase.cases.picture import OUTLINE
 from likecase.ranking import sketches
-from likecase.ranking.regions import best_boxes, template
+from likecase.ranking.regions import Whitening, best_boxes, template
 from likecase.sources.cache import SourceCache
 from likecase.sources.expanding import Expander
 from likecase.sources.reading import read
@@ -43,9 +43,19 @@ def test_a_window_is_found_where_its_tokens_are():
     maps[..., 0] = 1
     maps[0, 1:3, 4:8] = maps[1, 6:8, 0:4] = 0, 1
     wanted = template(maps[0], np.array([4, 1, 4, 2]) / 8)
-    scores, boxes = best_boxes(maps, wanted, np.array([4, 2]) / 8)
+    scores, boxes = best_boxes(maps @ wanted, np.array([4, 2]) / 8)
     assert (wanted.tolist(), scores.tolist()) == ([0, 1], pytest.approx([1, 1], abs=0.1))
     assert 8 * boxes == pytest.approx(np.array([[4, 1, 4, 2], [0, 6, 4, 2]]), abs=0.2)
+
+
+def test_rough_cosines_are_near_the_true_ones():
+    random = np.random.default_rng(0)
+    maps = (3 + random.normal(size=(20, 8, 8, 64)) * np.linspace(1, 3, 64)).astype(np.float32)
+    whitened = Whitening(maps)
+    tokens = whitened(maps)
+    wanted = tokens[0, 0, 0]
+    assert whitened.rough_cosines(maps, wanted) == pytest.approx(tokens @ wanted, abs=0.2)
+    assert abs(whitened.rough_cosines(maps, wanted) - tokens @ wanted).mean() < 0.02
 
 
 @pytest.mark.parametrize("large", [10**6, 4])

@@ -3,8 +3,6 @@
 A box is left, top, width and height, as shares of its picture.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from likecase.arrays import FloatArray, unit
@@ -14,13 +12,25 @@ STEPS = 3
 """At how many places within each patch a window is tried."""
 
 
-def whitener(maps: FloatArray) -> Callable[[FloatArray], FloatArray]:
-    """A function that gives unit tokens, in which what all these pictures share counts for less."""
-    tokens = maps.reshape(-1, maps.shape[-1])
-    mean = tokens.mean(0)
-    variances, axes = np.linalg.eigh((tokens - mean).T @ (tokens - mean))
-    axes *= (variances.clip(0) + 1e-3 * variances.mean() + 1e-20) ** -WHITENING
-    return lambda some: unit((some - mean).reshape(-1, len(mean)) @ axes).reshape(some.shape)
+class Whitening:
+    """Gives unit tokens, in which what all of some pictures share counts for less."""
+
+    def __init__(self, maps: FloatArray) -> None:
+        tokens = maps.reshape(-1, maps.shape[-1])
+        self._mean = tokens.mean(0)
+        centred = tokens - self._mean
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(tokens))
+        self._axes = axes * (variances.clip(0) + 1e-3 * variances.mean() + 1e-20) ** -WHITENING
+
+    def __call__(self, maps: FloatArray) -> FloatArray:
+        tokens = (maps - self._mean).reshape(-1, len(self._mean))
+        return unit(tokens @ self._axes).reshape(maps.shape)
+
+    def rough_cosines(self, maps: FloatArray, wanted: FloatArray) -> FloatArray:
+        """Near `self(maps) @ wanted`, and far quicker: all tokens count as equally long."""
+        direction = self._axes @ wanted / np.float32(len(self._mean) ** 0.5)
+        products = maps.reshape(-1, len(direction)) @ direction - self._mean @ direction
+        return np.asarray(products.reshape(maps.shape[:-1]))
 
 
 def template(tokens: FloatArray, box: FloatArray, surround: float = 0) -> FloatArray:
@@ -37,18 +47,16 @@ def template(tokens: FloatArray, box: FloatArray, surround: float = 0) -> FloatA
     return unit(own - surround * others).astype(np.float32)
 
 
-def best_boxes(
-    maps: FloatArray, wanted: FloatArray, size: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """In each map, the mean cosine in the best window of this size, and that window."""
-    grid = maps.shape[1]
+def best_boxes(cosines: FloatArray, size: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """In each map of cosines, their mean in the best window of this size, and that window."""
+    grid = cosines.shape[1]
     places = (np.arange(STEPS * (grid - 1) + 1) / STEPS + 0.5) / grid
     # A window that hung over the edge would be scored by fewer patches.
     xs, ys = (places.clip(side / 2, 1 - side / 2) for side in size.clip(0, 1))
     across, down = (
         _overlaps(grid, at, max(side, 1 / grid)) for at, side in zip((xs, ys), size, strict=True)
     )
-    means = (down @ (maps @ wanted) @ across.T).reshape(len(maps), -1)
+    means = (down @ cosines @ across.T).reshape(len(cosines), -1)
     rows, columns = np.divmod(means.argmax(1), len(places))
     corners = np.stack([xs[columns], ys[rows]], 1) - size / 2
     return means.max(1), np.hstack([corners, np.broadcast_to(size, corners.shape)])

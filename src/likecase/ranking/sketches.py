@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, directions, runs, unit
+from likecase.parallel import threaded
 
 LARGE = 50_000
 """From this many cases, or eight times as many rows, a search goes by sketches."""
@@ -31,6 +32,9 @@ STRIDE = 61
 """That round is planned on a sample of one row in so many."""
 
 PAGE = 512
+"""So many rows, as floats, stay in the processor's cache."""
+
+THREAD_ROWS = 32 * PAGE
 
 
 def is_large(cases: int, rows: int) -> bool:
@@ -128,9 +132,14 @@ class Sketches:
 
     def _cosines(self, rows: IntArray, direction: FloatArray) -> FloatArray:
         products = np.empty(len(rows), np.float32)
-        for at in range(0, len(rows), PAGE):  # Each page stays in the cache.
-            page = self.values.take(rows[at : at + PAGE], 0).astype(np.float32)
-            products[at : at + PAGE] = page @ direction
+
+        def multiply(start: int) -> None:
+            for at in range(start, min(start + THREAD_ROWS, len(rows)), PAGE):
+                page = self.values.take(rows[at : at + PAGE], 0).astype(np.float32)
+                products[at : at + PAGE] = page @ direction
+
+        starts = range(0, len(rows), THREAD_ROWS)
+        list(threaded(multiply, starts) if len(starts) > 1 else map(multiply, starts))
         return products * self.steps[rows]
 
 

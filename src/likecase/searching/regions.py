@@ -23,12 +23,12 @@ from likecase.features.network.stages import PooledTokens
 from likecase.parallel import threaded
 from likecase.pipeline.embeddings import Embeddings
 from likecase.ranking.neighbours import at_most, best, best_among
-from likecase.ranking.regions import best_boxes, template, whitener
+from likecase.ranking.regions import Whitening, best_boxes, template
 from likecase.searching.index import Candidates, Index
 from likecase.searching.lesions.proposal import region_of
 
-PICTURES = 2048
-"""How many pictures or slices get the first look."""
+PICTURES, FIRST_LOOKS = 2048, 256
+"""How many pictures or slices are scored roughly, and how many of those get the first look."""
 
 CLOSE_LOOKS = 16
 LOOKS_A_PATIENT = 2
@@ -40,7 +40,7 @@ WHOLE = 0.15
 SURROUND = 0.5
 """How much of what lies around the query's region is taken off its template."""
 
-PAGE = 64
+PAGE = 32
 
 
 class FoundRegion(NamedTuple):
@@ -75,14 +75,16 @@ class RegionSearch:
         """`whole` and `lesion` are the query without its mark and with it."""
         self._index, self._whole, self._lesion, self._box = index, whole, lesion, marked.box
         self._features = cast("PooledTokens", index.method.features)
-        numbers, rows, patients, likeness = self._nearest_pictures(eligible & index.is_unmarked)
+        numbers, rows, _, likeness = pictures = self._nearest_pictures(eligible & index.is_unmarked)
 
         patches = index.store.patches(index.method.features_key, numbers, rows)
         sample = slice(0, None, -(-len(rows) // PAGE))
-        self._whitened = whitener(patches.maps(sample))
+        self._whitened = Whitening(patches.maps(sample))
         tokens = self._whitened(_with_mirror_image(self._features.patches, marked.image))
         self._template = template(tokens, self._box, SURROUND)
-        scores, boxes = self._first_look(patches)
+        kept = best(self._rough_scores(patches) + WHOLE * likeness, FIRST_LOOKS)
+        numbers, rows, patients, likeness = (array[kept] for array in pictures)
+        scores, boxes = self._first_look(Patches(*(array[kept] for array in patches)))
 
         order = best(scores + WHOLE * likeness, len(scores))
         close = at_most(LOOKS_A_PATIENT, order, patients)[:CLOSE_LOOKS]
@@ -136,12 +138,20 @@ class RegionSearch:
         rows = chosen - np.searchsorted(owners, places)
         return _Pictures(cases.numbers[places], rows, cases.patients[places], likeness[chosen])
 
+    def _rough_scores(self, patches: Patches) -> FloatArray:
+        def of_page(start: int) -> FloatArray:
+            maps = patches.maps(slice(start, start + PAGE))
+            return self._whitened.rough_cosines(maps, self._template)
+
+        cosines = np.concatenate(list(threaded(of_page, range(0, len(patches.values), PAGE))))
+        return best_boxes(cosines, self._box[2:])[0]
+
     def _first_look(self, patches: Patches) -> tuple[FloatArray, FloatArray]:
         """The score and the box of the best window in each picture's stored tokens."""
 
         def look_at_page(start: int) -> tuple[FloatArray, FloatArray]:
             maps = self._whitened(patches.maps(slice(start, start + PAGE)))
-            return best_boxes(maps, self._template, self._box[2:])
+            return best_boxes(maps @ self._template, self._box[2:])
 
         pages = threaded(look_at_page, range(0, len(patches.values), PAGE))
         scores, boxes = zip(*pages, strict=True)
@@ -161,7 +171,7 @@ class RegionSearch:
         maps, sides = map(np.array, zip(*threaded(self._look_closely, looks), strict=True))
         maps, size = unit(maps - maps.mean((0, 1, 2))), self._box[2:] / sides[0]
         wanted = template(maps[0], np.concatenate([0.5 - size / 2, size]))
-        found, inner = best_boxes(maps[1:], wanted, size)
+        found, inner = best_boxes(maps[1:] @ wanted, size)
         scores = np.full(len(boxes), float(found.mean()))
         scores[seen] = found
         boxes[seen, :2] += (inner[:, :2] + size / 2 - 0.5) * sides[1:]

@@ -1,17 +1,18 @@
 """From a stored case back to its files: how to read it again, and whether it is still there."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakValueDictionary
 
 from likecase.cases.place import Listing
 from likecase.cases.record import Record
 from likecase.errors import UnreadableError
 from likecase.sources.entry import Composite, Entry, has_vanished, is_url
-from likecase.sources.pacs.cases import Download, Remote
-from likecase.sources.scans.cases import Stack
+
+if TYPE_CHECKING:
+    from likecase.sources.pacs.cases import Download
 
 # The lesions of one series share its files for as long as any is being read.
-_downloads: WeakValueDictionary[str, Download] = WeakValueDictionary()
+_downloads: WeakValueDictionary[str, "Download"] = WeakValueDictionary()
 
 
 class Recipes(Protocol):
@@ -25,9 +26,13 @@ def entry_of(recipes: Recipes, record: Record, listing: Listing | None = None) -
     path, place = str(listing.place.path), listing.place
     image: str | Composite = path
     if is_url(path):
+        from likecase.sources.pacs.cases import Download, Remote
+
         download = _downloads.setdefault(path, Download(path))
         image = Remote(download, place.part, listing.stamp.split()[0], record.kind)
     elif recipe := recipes.recipe(record.number, path):
+        from likecase.sources.scans.cases import Stack
+
         image = Stack.from_recipe(recipe)
     return Entry(image, annotation=place.annotation, slice=place.slice)
 

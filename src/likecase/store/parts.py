@@ -55,6 +55,17 @@ class Parts:
         except KeyError:
             raise DamagedError(self._database.folder) from None
 
+    def each_field(self, name: str, numbers: Numbers, fields: Iterable[str]) -> list[Any]:
+        """Like `each`, with a field for each number. A number may come more than once."""
+        pairs = listed(zip(numbers, fields, strict=True))
+        sql = f"""SELECT {STORED} FROM json_each(?) AS pair CROSS JOIN contents
+                  WHERE name = ? AND number = json_extract(pair.value, '$[0]')
+                  AND field = json_extract(pair.value, '$[1]') ORDER BY pair.rowid"""
+        rows = self._database.rows(sql, [pairs, name])
+        if len(rows) < len(numbers):
+            raise DamagedError(self._database.folder)
+        return [self._unpacked(*part) for part in rows]
+
     def fields(self, name: str, wanted: Mapping[int, str]) -> dict[int, Any]:
         """For each of these numbers, the field that is named for it, if there is one."""
         sql = f"""SELECT number, {STORED} FROM json_each(?) AS pair CROSS JOIN contents

@@ -147,13 +147,9 @@ class Store:
     def patches(self, features: str, numbers: Numbers, rows: Numbers) -> Patches:
         """The patch tokens of one picture or slice of each of these cases."""
         name = PATCHES + features
-        found = [
-            (self.parts.one(name, int(number), str(row)), about[row])
-            for number, row, about in zip(
-                numbers, rows, self.parts.each(name, numbers), strict=True
-            )
-        ]
-        return Patches(*map(np.array, zip(*found, strict=True)))
+        values = self.parts.each_field(name, numbers, map(str, rows))
+        about = [own[row] for own, row in zip(self.parts.each(name, numbers), rows, strict=True)]
+        return Patches(np.array(values), np.array(about))
 
     def pages(self, features: str, numbers: IntArray) -> Iterator[IntArray]:
         """The cases in runs whose descriptors fit in memory."""

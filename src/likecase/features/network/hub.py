@@ -5,7 +5,7 @@ import os
 import shutil
 import warnings
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +65,16 @@ def fetch_files(weights: str, *files: str) -> Path:
 class _Repository:
     def __init__(self, weights: str) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        name, _, revision = weights.partition("@")
+        self._name, self._revision = name, revision or None
+
+    @cached_property
+    def _hub(self) -> Any:
         with warnings.catch_warnings(action="ignore"):  # In a notebook, its bars ask for widgets.
             import huggingface_hub
             import huggingface_hub.file_download
 
-        name, _, revision = weights.partition("@")
-        self._hub, self._name, self._revision = huggingface_hub, name, revision or None
+        return huggingface_hub
 
     def folder_with(self, files: tuple[str, ...]) -> Path:
         held = list(map(self._held, files))
@@ -138,8 +142,14 @@ class _Repository:
         return answer
 
     def _held(self, file: str) -> Path | None:
-        found = self._hub.try_to_load_from_cache(self._name, file, revision=self._revision)
-        return Path(found) if isinstance(found, str) else None
+        """By the cache's documented layout. Importing the Hub's client would slow each search."""
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        folder = Path(HF_HUB_CACHE).expanduser() / f"models--{self._name.replace('/', '--')}"
+        commit = self._revision or "main"
+        if (reference := folder / "refs" / commit).is_file():
+            commit = reference.read_text()
+        return found if (found := folder / "snapshots" / commit / file).is_file() else None
 
     def _downloaded(self, file: str) -> Path:
         return Path(self._hub.hf_hub_download(self._name, file, revision=self._revision))

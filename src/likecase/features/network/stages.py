@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 from PIL import Image
@@ -107,13 +109,22 @@ class PooledTokens(Network):
 
     def __call__(self, picture: Picture) -> FloatArray:
         view, _ = self._framed(picture)
-        return self._blocks(view, self._first_output(view.image, is_whole(picture)))
+        return self._with_further(view, self._first_output(view.image, is_whole(picture)))
+
+    def describe(self, items: Sequence[Item]) -> list[Array]:
+        """A lone picture is a query that someone waits for, so its networks run side by side."""
+        if not (len(items) == 1 and isinstance(picture := items[0], Picture) and self.names[1:]):
+            return super().describe(items)
+        view, _ = self._framed(picture)
+        runs = [partial(self._first_output, view.image, is_whole(picture))]
+        runs += [partial(self._further_output, one, view.image) for one in self.checkpoints[1:]]
+        return [_blocks(view, *threaded(call, runs))]
 
     def of_scan(self, scan: Scan) -> FloatArray:
         """A lesion as the mean of its planes; a series as slices × blocks × channels."""
         if scan.volume.lesion:
             views = lesion_planes(scan.volume)
-            planes = [self._blocks(view, self._first_output(view.image)) for view in views]
+            planes = [self._with_further(view, self._first_output(view.image)) for view in views]
             return np.asarray(np.mean(planes, 0, np.float32), np.float16)
         return np.array(list(threaded(self, (picture for _, picture in scan.slices))))
 
@@ -159,7 +170,7 @@ class PooledTokens(Network):
     def _with_patches(self, picture: Picture) -> tuple[FloatArray, FloatArray]:
         view, bounds = self._framed(picture)
         output = self._first_output(view.image, is_whole(picture))
-        return self._blocks(view, output), self._short_tokens(output, bounds)
+        return self._with_further(view, output), self._short_tokens(output, bounds)
 
     def _short_tokens(self, output: Output, bounds: Sequence[float] | None) -> FloatArray:
         """On one square grid over all of the picture, whatever the view's crop and grid were."""
@@ -195,25 +206,30 @@ class PooledTokens(Network):
         size = (WIDE * short, short) if image.width > image.height else (short, WIDE * short)
         return self.look(checkpoint, image, size)
 
-    def _blocks(self, view: View, first: Output) -> FloatArray:
-        image, focus = view
-        blocks = [
-            weighted_mean(first.early, focus / 4),
-            weighted_deviation(first.early, focus),
-            weighted_deviation(first.middle, focus),
-            weighted_mean(first.middle, focus),
-            ring_greys(image),
-            first.embedding,
-        ]
-        for checkpoint in self.checkpoints[1:]:
-            early, middle, embedding = self.look(
-                checkpoint, image, self.side(checkpoint), FURTHER_DEPTHS
-            )
-            blocks += [weighted_mean(early, focus), weighted_mean(middle, focus), embedding]
-        padded = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
-        for row, block in zip(padded, blocks, strict=True):
-            row[: len(block)] = block.clip(-60_000, 60_000)
-        return padded
+    def _further_output(self, checkpoint: Checkpoint, image: Image.Image) -> Output:
+        return self.look(checkpoint, image, self.side(checkpoint), FURTHER_DEPTHS)
+
+    def _with_further(self, view: View, first: Output) -> FloatArray:
+        further = (self._further_output(one, view.image) for one in self.checkpoints[1:])
+        return _blocks(view, first, *further)
+
+
+def _blocks(view: View, first: Output, *further: Output) -> FloatArray:
+    image, focus = view
+    blocks = [
+        weighted_mean(first.early, focus / 4),
+        weighted_deviation(first.early, focus),
+        weighted_deviation(first.middle, focus),
+        weighted_mean(first.middle, focus),
+        ring_greys(image),
+        first.embedding,
+    ]
+    for early, middle, embedding in further:
+        blocks += [weighted_mean(early, focus), weighted_mean(middle, focus), embedding]
+    padded = np.zeros((len(blocks), max(map(len, blocks))), np.float16)
+    for row, block in zip(padded, blocks, strict=True):
+        row[: len(block)] = block.clip(-60_000, 60_000)
+    return padded
 
 
 def _joined_maps(output: Output) -> FloatArray:
