@@ -52,6 +52,13 @@ def ranked(collection, queries, **options):
     return [[hit.id for hit in collection.search(query, **options)] for query in queries]
 
 
+@pytest.mark.parametrize("step", [1, 3, 40])
+def test_the_first_few_cases_in_order_are_those_of_the_whole_order(large, step):
+    cases = large._store.cases
+    numbers = cases.numbers()[::step]
+    assert np.array_equal(cases.with_patients(numbers, 12), cases.with_patients(numbers)[:, :12])
+
+
 @pytest.mark.parametrize("by_angle", [True, False])
 @pytest.mark.parametrize("size", [8, 300])
 def test_sketches_find_the_nearest_even_in_data_without_any_structure(by_angle, size):

@@ -1,12 +1,14 @@
 """Answer queries on a collection as it is when each is asked."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from likecase.cases.case import Case, Kind
+from likecase.cases.picture import Picture
 from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline import updating
 from likecase.pipeline.catalogue import Catalogue
@@ -121,7 +123,11 @@ class PreparedSearch:
         """The hits for one of the entries that `expanded` gives, which the user called `name`."""
         with self._searcher.current() as snapshot:
             query = resolve(snapshot.store, entry)
-            index = _index_for(snapshot, self._methods, query)
+            with ThreadPoolExecutor(1) as beside:
+                if isinstance(query.item, Picture) and snapshot.is_slow_to_load:
+                    # That loads its networks meanwhile. Any error comes again in the search.
+                    beside.submit(self._methods[0].describe, query.item)
+                index = _index_for(snapshot, self._methods, query)
             return self._search(snapshot, index, name, snapshot.adapter(index)(entry, query))
 
     def answer_study(self, study: StudyQuery) -> Hits:

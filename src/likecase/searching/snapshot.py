@@ -10,6 +10,7 @@ from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline.catalogue import Catalogue
 from likecase.pipeline.method import Method
 from likecase.progress import counted, notify
+from likecase.ranking.sketches import LARGE
 from likecase.searching.by_labels import LabelModel, RouteModel
 from likecase.searching.conditions import Where, parse_where
 from likecase.searching.filters import column_values, matching
@@ -73,6 +74,11 @@ class Snapshot:
     @cached_property
     def size(self) -> int:
         return len(self.store.cases)
+
+    @property
+    def is_slow_to_load(self) -> bool:
+        """Whether the collection is large, and none of its indexes is in memory yet."""
+        return self.size >= LARGE and not self._indexes
 
     @cached_property
     def is_behind(self) -> bool:

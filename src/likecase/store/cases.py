@@ -187,10 +187,15 @@ class Cases:
 
     def with_patients(self, numbers: Numbers, most: int = -1) -> IntArray:
         """What `ordered` gives, as two rows, with patients as lasting hashes."""
-        sql = f"""SELECT number, coalesce(patient, number) FROM cases WHERE number {AMONG}
-                  ORDER BY content, id LIMIT ?"""
-        rows = self._database.rows(sql, [listed(numbers), most])
-        return np.array(rows, np.int64).reshape(-1, 2).T
+        select = "SELECT number, coalesce(patient, number) FROM cases"
+        # Of many cases, the first few are among the first of all, which the index gives unsorted.
+        if 0 <= most < len(numbers) / 4:
+            reach = min(len(numbers), (most * 5 // 4 + 100) * self.span // len(numbers))
+            first = self._pairs(f"{select} ORDER BY content, id LIMIT ?", reach)
+            if (found := first[:, np.isin(first[0], numbers)]).shape[1] >= most:
+                return found[:, :most]
+        sql = f"{select} WHERE number {AMONG} ORDER BY content, id LIMIT ?"
+        return self._pairs(sql, listed(numbers), most)
 
     def marked(self) -> IntArray:
         """The cases that are lesions."""
@@ -290,6 +295,9 @@ class Cases:
             for position, listing in enumerate(record.listings)
         )
         self._database.many("INSERT INTO listings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _pairs(self, sql: str, *values: object) -> IntArray:
+        return np.array(self._database.rows(sql, values), np.int64).reshape(-1, 2).T
 
     def _select(self, where: str, *values: object) -> list[Record]:
         with self._database.transaction():
