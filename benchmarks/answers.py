@@ -87,7 +87,7 @@ def strangers(cases):
 def routing(cases):
     """Two topics of a few examples each, in a collection that has no other label."""
     points, labels, held = cases.embeddings().points, cases.labels, ~cases.asks
-    members, others, nobody = [], [], np.zeros(held.sum(), bool)
+    members, others, unrelated, nobody = [], [], [], np.zeros(held.sum(), bool)
     for pair in PAIRS:
         level = np.full(held.sum(), None, object)
         for name in pair:
@@ -99,7 +99,12 @@ def routing(cases):
                 members.append(steps == [label])
             else:
                 others.append(bool(steps))
-    print(f"Routed: {np.mean(members):.3f} of members, and {np.mean(others):.3f} of the others")
+                if all(label.partition("_")[0] != name.partition("_")[0] for name in pair):
+                    unrelated.append(bool(steps))
+    print(
+        f"Routed: {np.mean(members):.3f} of members, {np.mean(others):.3f} of all the others, "
+        f"and {np.mean(unrelated):.3f} of those of another modality"
+    )
 
 
 def unlike(cases):

@@ -20,6 +20,7 @@ from timing import LIKECASE, Server, arguments, best_of, machine, process
 import likecase
 
 SMALL, ROUNDS = 300, 8
+BOX = [8, 8, 48, 48]
 
 
 def features(archive, server, ids, file):
@@ -27,10 +28,12 @@ def features(archive, server, ids, file):
     case, like, unlike = ids[0], ids[1:11], ids[11:16]
     likes = [*(f"--like={id}" for id in like), *(f"--unlike={id}" for id in unlike)]
 
-    def search(words, query=case, **options):
+    words = archive[case].label.replace("_", " ")
+
+    def search(flags, query=case, **options):
         return (
             partial(archive.search, query, **options),
-            ["search", *filter(None, [query]), *words],
+            ["search", *filter(None, [query]), *flags],
             partial(server.post, "search", case=query, **options),
         )
 
@@ -41,6 +44,14 @@ def features(archive, server, ids, file):
             ["search", file],
             partial(server.upload, file),
         ),
+        "Search by region": (
+            partial(archive.search, file, box=BOX),
+            ["search", file, "--box", ",".join(map(str, BOX))],
+            partial(server.upload, file, box=BOX),
+        ),
+        "Search by words": search(["--text", words], None, text=words),
+        "By case and words": search(["--text", words], text=words),
+        "Search by study": search(["--as-study"], as_study=True),
         "With a filter": search(["--where=set=teaching-file"], where={"set": ["teaching-file"]}),
         "Differential": search(["--learned"], learned=True),
         "Routing": search(["--topic=auto", "--route=label"], topic="auto", route=["label"]),
@@ -60,9 +71,22 @@ def features(archive, server, ids, file):
                 server.call, "PUT", "labels", json={"label": archive[case].label, "cases": [case]}
             ),
         ),
+        "Showing a case": (
+            partial(archive.cases.with_study, case),
+            ["show", case],
+            partial(server.call, "GET", "study", params={"case": case}),
+        ),
         "Info": (archive.info, ["info"], partial(server.call, "GET", "info")),
         "A page of cases": (None, None, partial(server.post, "cases", offset=100)),
         "The map": (None, None, partial(server.post, "map")),
+    } | (checks(archive, server, file.with_suffix(".csv")) if len(archive) == SMALL else {})
+
+
+def checks(archive, server, csv):
+    """Synthetic cases share their thumbnails, so these would find nothing but copies there."""
+    return {
+        "Audit, again": (archive.audit, ["audit"], partial(server.call, "GET", "audit")),
+        "Split": (partial(archive.split, folds=5), ["split", "--folds=5", "--csv", csv], None),
         "Evaluation": (partial(likecase.evaluate, archive), ["evaluate"], None),
     }
 

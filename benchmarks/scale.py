@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/scale.py DATA CACHE [--cases N...] [--only commands|search|dictionary]
 
-The collections are built once into CACHE, as synthetic.py tells; a million cases take 15 GB.
+The collections are built once into CACHE, as synthetic.py tells; a million cases take 32 GB.
 Commands run as whole processes. Searches are whole calls of `Collection.search` for stored cases,
 and their recall is against NumPy's ranking of all vectors under the same rules.
 """
@@ -68,7 +68,6 @@ def commands(data, folder, scratch):
         f"adding {CHANGED}": ("index", scratch),
         f"removing {CHANGED}": ("remove", *ids),
         "refitting diffusion, and encoding all": ("refit",),
-        "evaluate": ("evaluate",),
         "export": ("export", f"--cases={scratch}/cases.csv", f"--vectors={scratch}/vectors.npy"),
         "check": ("check",),
     }.items():

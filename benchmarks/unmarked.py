@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 from PIL import Image
-from samples import sample
+from samples import manifest, sample
 from timing import arguments, machine
 
 import likecase
@@ -46,6 +46,18 @@ def report(name, found):
     print(f"{len(found):,} queries, {name}: {line}")
 
 
+def strangers(archive, rows):
+    """How often a picture of another modality or anatomy, with no header, gets a differential."""
+    kinds = {
+        "head CT": rows.label == "CT_head",
+        "any CT": rows.modality == "CT",
+        "MR, not of the head or neck": rows.label.isin(["MR_msk", "MR_spine", "MR_breast"]),
+    }
+    for name, is_of_kind in kinds.items():
+        answers = archive.search_many(list(sample(rows[is_of_kind], 100).path), learned=True)
+        print(f"{name}: {np.mean([bool(hits.differential) for hits in answers]):.3f} get one")
+
+
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("cache", type=Path)
@@ -73,3 +85,5 @@ if __name__ == "__main__":
     report("all", found)
     if "fold" in queries:
         report("of the folds that played no part in the design", found[queries.fold > 2])
+    if given.set == "brain-tumours":
+        strangers(archive, manifest(given.data, "teaching-file"))
