@@ -1,6 +1,6 @@
 """Time and memory at ten thousand to a million cases, and the search against FAISS's flat index.
 
-Usage: python benchmarks/scale.py DATA CACHE [--cases N...] [--only commands|search|dictionary]
+Usage: python benchmarks/scale.py DATA CACHE [--cases N...] [--only PART]
 
 The collections are built once into CACHE, as synthetic.py tells; a million cases take 32 GB.
 Commands run as whole processes. Searches are whole calls of `Collection.search` for stored cases,
@@ -49,7 +49,7 @@ def report(name, *command):
     print(f"  {name}: {time.perf_counter() - start:.2f} s, {peak:.0f} MB")
 
 
-def commands(data, folder, scratch):
+def commands(data, folder, scratch, only):
     random = np.random.default_rng()  # Pictures that no earlier run has added.
     for n, path in enumerate(sample(manifest(data, "teaching-file"), CHANGED)["path"]):
         Image.open(path).rotate(random.uniform(10, 350)).save(scratch / f"{n}.png")
@@ -57,7 +57,7 @@ def commands(data, folder, scratch):
         ids = [case.id for case in drawn(collection, CHANGED, None)]
     like, query = [f"--like={id}" for id in ids[:10]], scratch / "0.png"
     process(*LIKECASE, "search", query, "-c", folder)  # The files are in the system's cache.
-    for name, words in {
+    daily = {
         "cold search": ("search", query),
         "cold search, filtered": ("search", query, "--where=set=teaching-file"),
         "cold search, learned": ("search", query, "--learned"),
@@ -67,10 +67,13 @@ def commands(data, folder, scratch):
         "info": ("info",),
         f"adding {CHANGED}": ("index", scratch),
         f"removing {CHANGED}": ("remove", *ids),
+    }
+    upkeep = {
         "refitting diffusion, and encoding all": ("refit",),
         "export": ("export", f"--cases={scratch}/cases.csv", f"--vectors={scratch}/vectors.npy"),
         "check": ("check",),
-    }.items():
+    }
+    for name, words in {"commands": daily, "upkeep": upkeep}.get(only, daily | upkeep).items():
         report(name, *LIKECASE, *words, "-c", folder)
     print(f"  on disk: {sum(file.stat().st_size for file in folder.iterdir()) / 1e9:.2f} GB")
 
@@ -132,7 +135,7 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("cache", type=Path)
     parser.add_argument("--cases", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--only", choices=("commands", "search", "dictionary"))
+    parser.add_argument("--only", choices=("search", "commands", "upkeep", "dictionary"))
     parser.add_argument("--step", help="one part, for one size, in this process")
     given = parser.parse_args()
     if given.step == "dictionary":
@@ -150,8 +153,8 @@ if __name__ == "__main__":
             process(*step, "build")
             if given.only in (None, "search"):
                 subprocess.run([*step, "search"], check=True)
-            if given.only in (None, "commands"):
+            if given.only in (None, "commands", "upkeep"):
                 with tempfile.TemporaryDirectory() as scratch:
-                    commands(given.data, given.cache / str(cases), Path(scratch))
+                    commands(given.data, given.cache / str(cases), Path(scratch), given.only)
             if given.only in (None, "dictionary"):
                 report("fitting PD-LST, and encoding all", *step, "dictionary")

@@ -275,3 +275,9 @@ def test_changed_voxels_behind_a_detached_header_are_read_again(empty, scans, tm
     empty.add(itk_file(tmp_path / "a.mhd", itk_series(scans / "p1")), **QUICK)
     np.asarray(anatomy(2)).tofile(tmp_path / "a.raw")
     assert empty.add(tmp_path / "a.mhd").changed == 1
+
+
+def test_a_collection_is_a_data_frame_of_its_cases(collection):
+    frame = collection.to_frame()
+    assert list(zip(frame.id, frame.label, strict=True)) == [(c.id, c.label) for c in collection]
+    assert "mask" not in frame

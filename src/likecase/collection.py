@@ -322,6 +322,13 @@ class Collection:
         with self._store.database.transaction():
             return split(self._store, parts, folds, seed, same_subject)
 
+    def to_frame(self) -> DataFrame:
+        """A row for each case, with its labels and columns."""
+        from likecase.results import exports
+
+        with self._store.database.transaction():
+            return exports.case_table(self._store)
+
     def region_table(self) -> DataFrame:
         """Each subject's regional values, as a table that can be indexed again."""
         from likecase.results import exports

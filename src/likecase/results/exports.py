@@ -30,6 +30,15 @@ def write_cases(store: Store, path: str | os.PathLike[str]) -> None:
     write_rows(path, manifest_headings(store), map(manifest_row, store.cases))
 
 
+def case_table(store: Store) -> DataFrame:
+    """That manifest as a data frame, without the marks that no case has."""
+    import pandas
+
+    rows = pandas.DataFrame(map(manifest_row, store.cases), columns=manifest_headings(store))
+    unused = [name for name in MARKS if not rows[name].dropna().astype(str).ne("").any()]
+    return rows.drop(columns=unused)
+
+
 def check_csv_name(path: str | os.PathLike[str]) -> None:
     if os.fspath(path).lower().endswith(SPREADSHEET_ENDINGS):
         raise UsageError(f"The cases are written as CSV, so {path} would not open. End it in .csv.")
