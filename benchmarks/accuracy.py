@@ -22,8 +22,10 @@ from likecase.methods import PRESETS
 from likecase.pipeline.fitting import Fitter
 from likecase.store.cases import CaseSet
 
-DESIGNED_ON = ("teaching-cases", "skin", "fundus", "brain-tumours", "lung-nodules")
-LEFT_OUT = ("teaching-file", "chest", "histology")
+SETS = (
+    "teaching-file", "teaching-cases", "skin", "fundus", "chest", "histology", "brain-tumours",
+    "lung-nodules",
+)  # fmt: skip
 COMPARED = ("embedding", "siglip", "fast", "deep")
 DEEP = PRESETS["picture"]["deep"]
 UNSEEN_FOLDS = (3, 4)
@@ -168,10 +170,10 @@ if __name__ == "__main__":
     parser.add_argument("--cache", type=Path, required=True, help="where collections are kept")
     parser.add_argument("--limit", type=int, help="cases from each set")
     parser.add_argument("--only", action="append", choices=TABLES)
-    parser.add_argument("--set", action="append", choices=DESIGNED_ON + LEFT_OUT)
+    parser.add_argument("--set", action="append", choices=SETS)
     parser.add_argument("--method", action="append", choices=COMPARED)
     given = parser.parse_args()
     given.cache /= str(given.limit or "all")
-    given.set = given.set or DESIGNED_ON + LEFT_OUT
+    given.set = given.set or SETS
     for name in given.only or TABLES:
         TABLES[name](given)

@@ -40,9 +40,14 @@ STANDING_OUT = 0.5
 ONE_KIND, MANY_KINDS = 0.12, 0.16
 """The variance of the last network's unit embeddings, below and above which a collection is so."""
 
-# Each pair is for a collection of one kind, and for one of many kinds.
-EMBEDDING_WEIGHT = 1, 15
 EMBEDDING_WHITENING = 1, 0
+"""For a collection of one kind, and for one of many kinds."""
+
+LEAD, LEAD_RANGE = 300, (7, 60)
+"""Among many kinds the embedding weighs this over the root of the number of cases, in this range.
+
+The other blocks must be whitened to be of use, and that takes cases to learn from.
+"""
 
 # For whole pictures or tiles, and for lesions at the centre of their views.
 CENTRE_WEIGHT = 0.7, 2
@@ -73,7 +78,7 @@ class Fusion(Encoding):
         mean, variety = cases.mean(0), variety_of(cases) * training.whole_share
         centred, lesion_share = cases - mean, 1 - training.whole_share
         power = self.whitening * min(1, len(cases) / FULL_WHITENING) ** 0.5
-        weights, powers = _recipe(cases.shape[1], variety, lesion_share * centredness(cases), power)
+        weights, powers = _recipe(cases, variety, lesion_share * centredness(cases), power)
         projection = whitening(centred, powers, AXES, weights)
         if projection.shape[1] < FEWEST_AXES:
             return {}
@@ -137,9 +142,10 @@ def centredness(cases: FloatArray) -> float:
 
 
 def _recipe(
-    count: int, variety: float, centred_share: float, power: float
+    cases: FloatArray, variety: float, centred_share: float, power: float
 ) -> tuple[list[float], list[float]]:
     """The weight of each block, and the power by which it is whitened."""
+    size, count, _ = cases.shape
     weights, powers = [1.0] * count, [power] * count
     if count >= FIRST_BLOCKS:
         # The first block is the view's centre, whose leading axes tell lesions apart.
@@ -147,7 +153,7 @@ def _recipe(
     for start in range(FIRST_BLOCKS, count - 2, 3):
         weights[start : start + 2] = TOKEN_WEIGHTS
     if count > FIRST_BLOCKS:
-        weights[-1] = _between(EMBEDDING_WEIGHT, variety)
+        weights[-1] = _between((1, float(np.clip(LEAD / size**0.5, *LEAD_RANGE))), variety)
         powers[-1] = power * _between(EMBEDDING_WHITENING, variety)
     return weights, powers
 
