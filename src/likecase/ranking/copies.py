@@ -3,12 +3,10 @@
 import numpy as np
 
 from likecase.arrays import FloatArray, IntArray
+from likecase.cases.fingerprint import NEAR_COPY
 
-NEAR_COPY = 0.98
-"""The likeness from which one picture counts as a copy of another."""
-
-# A tiny picture loses more than that to compression. It is still known as a copy if it is this
-# like the query, and this many times nearer to it than the tenth most like case is.
+# Compression takes a tiny picture below NEAR_COPY. It is still known as a copy if it is this like
+# the query, and this many times nearer to it than the tenth most like case is.
 WORN_COPY = 0.88
 STANDS_OUT = 3
 
