@@ -20,6 +20,8 @@ import likecase
 
 PEERS = {"deep": "siglip2", "fast": "dinov2"}
 QUERIES = 21
+COLUMNS = ["path", "label", "patient", "x", "y", "width", "height"]
+"""No reports, which the peer would not index."""
 
 
 def indexing(method, peer, rows, folder, best):
@@ -70,6 +72,7 @@ if __name__ == "__main__":
     parser.add_argument("--set", default="teaching-file", help="which set they come from")
     given = parser.parse_args()
     print(machine())
+    rows = manifest(given.data, given.set).filter(COLUMNS)
     with tempfile.TemporaryDirectory() as scratch:
         for method in [given.only] if given.only else PEERS:
-            compare(method, manifest(given.data, given.set), given.limit, Path(scratch))
+            compare(method, rows, given.limit, Path(scratch))
