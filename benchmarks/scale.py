@@ -87,7 +87,7 @@ def searches(folder):
     flat = faiss.IndexFlatIP(store.methods.vectors("deep", numbers[:1])[0].shape[1])
     for page in np.array_split(numbers, 100):
         flat.add(store.methods.vectors("deep", page)[0])
-    columns = {name: cases.column(name).at(numbers) for name in ("id", "patient", "set", "label")}
+    columns = {"id": cases.ids().at(numbers), "patient": cases.column("patient").at(numbers)}
     vectors = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d).reshape(-1, flat.d)
     queries, places = drawn(collection, QUERIES, 0), {id: n for n, id in enumerate(columns["id"])}
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from likecase import Entry
+from likecase import Collection, Entry
 from likecase.evaluation.metrics import calibration_error
 from likecase.ranking import classifier, nystrom, sketches
 from likecase.ranking.classifier import Classifier
@@ -98,3 +98,26 @@ def test_a_large_collection_keeps_rare_labels_and_counts_every_patient(empty, mo
         assert (likeliest.label, likeliest.patients) == (f"kind {label}", patients)
         [step] = empty.search(query, topic="auto").routing.steps
         assert (step.label, step.patients) == (f"kind {label}", patients)
+
+
+def test_a_slow_fit_is_kept_until_a_label_changes_or_a_case_goes(empty, small_limits, monkeypatch):
+    labels = np.arange(300) % 3
+    pixels = np.random.default_rng(0).integers(0, 256, (len(labels), 8, 8), np.uint8)
+    vectors = around_centres(labels, 3)
+    empty.add(list(pixels), labels=[f"kind {n}" for n in labels], vectors={"own": vectors})
+    fits, fit = [], nystrom.NystromRidge._fit
+    monkeypatch.setattr(nystrom.NystromRidge, "_fit", lambda *own: fits.append(1) or fit(*own))
+
+    def differential():
+        with Collection(empty.folder) as reopened:
+            hits = reopened.search(vectors[0] + 1, learned=True)
+        return [(one.label, one.probability) for one in hits.differential]
+
+    first = differential()
+    assert (differential(), len(fits)) == (first, 1)
+    empty.label("kind 1", cases := list(empty)[:1])
+    assert (differential() != first, len(fits)) == (True, 2)
+    kept = "SELECT count(*) FROM parts WHERE name GLOB 'learnt *'"
+    assert empty._store.database.rows(kept) != [(0,)]
+    empty.remove(cases)
+    assert empty._store.database.rows(kept) == [(0,)]

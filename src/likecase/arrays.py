@@ -1,5 +1,6 @@
 """Array types, and the little geometry that the stages share."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,9 @@ ByteArray = NDArray[np.uint8]
 
 Model = dict[str, Array]
 """What a stage has fitted: named arrays, so that it is stored without pickle."""
+
+Memory = Callable[[bytes, Callable[[], Model]], Model]
+"""Gives what a slow fit gave before under the same digest of its inputs, or else runs it."""
 
 
 def unit(vectors: FloatArray) -> FloatArray:

@@ -27,6 +27,8 @@ class Facts:
 
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> Facts:
+        if not cells:  # As most of a stored record's are.
+            return NO_FACTS
         columns = {name: cell for name, cell in cells.items() if cell}
         return cls(
             labels=split_labels(columns.pop("label", None)),
@@ -57,3 +59,6 @@ class Facts:
         """Whether the two give different values for any one column."""
         theirs = other.to_cells()
         return any(theirs.get(name, cell) != cell for name, cell in self.to_cells().items())
+
+
+NO_FACTS = Facts()

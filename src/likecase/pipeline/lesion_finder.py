@@ -8,7 +8,6 @@ seen, and gives each of those patients a detector that they have not taught.
 from __future__ import annotations
 
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
@@ -128,9 +127,9 @@ class LesionFinder:
     def _model(self) -> Model:
         """It is kept in the collection until an example is removed, changed or given another id."""
         state = hashlib.sha256(np.stack([self._numbers, self._patients]).tobytes()).digest()
-        return dict(np.load(io.BytesIO(self._store.derived(FINDER + self._key, state, self._fit))))
+        return self._store.derived_model(FINDER + self._key, state, self._fit)
 
-    def _fit(self) -> bytes:
+    def _fit(self) -> Model:
         maps, targets, boxes = self._examples()
         others = [np.flatnonzero(self._folds != fold) for fold in range(FOLDS)]
         with progress("Learning where lesions lie"):
@@ -149,19 +148,15 @@ class LesionFinder:
         model = dict(
             zip(Detector._fields, map(np.array, zip(*detectors, strict=True)), strict=True)
         )
-        np.savez(
-            file := io.BytesIO(),
-            allow_pickle=False,
-            slope=calibration.slopes,
-            intercept=calibration.intercepts,
-            hit_rate=np.mean(hits),
-            least_score=min(peaks),
-            embeddings=embeddings,
+        return model | {
+            "slope": calibration.slopes,
+            "intercept": calibration.intercepts,
+            "hit_rate": np.array(np.mean(hits)),
+            "least_score": np.array(min(peaks)),
+            "embeddings": embeddings,
             # Among copies the usual likeness is 1, which rounding must not put out of reach.
-            familiar=np.quantile(likeness.max(1), FALSE_ALARMS, method="lower") - 1e-5,
-            **model,
-        )
-        return file.getvalue()
+            "familiar": np.array(np.quantile(likeness.max(1), FALSE_ALARMS, method="lower") - 1e-5),
+        }
 
     def _examples(self) -> tuple[Array, FloatArray, list[Array]]:
         """Their patches, how much of each patch is lesion, and their boxes."""

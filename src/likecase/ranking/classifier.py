@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray, Memory
 from likecase.ranking.calibration import ExclusiveLabels, IndependentLabels, PooledLabels
 from likecase.ranking.kernel import Kernel
 from likecase.ranking.label_matrix import LabelMatrix
@@ -58,7 +58,9 @@ class Predictor:
 class Classifier:
     """Fitted once on all labelled cases. Any of them can then be left out cheaply."""
 
-    def __init__(self, points: FloatArray, labels: IntArray, patients: IntArray) -> None:
+    def __init__(
+        self, points: FloatArray, labels: IntArray, patients: IntArray, memory: Memory | None = None
+    ) -> None:
         """`labels` has a code, or a row of codes, for each case. They count from 0; −1 is none."""
         every = LabelMatrix(range(int(labels.max()) + 1), labels.reshape(len(labels), -1))
         self._label_count = len(every.names)
@@ -71,7 +73,7 @@ class Classifier:
         else:
             landmarks = int(np.clip((WORK / len(rows)) ** 0.5, FEWEST_LANDMARKS, MOST_EXACT))
             self._ridge = NystromRidge(
-                points, points[rows], self._labels, self._patients, landmarks
+                points, points[rows], self._labels, self._patients, landmarks, memory
             )
 
     def without(self, excluded: BoolArray) -> Predictor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray, squared_distances
+from likecase.arrays import BoolArray, FloatArray, IntArray, Memory, squared_distances
 from likecase.ranking.classifier import Classifier, Predictor
 from likecase.ranking.coverage import FEWEST_UNLABELLED, Coverage
 from likecase.ranking.label_matrix import LabelMatrix
@@ -35,7 +35,14 @@ class LabelPrediction:
     `excluded` is a mask of the training cases: those of the query's own patient, and its copies.
     """
 
-    def __init__(self, points: FloatArray, labels: LabelMatrix, patients: IntArray) -> None:
+    def __init__(
+        self,
+        points: FloatArray,
+        labels: LabelMatrix,
+        patients: IntArray,
+        memory: Memory | None = None,
+    ) -> None:
+        self._memory = memory
         self.labels, self._points, self._patients = labels, points, patients
         self._predictor = lru_cache(8)(self._fit_without)
         self._completed = lru_cache(8)(self._complete_training_cases)
@@ -81,7 +88,7 @@ class LabelPrediction:
 
     @cached_property
     def _classifier(self) -> Classifier:
-        return Classifier(self._points, self.labels.codes, self._patients)
+        return Classifier(self._points, self.labels.codes, self._patients, self._memory)
 
     def _key(self, excluded: BoolArray) -> tuple[int, ...]:
         """Only labelled cases change the fit, so queries that differ in others share one."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray, Memory
 from likecase.errors import LikecaseError
 from likecase.ranking.label_matrix import NO_LABEL, LabelMatrix
 from likecase.ranking.label_prediction import Completed, LabelPrediction
@@ -49,7 +49,12 @@ class LabelRanker:
     """Learns from labelled cases. `excluded` masks those whose labels must not inform a query."""
 
     def __init__(
-        self, points: FloatArray, labels: Array, patients: IntArray, metric: Metric | None = None
+        self,
+        points: FloatArray,
+        labels: Array,
+        patients: IntArray,
+        metric: Metric | None = None,
+        memory: Memory | None = None,
     ) -> None:
         """`labels` are cells such as "a" or "a|b", or None. A `metric` ranks in their place."""
         matrix = LabelMatrix.parse(labels.tolist())
@@ -58,7 +63,7 @@ class LabelRanker:
             raise LikecaseError(
                 "Learning needs cases with two different labels at least. Label some more."
             )
-        self._prediction = LabelPrediction(points, matrix, patients)
+        self._prediction = LabelPrediction(points, matrix, patients, memory)
         self._points, self._patients, self._metric = points, patients, metric
         self._projection = lru_cache(METRIC_FOLDS + 1)(self._fit_metric)
 

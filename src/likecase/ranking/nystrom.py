@@ -3,9 +3,14 @@
 All rows are fitted, but only some of them, the landmarks, are the kernel's examples.
 """
 
-import numpy as np
+import hashlib
+from collections.abc import Iterable
+from functools import partial
 
-from likecase.arrays import BoolArray, FloatArray, IntArray, pages
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecase.arrays import BoolArray, FloatArray, IntArray, Memory, Model, pages
 from likecase.ranking.kernel import Kernel
 from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.ridge import RIDGE, Ridge, Solution, rows_by_patient
@@ -30,31 +35,26 @@ class NystromRidge(Ridge):
         labels: LabelMatrix,
         patients: IntArray,
         landmarks: int,
+        memory: Memory | None = None,
     ) -> None:
         """The `collection`'s points set the kernel's width."""
         self._points, self._labels = points, labels
         chosen, _ = priority_sample(importance(labels, landmarks), landmarks)
         self.kernel = Kernel(collection, points[chosen])
-        self._kernel_root = _cholesky(self.kernel(points[chosen]), JITTER)
-        covariance = np.zeros((len(chosen), len(chosen)), np.float32)
-        moments = np.zeros((len(chosen), len(labels.names)), np.float32)
-        for page in pages(np.arange(len(points)), PAGE):
-            features = _solved(self._kernel_root, self.kernel(points[page]).T)
-            covariance += features @ features.T
-            moments += features @ labels[page].indicators()
-        self._covariance_root = _cholesky(covariance, RIDGE)
-        self._coefficients = _solved(self._covariance_root, moments)
-        self._weights = self._as_weights(self._coefficients)
-
         self._tested, self._counts = _whole_patients(labels, patients)
-        self._tested_features = self._features(self._tested)
+        fit = partial(self._fit, chosen)
+        inputs = (collection, points, labels.codes, chosen, self._tested, [JITTER, RIDGE])
+        model = memory(_digest(inputs), fit) if memory else fit()
+        self._roots = model["kernel_root"], model["covariance_root"]
+        self._coefficients, self._tested_features = model["coefficients"], model["tested"]
+        self._weights = self._as_weights(self._coefficients)
         self._tested_targets = labels[self._tested].indicators()
         self._tested_scores = self._tested_features @ self._coefficients
         self._tested_patients = patients[self._tested]
 
     def without(self, out: BoolArray) -> Solution:
         # Woodbury's identity takes the dropped rows out of the covariance.
-        dropped = self._features(np.flatnonzero(out))
+        dropped = self._features(np.flatnonzero(out), *self._roots)
         inverse = np.linalg.inv(np.eye(len(dropped), dtype=np.float32) - dropped @ dropped.T)
         pull = inverse @ (self._labels[out].indicators() - dropped @ self._coefficients)
         weights = self._weights - self._as_weights(dropped.T) @ pull
@@ -68,15 +68,42 @@ class NystromRidge(Ridge):
             held_out[own] -= np.linalg.solve(np.eye(own.shape[1]) - leverage, errors[own])
         return Solution(weights, self._tested[kept], held_out[kept], self._counts[kept])
 
-    def _features(self, rows: IntArray) -> FloatArray:
+    def _fit(self, landmarks: IntArray) -> Model:
+        points, labels = self._points, self._labels
+        kernel_root = _cholesky(self.kernel(points[landmarks]), JITTER)
+        covariance = np.zeros((len(landmarks), len(landmarks)), np.float32)
+        moments = np.zeros((len(landmarks), len(labels.names)), np.float32)
+        for page in pages(np.arange(len(points)), PAGE):
+            features = _solved(kernel_root, self.kernel(points[page]).T)
+            covariance += features @ features.T
+            moments += features @ labels[page].indicators()
+        covariance_root = _cholesky(covariance, RIDGE)
+        return {
+            "kernel_root": kernel_root,
+            "covariance_root": covariance_root,
+            "coefficients": _solved(covariance_root, moments),
+            "tested": self._features(self._tested, kernel_root, covariance_root),
+        }
+
+    def _features(
+        self, rows: IntArray, kernel_root: FloatArray, covariance_root: FloatArray
+    ) -> FloatArray:
         """Rows × landmarks, in the basis in which the regularised covariance is the identity."""
-        values = self.kernel(self._points[rows]).T
-        return _solved(self._covariance_root, _solved(self._kernel_root, values)).T
+        return _solved(covariance_root, _solved(kernel_root, self.kernel(self._points[rows]).T)).T
 
     def _as_weights(self, coefficients: FloatArray) -> FloatArray:
         """Coefficients of `_features`, as weights of the kernel's values."""
-        halfway = _solved(self._covariance_root, coefficients, transposed=True)
-        return _solved(self._kernel_root, halfway, transposed=True)
+        kernel_root, covariance_root = self._roots
+        halfway = _solved(covariance_root, coefficients, transposed=True)
+        return _solved(kernel_root, halfway, transposed=True)
+
+
+def _digest(arrays: Iterable[ArrayLike]) -> bytes:
+    digest = hashlib.sha256()
+    for array in map(np.ascontiguousarray, arrays):
+        digest.update(f"{array.shape} {array.dtype}".encode())
+        digest.update(array.data)
+    return digest.digest()
 
 
 def _whole_patients(labels: LabelMatrix, patients: IntArray) -> tuple[IntArray, FloatArray]:

@@ -8,8 +8,9 @@ compared. A query that has close neighbours costs little, and one that has none 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ class Sketches:
         `among` is a mask by case. Each round compares the rows within a Hamming distance of the
         query, and the worst of the best so far says how far the next round has to reach.
         """
-        hamming = self._hamming_distances(_signs(query[None]))
+        hamming = self._remembered_distances(_signs(query[None]).tobytes())
         direction, length = unit(query).astype(np.float32), np.linalg.norm(query)
         done, reach = -1, self._first_reach(hamming, among, count)
         best, cosines = np.zeros(0, int), np.zeros(0, np.float32)
@@ -121,10 +122,16 @@ class Sketches:
         rank = max(FIRST_ROUND, 4 * count) // STRIDE
         return int(np.partition(sample, rank)[rank]) if rank < len(sample) else BITS
 
-    def _hamming_distances(self, signs: ByteArray) -> IntArray:
+    @cached_property
+    def _remembered_distances(self) -> Callable[[bytes], IntArray]:
+        """One search asks for a query's nearest under several masks."""
+        return lru_cache(1)(self._hamming_distances)
+
+    def _hamming_distances(self, packed: bytes) -> IntArray:
         """In how many signs each row differs from these."""
         import faiss
 
+        signs = np.frombuffer(packed, np.uint8).copy()
         distances = np.empty(len(self.signs), np.int32)
         query, rows, out = map(faiss.swig_ptr, (signs, self.signs, distances))
         faiss.hammings(query, rows, 1, len(distances), BITS // 8, out)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from likecase.arrays import BoolArray, FloatArray, IntArray
+from likecase.arrays import BoolArray, FloatArray, IntArray, Memory
 from likecase.cases.labels import split_labels
 from likecase.ranking.classifier import MOST_LABELS
 from likecase.ranking.label_matrix import LabelMatrix
@@ -53,13 +53,17 @@ class PatientCounter:
 class LabelModel:
     """What an index's cases teach about one column of labels."""
 
-    def __init__(self, index: Index, labels: Column) -> None:
+    def __init__(self, index: Index, labels: Column, memory: Memory | None = None) -> None:
         self.labels = labels
         self.training = training = _training_cases(index, [labels])
         self.count_patients = _counter(index, training, [labels])
         cells = labels.at(training.numbers)
         self.ranker = LabelRanker(
-            training.embeddings.points, cells, training.patients, index.method.ranking.label_metric
+            training.embeddings.points,
+            cells,
+            training.patients,
+            index.method.ranking.label_metric,
+            memory,
         )
 
 

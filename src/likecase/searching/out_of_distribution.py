@@ -41,11 +41,12 @@ def is_out_of_distribution(
     def falls_short(numbers: IntArray) -> bool:
         return bool((_likeness(request, numbers)[: len(least)] < least).any())
 
-    # The hits are at hand, and can settle it as familiar.
+    # A few cases mostly settle it as familiar, and the hits are at hand.
     near = np.array([number for number in nearest[:VOTES] if others[number]])
     if len(near) == VOTES and not falls_short(near):
         return False
-    return falls_short(index.nearest(request.query.embeddings, others, COMPARED))
+    embeddings = request.query.embeddings
+    return all(falls_short(index.nearest(embeddings, others, n)) for n in (VOTES, COMPARED))
 
 
 def _may_share_modality(request: Request, query: Query) -> BoolArray | bool:

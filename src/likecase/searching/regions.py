@@ -75,7 +75,7 @@ class RegionSearch:
         """`whole` and `lesion` are the query without its mark and with it."""
         self._index, self._whole, self._lesion, self._box = index, whole, lesion, marked.box
         self._features = cast("PooledTokens", index.method.features)
-        numbers, rows, _, likeness = pictures = self._nearest_pictures(eligible & index.is_unmarked)
+        numbers, rows, patients, likeness = self._nearest_pictures(eligible & index.is_unmarked)
 
         patches = index.store.patches(index.method.features_key, numbers, rows)
         sample = slice(0, None, -(-len(rows) // PAGE))
@@ -83,7 +83,8 @@ class RegionSearch:
         tokens = self._whitened(_with_mirror_image(self._features.patches, marked.image))
         self._template = template(tokens, self._box, SURROUND)
         kept = best(self._rough_scores(patches) + WHOLE * likeness, FIRST_LOOKS)
-        numbers, rows, patients, likeness = (array[kept] for array in pictures)
+        numbers, rows = numbers[kept], rows[kept]
+        patients, likeness = patients[kept], likeness[kept]
         scores, boxes = self._first_look(Patches(*(array[kept] for array in patches)))
 
         order = best(scores + WHOLE * likeness, len(scores))

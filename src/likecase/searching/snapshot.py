@@ -25,7 +25,7 @@ from likecase.searching.text.scores import TextSearch
 from likecase.searching.topics.scoring import LearnedTopic, examples_of
 from likecase.sources.tables.columns import column_name
 from likecase.store.columns import Column
-from likecase.store.store import Store
+from likecase.store.store import LEARNT, Store
 from likecase.store.studies import first_cases
 from likecase.store.topics import StoredTopic
 
@@ -169,7 +169,8 @@ class Snapshot:
         return Mix.of(self.store, index.numbers[self.column("label").codes[index.numbers] > 0])
 
     def _learn_labels(self, index: Index) -> LabelModel:
-        return LabelModel(index, self.column("label"))
+        memory = partial(self.store.derived_model, LEARNT + index.method.name)
+        return LabelModel(index, self.column("label"), memory)
 
     def _text(self, method: str | None) -> TextSearch:
         # Opening a method finds its weights, which a search among reports can do without.

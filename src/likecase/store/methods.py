@@ -31,6 +31,16 @@ class HeldMethod:
     """Whether it was fitted before the end of a run, on whichever cases had been read."""
 
 
+def packed_model(model: Model) -> bytes:
+    np.savez(file := io.BytesIO(), allow_pickle=False, **model)
+    return file.getvalue()
+
+
+def unpacked_model(data: bytes) -> Model:
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
 class Methods:
     def __init__(self, database: Database) -> None:
         self._database, self._parts = database, Parts(database)
@@ -51,10 +61,8 @@ class Methods:
 
         `members` are the cases whose own data the model may hold.
         """
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **(model or {}))
         self._parts.drop(VECTOR + held.name, self.encoded(held.name))
-        self._parts.put([(MODEL + held.name, NO_CASE, "", file.getvalue())])
+        self._parts.put([(MODEL + held.name, NO_CASE, "", packed_model(model or {}))])
         settings = json.dumps(held.settings)
         self._database.rows(
             """INSERT INTO methods (name, preset, features, settings, fitted_on, is_interim)
@@ -68,8 +76,7 @@ class Methods:
 
     def model(self, method: str) -> Model:
         [data] = self._parts.each(MODEL + method, [NO_CASE])
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            return dict(arrays)
+        return unpacked_model(data)
 
     def drop_models_of_deleted_cases(self) -> None:
         """Erase each model that may hold the data of a case that is gone."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecase.arrays import Array, ByteArray, IntArray
+from likecase.arrays import Array, ByteArray, IntArray, Model
 from likecase.cases.patches import Patches
 from likecase.cases.picture import is_burned_in
 from likecase.cases.record import Record
@@ -16,7 +16,7 @@ from likecase.store.cases import Cases
 from likecase.store.database import Database
 from likecase.store.history import History
 from likecase.store.lesions import LesionStore
-from likecase.store.methods import VECTOR, Methods
+from likecase.store.methods import VECTOR, Methods, packed_model, unpacked_model
 from likecase.store.migration import migrate
 from likecase.store.notes import Notes
 from likecase.store.parts import AMONG, Numbers, Parts, listed
@@ -28,6 +28,8 @@ from likecase.store.topics import Topics
 
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
 DESCRIPTORS, PATCHES = "descriptors ", "patches "
+LEARNT = "learnt "
+"""Followed by a method's name: what was last learnt from the labels of many cases."""
 DERIVED = -1
 """Like a block's number, it marks parts that can be dropped and derived again."""
 
@@ -114,6 +116,10 @@ class Store:
             self.parts.put([(name, DERIVED, "", data), (name, DERIVED, "state", state)])
         return data
 
+    def derived_model(self, name: str, state: bytes, fit: Callable[[], Model]) -> Model:
+        """Like `derived`, for named arrays."""
+        return unpacked_model(self.derived(name, state, lambda: packed_model(fit())))
+
     def fingerprints(self, numbers: Numbers) -> ByteArray:
         return np.array(self.parts.each("fingerprint", numbers))
 
@@ -181,4 +187,6 @@ class Store:
             if record.annotation:
                 self.lesions.forget(record.number)
         self.cases.delete(records)
+        for method in self.methods.held() if records else ():
+            self.parts.drop(LEARNT + method)
         self.methods.drop_models_of_deleted_cases()
