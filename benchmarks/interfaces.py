@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageOps
 from samples import manifest, sample
 from synthetic import large
 from timing import LIKECASE, Server, arguments, best_of, machine, process
@@ -92,14 +93,15 @@ def checks(archive, server, csv):
 
 
 def median(jobs):
-    """Of all but the first, which warms up. A job that takes over three seconds is run once."""
-    [first] = best_of(1, jobs[0])
-    return first if first > 3 else np.median([best_of(1, job)[0] for job in jobs[1:]])
+    """Of all but the first, which warms up."""
+    jobs[0]()
+    return np.median([best_of(1, job)[0] for job in jobs[1:]])
 
 
 def table(folder, files):
     random = np.random.default_rng(0)
     with likecase.Collection(folder) as archive, Server(folder) as server:
+        server.upload(files[0])  # It has loaded its networks, and leaves the cores free.
         ids = archive.testbed().store.cases.ids().values[1:]
         rounds = [
             features(archive, server, [ids[n] for n in random.choice(len(ids), 16, False)], file)
@@ -127,7 +129,10 @@ if __name__ == "__main__":
     print(machine())
     rows = sample(manifest(given.data, "teaching-file"), SMALL + ROUNDS).assign(set="teaching-file")
     with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(shutil.copy(path, scratch)) for path in rows["path"][SMALL:]]
+        # Mirrored, since a byte copy of an indexed file would be searched for as that case.
+        files = [Path(scratch, f"{n}.png") for n in range(ROUNDS)]
+        for path, file in zip(rows["path"][SMALL:], files, strict=True):
+            ImageOps.mirror(Image.open(path)).save(file)
         likecase.Collection(Path(scratch, "small")).add(rows[:SMALL])
         table(Path(scratch, "small"), files)
         origin = large(given.data, given.cache, given.cases)

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from likecase.arrays import Array, BoolArray, FloatArray, IntArray
+from likecase.arrays import Array, BoolArray, FloatArray, IntArray, Memory
 from likecase.cases.labels import split_labels
 from likecase.ranking.label_matrix import LabelMatrix
 from likecase.ranking.label_prediction import FEWEST_PATIENTS, LabelPrediction
@@ -40,10 +40,17 @@ class Route:
 class Router:
     """Learns a hierarchy. `excluded` masks the training cases that must not inform a query."""
 
-    def __init__(self, points: FloatArray, levels: Sequence[Array], patients: IntArray) -> None:
+    def __init__(
+        self,
+        points: FloatArray,
+        levels: Sequence[Array],
+        patients: IntArray,
+        memories: Sequence[Memory] = (),
+    ) -> None:
         """Each of `levels`, the broadest first, holds a cell a case: "a", "a|b" or None."""
         self._levels = [
-            _Level(points, levels[: depth + 1], patients) for depth in range(len(levels))
+            _Level(points, levels[: depth + 1], patients, memories[depth] if memories else None)
+            for depth in range(len(levels))
         ]
 
     def __call__(self, point: FloatArray, excluded: BoolArray, *, sure: float = SURE) -> Route:
@@ -79,10 +86,12 @@ class Router:
 class _Level:
     """One classifier over whole paths: a liver in CT and a liver in ultrasound look unalike."""
 
-    def __init__(self, points: FloatArray, levels: Sequence[Array], patients: IntArray) -> None:
+    def __init__(
+        self, points: FloatArray, levels: Sequence[Array], patients: IntArray, memory: Memory | None
+    ) -> None:
         self._labels = LabelMatrix.of(_paths(levels))
         self._paths: Sequence[Path] = self._labels.names
-        self._prediction = LabelPrediction(points, self._labels, patients)
+        self._prediction = LabelPrediction(points, self._labels, patients, memory)
 
     def step(self, point: FloatArray, excluded: BoolArray, above: Path) -> Step | None:
         """The likeliest label under the path `above`. None if there is no choice to make."""

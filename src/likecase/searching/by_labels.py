@@ -70,12 +70,14 @@ class LabelModel:
 class RouteModel:
     """What an index's cases teach about a hierarchy of columns, the broadest first."""
 
-    def __init__(self, index: Index, levels: Mapping[str, Column]) -> None:
+    def __init__(
+        self, index: Index, levels: Mapping[str, Column], memories: Sequence[Memory]
+    ) -> None:
         self.names, self.columns = list(levels), list(levels.values())
         self.training = training = _training_cases(index, self.columns)
         self.count_patients = _counter(index, training, self.columns)
         cells = [column.at(training.numbers) for column in self.columns]
-        self.router = Router(training.embeddings.points, cells, training.patients)
+        self.router = Router(training.embeddings.points, cells, training.patients, memories)
 
 
 class LabelScoring(Scoring):

@@ -32,7 +32,8 @@ def is_out_of_distribution(
     others = index.has & ~index.mask(request.own)
     if not (request.query and others.any()):
         return None
-    others &= _may_share_modality(request, query)
+    if (same_modality := _may_share_modality(request, query)) is not None:
+        others &= same_modality
     if not others.any():
         return True
     if (least := _least_likeness(request, query)) is None:
@@ -49,11 +50,11 @@ def is_out_of_distribution(
     return all(falls_short(index.nearest(embeddings, others, n)) for n in (VOTES, COMPARED))
 
 
-def _may_share_modality(request: Request, query: Query) -> BoolArray | bool:
-    """A mask of the cases that are not known to be of another modality than the query's header."""
+def _may_share_modality(request: Request, query: Query) -> BoolArray | None:
+    """The cases that are not known to be of another modality. None if the query has none."""
     case = query.item or query.record
     if not (case and (group := modality_group(case.header.get("modality")))):
-        return True
+        return None
     modalities = request.index.store.cases.column("modality")
     return modalities.where(lambda cell: modality_group(cell) in (group, None))
 

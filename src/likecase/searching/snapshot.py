@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache, partial
 
-from likecase.arrays import BoolArray, IntArray
+from likecase.arrays import BoolArray, IntArray, Memory
 from likecase.cases.labels import join_labels
 from likecase.errors import LikecaseError, UsageError
 from likecase.pipeline.catalogue import Catalogue
@@ -169,8 +169,10 @@ class Snapshot:
         return Mix.of(self.store, index.numbers[self.column("label").codes[index.numbers] > 0])
 
     def _learn_labels(self, index: Index) -> LabelModel:
-        memory = partial(self.store.derived_model, LEARNT + index.method.name)
-        return LabelModel(index, self.column("label"), memory)
+        return LabelModel(index, self.column("label"), self._memory(index, "labels"))
+
+    def _memory(self, index: Index, of: str) -> Memory:
+        return partial(self.store.derived_model, f"{LEARNT}{index.method.name} {of}")
 
     def _text(self, method: str | None) -> TextSearch:
         # Opening a method finds its weights, which a search among reports can do without.
@@ -187,7 +189,8 @@ class Snapshot:
 
     def _learn_routes(self, index: Index, columns: tuple[str, ...]) -> RouteModel:
         names = list(map(column_name, columns)) or self._usual_levels()
-        return RouteModel(index, {name: self.column(name) for name in names})
+        memories = [self._memory(index, f"level {depth}") for depth in range(len(names))]
+        return RouteModel(index, {name: self.column(name) for name in names}, memories)
 
     def _usual_levels(self) -> list[str]:
         """Modality and then anatomy, or else the topics, or else the labels."""

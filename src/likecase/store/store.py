@@ -29,7 +29,7 @@ from likecase.store.topics import Topics
 PAGE, PAGE_BYTES = 1024, 32 * 2**20
 DESCRIPTORS, PATCHES = "descriptors ", "patches "
 LEARNT = "learnt "
-"""Followed by a method's name: what was last learnt from the labels of many cases."""
+"""Starts the names of the slow fits to labels that are kept."""
 DERIVED = -1
 """Like a block's number, it marks parts that can be dropped and derived again."""
 
@@ -187,6 +187,6 @@ class Store:
             if record.annotation:
                 self.lesions.forget(record.number)
         self.cases.delete(records)
-        for method in self.methods.held() if records else ():
-            self.parts.drop(LEARNT + method)
+        if records:
+            self.database.rows(f"DELETE FROM parts WHERE name GLOB '{LEARNT}*'")
         self.methods.drop_models_of_deleted_cases()
