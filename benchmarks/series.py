@@ -88,14 +88,14 @@ def indexing(folder, collection):
         peaks.append(process(*LIKECASE, "index", folder, "-c", collection))
 
     [seconds] = best_of(2, job)
-    print(f"Index them: {seconds:.2f} s, {max(peaks):.0f} MB; the target is 5 s, 1,500 MB")
+    print(f"Index them: {seconds:.2f} s, {max(peaks):.0f} MB")
 
 
 def rescanning(folder, collection):
     command = (*LIKECASE, "index", folder, "-c", collection)
     process(*command, "--method", "gfm")  # The quickest, since a rescan computes no features.
     [seconds] = best_of(3, lambda: process(*command))
-    print(f"Rescan {SERIES * EACH:,} files: {seconds:.2f} s; the target is 2 s")
+    print(f"Rescan {SERIES * EACH:,} files: {seconds:.2f} s")
 
 
 def main(data):
