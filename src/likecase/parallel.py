@@ -66,3 +66,18 @@ def threaded(work: Callable[[T], R], items: Iterable[T], *, ahead: int = 4) -> I
     with local_pool() as pool:
         for future in in_order((pool.submit(work, item) for item in items), ahead):
             yield future.result()
+
+
+def in_slices(work: Callable[[slice], object], count: int, size: int, *, per_thread: int) -> None:
+    """Run `work` on each `size` of `count` rows. A thread takes `per_thread` slices at a time.
+
+    Fewer than that are not worth a thread, and are worked on in this one.
+    """
+    slices = (slice(start, start + size) for start in range(0, count, size))
+    runs = list(batched(slices, per_thread))
+
+    def work_through(run: list[slice]) -> None:
+        for rows in run:
+            work(rows)
+
+    list(threaded(work_through, runs) if len(runs) > 1 else map(work_through, runs))

@@ -19,7 +19,7 @@ from likecase.errors import UnreadableError
 from likecase.features.regional import Regional
 from likecase.indexing.ledger import Ledger
 from likecase.indexing.predecessors import Predecessors
-from likecase.indexing.reading import Cluster, Hashed, hashed
+from likecase.indexing.reading import Cluster, Hashed, checked_digest
 from likecase.indexing.summary import Summary
 from likecase.indexing.task import Task
 from likecase.indexing.twins import Twins
@@ -226,7 +226,7 @@ def _digest(entry: Entry, listing: Listing, held: Sequence[Record]) -> bytes:
         for known in record.listings:
             if (known.place, known.stamp) == (listing.place, listing.stamp):
                 return known.digest
-    return hashed(entry).digest
+    return checked_digest(entry)
 
 
 def _has_digest(record: Record, listing: Listing) -> bool:

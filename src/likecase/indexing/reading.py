@@ -79,11 +79,14 @@ class Cluster(Protocol):
 
 
 def hashed(entry: Entry) -> Hashed:
+    return Hashed(entry.stamp(), checked_digest(entry))
+
+
+def checked_digest(entry: Entry) -> bytes:
     """Raises UnreadableError for a file in no known format."""
-    stamp = entry.stamp()
     if not entry.is_composite:
         checked_format(entry.name)
-    return Hashed(stamp, entry.digest())
+    return entry.digest()
 
 
 def readings(

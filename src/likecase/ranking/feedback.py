@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from likecase.arrays import BoolArray, FloatArray, IntArray
-from likecase.parallel import threaded
+from likecase.parallel import in_slices
 from likecase.ranking.kernel import Kernel
 from likecase.ranking.neighbours import best_among
 
@@ -27,8 +27,6 @@ MOST_DOUBTFUL = 400
 """Suggestions are picked among so many cases whose relevance is nearest to a half."""
 
 BLOCK = 1024
-THREAD_BLOCK = 8 * BLOCK
-"""How many points one thread scores at a time."""
 
 
 class Likeness:
@@ -51,15 +49,11 @@ class Likeness:
         total = np.zeros(len(points[self._parts[0][0]]))
         coefficients = coefficients.astype(np.float32)
 
-        def add(start: int) -> None:
-            for at in range(start, min(start + THREAD_BLOCK, len(total)), BLOCK):
-                for name, share, kernel in self._parts:
-                    total[at : at + BLOCK] += share * (
-                        kernel(points[name][at : at + BLOCK]) @ coefficients
-                    )
+        def add(block: slice) -> None:
+            for name, share, kernel in self._parts:
+                total[block] += share * (kernel(points[name][block]) @ coefficients)
 
-        starts = range(0, len(total), THREAD_BLOCK)
-        list(threaded(add, starts) if len(starts) > 1 else map(add, starts))
+        in_slices(add, len(total), BLOCK, per_thread=8)
         return total
 
 

@@ -13,9 +13,6 @@ from likecase.arrays import Array, FloatArray, IntArray, unit_blocks
 FALSE_ALARMS = 0.03
 """The share of a collection's own cases that fall short in any aspect."""
 
-COMPARED = 200
-"""A case is compared with so many, those that are nearest in appearance."""
-
 VOTES = 10
 """A query's kind is compared with that of so many cases, the nearest in appearance.
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likecase.arrays import BoolArray, ByteArray, FloatArray, IntArray, directions, runs, unit
-from likecase.parallel import threaded
+from likecase.parallel import in_slices
 
 LARGE = 50_000
 """From this many cases, or eight times as many rows, a search goes by sketches."""
@@ -34,8 +34,6 @@ STRIDE = 61
 
 PAGE = 512
 """So many rows, as floats, stay in the processor's cache."""
-
-THREAD_ROWS = 32 * PAGE
 
 
 def is_large(cases: int, rows: int) -> bool:
@@ -140,13 +138,10 @@ class Sketches:
     def _cosines(self, rows: IntArray, direction: FloatArray) -> FloatArray:
         products = np.empty(len(rows), np.float32)
 
-        def multiply(start: int) -> None:
-            for at in range(start, min(start + THREAD_ROWS, len(rows)), PAGE):
-                page = self.values.take(rows[at : at + PAGE], 0).astype(np.float32)
-                products[at : at + PAGE] = page @ direction
+        def multiply(page: slice) -> None:
+            products[page] = self.values.take(rows[page], 0).astype(np.float32) @ direction
 
-        starts = range(0, len(rows), THREAD_ROWS)
-        list(threaded(multiply, starts) if len(starts) > 1 else map(multiply, starts))
+        in_slices(multiply, len(rows), PAGE, per_thread=32)
         return products * self.steps[rows]
 
 

@@ -7,9 +7,12 @@ import numpy as np
 from likecase.arrays import BoolArray, FloatArray, IntArray
 from likecase.cases.modality import modality_group
 from likecase.cases.scan import Scan
-from likecase.ranking.out_of_distribution import COMPARED, VOTES, likeness
+from likecase.ranking.out_of_distribution import VOTES, likeness
 from likecase.searching.queries import Query
 from likecase.searching.request import Request
+
+COMPARED = 200
+"""A query is compared with at most so many cases, those that are nearest in appearance."""
 
 UNMASKED_SLACK = 2
 """How many times further from the cases a lesion may lie if its extent had to be estimated."""
